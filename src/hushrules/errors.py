@@ -1,0 +1,19 @@
+"""The two ways a command fails, each with its exit status."""
+
+
+class HushrulesError(Exception):
+    """A failure whose message names the cause and the remedy, so no traceback is shown."""
+
+    status = 1
+
+
+class InputError(HushrulesError):
+    """Our own input is wrong. The message may quote private data, so it stays at this site."""
+
+    status = 2
+
+
+class JointRunError(HushrulesError):
+    """The joint run failed because of another party or the network."""
+
+    status = 3

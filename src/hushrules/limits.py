@@ -1,0 +1,9 @@
+"""Stated limits. Input past one is refused before any long work starts."""
+
+MIN_PARTIES = 3
+MAX_PARTIES = 9
+
+MAX_ROWS = 100_000_000  # per table; nine tables' sums on the 2^32 grid still fit in an int64
+MAX_COLUMNS = 1_000  # in a study
+MAX_TERMS = 4_000
+MAX_MAGNITUDE = 1e100  # of any number; bounds the bit length of the exact sum behind a mean

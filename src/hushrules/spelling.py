@@ -1,6 +1,14 @@
 """When two spellings of a column name or of a category value mean the same."""
 
+import re
 import unicodedata
+
+# No leading zeros and no exponent: "01" and "1E5" are codes in their own right.
+_WHOLE_NUMBER = re.compile(r"(-?(?:0|[1-9][0-9]*))(?:\.0*|,00?)")
+_FLAGS = {
+    **dict.fromkeys(("true", "yes", "y", "t", "1"), True),
+    **dict.fromkeys(("false", "no", "n", "f", "0"), False),
+}
 
 
 def name_key(name: str) -> str:
@@ -9,5 +17,15 @@ def name_key(name: str) -> str:
 
 
 def value_key(value: str) -> str:
-    """The same for spellings of one category value."""
-    return name_key(value)
+    """The same for spellings of one category value, such as `1`, `1.0` and ` 1 `.
+
+    Digits are compared as text, so long codes never merge by rounding.
+    """
+    key = name_key(value)
+    whole = _WHOLE_NUMBER.fullmatch(key)
+    return whole[1] if whole else key
+
+
+def flag(value: str) -> bool | None:
+    """What `value` says if it is read as a flag: true, yes and 1 say the same."""
+    return _FLAGS.get(value_key(value))

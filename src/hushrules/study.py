@@ -90,6 +90,11 @@ class Study(Section, frozen=True, kw_only=True):
     columns: dict[str, Column]
     parties: tuple[Member, ...] = ()
 
+    @property
+    def columns_without_knots(self) -> list[str]:
+        """The number columns whose knots come from the data."""
+        return [name for name, c in self.columns.items() if c.is_number and not c.knots]
+
     def with_targets(self, targets: list[str] | tuple[str, ...], key: str = "target") -> "Study":
         """This study with other targets. None at all means every column."""
         wanted = {find_column(target, self.columns, key) for target in targets}

@@ -1,0 +1,1 @@
+"""Benchmarks: ratios measured side by side. Run `python -m benchmarks`."""

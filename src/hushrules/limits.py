@@ -7,3 +7,8 @@ MAX_ROWS = 100_000_000  # per table; nine tables' sums on the 2^32 grid still fi
 MAX_COLUMNS = 1_000  # in a study
 MAX_TERMS = 4_000
 MAX_MAGNITUDE = 1e100  # of any number; bounds the bit length of the exact sum behind a mean
+
+MAX_FILE_BYTES = 20_000_000_000
+MAX_WORKBOOK_BYTES = 1_000_000_000  # once unpacked; a sheet is held in memory whole
+MAX_FILE_COLUMNS = 20_000  # in a table, counting those that the study does not use
+MAX_LINE_LENGTH = 10_000_000  # characters

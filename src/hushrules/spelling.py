@@ -2,9 +2,11 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
+_INVISIBLE = dict.fromkeys(map(ord, "\0\u00ad\u200b\u200e\u200f\u2060\ufeff"))
 # No leading zeros and no exponent: "01" and "1E5" are codes in their own right.
-_WHOLE_NUMBER = re.compile(r"(-?(?:0|[1-9][0-9]*))(?:\.0*|,00?)")
+_WHOLE_NUMBER = re.compile(r"(-?(?:0|[1-9][0-9]*))(?:\.0+|,00?)")
 _FLAGS = {
     **dict.fromkeys(("true", "yes", "y", "t", "1"), True),
     **dict.fromkeys(("false", "no", "n", "f", "0"), False),
@@ -13,7 +15,7 @@ _FLAGS = {
 
 def name_key(name: str) -> str:
     """The same for names that differ only in letter case, spaces or Unicode form."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", name.translate(_INVISIBLE)).casefold().split())
 
 
 def value_key(value: str) -> str:
@@ -26,6 +28,15 @@ def value_key(value: str) -> str:
     return whole[1] if whole else key
 
 
-def flag(value: str) -> bool | None:
-    """What `value` says if it is read as a flag: true, yes and 1 say the same."""
-    return _FLAGS.get(value_key(value))
+def flag_meanings(keys: Iterable[str]) -> dict[str, bool]:
+    """What each flag among a column's value keys says: true, yes and 1 say the same.
+
+    Empty if the column has other short codes: beside 2, a 1 is no yes, nor is f beside m a no.
+    """
+    meanings = {}
+    for key in keys:
+        if key in _FLAGS:
+            meanings[key] = _FLAGS[key]
+        elif len(key) == 1 or key.isdecimal():
+            return {}
+    return meanings

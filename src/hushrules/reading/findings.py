@@ -1,0 +1,91 @@
+"""What reading one table turned up: problems, which stop the run, and notices."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from hushrules import limits
+from hushrules.errors import InputError
+from hushrules.text import counted, printable
+
+_MAX_SHOWN = 40
+_MAX_OF_A_KIND = 4
+_MAX_QUOTED = 60
+
+
+def quoted(text: str) -> str:
+    """A user's text, fit for a message."""
+    return f'"{printable(text[:_MAX_QUOTED])}{"…" if len(text) > _MAX_QUOTED else ""}"'
+
+
+def listed(texts: Iterable[str], most: int = 12) -> str:
+    items = list(texts)
+    return ", ".join(map(quoted, items[:most])) + (", …" if len(items) > most else "")
+
+
+@dataclass(frozen=True)
+class _Problem:
+    row: int | None
+    column: str | None
+    message: str
+
+
+class Findings:
+    """Collects problems, so that a user can mend them all in one go."""
+
+    def __init__(self, label: str) -> None:
+        self.label = printable(label)
+        self.notices: list[str] = []
+        self._problems: list[_Problem] = []
+        self._counts: Counter[str] = Counter()
+
+    def notice(self, message: str) -> None:
+        self.notices.append(f"{self.label}: {message}")
+
+    def error(self, message: str) -> InputError:
+        """For a problem that leaves nothing more to read."""
+        return InputError(f"{self.label}: {message}")
+
+    def too_many_rows(self) -> InputError:
+        return self.error(f"more rows than the limit of {limits.MAX_ROWS:,}. Use a sample of them.")
+
+    def table_problem(self, message: str) -> None:
+        self._problems.append(_Problem(None, None, message))
+
+    def row_problem(self, kind: str, row: int, message: str) -> None:
+        is_known = any(seen.row == row and seen.column is None for seen in self._problems)
+        if not is_known and self._has_room(kind):
+            self._problems.append(_Problem(row, None, message))
+
+    def cell_problem(self, column: str, row: int, message: str, cells: int = 1) -> None:
+        """`cells` counts the cells of the column that are wrong in just this way."""
+        if self._has_room(f"column {quoted(column)}"):
+            also = f" The same goes for {counted(cells - 1, 'later row')}." if cells > 1 else ""
+            self._problems.append(_Problem(row, column, message + also))
+
+    def raise_problems(self) -> None:
+        # A totals row explains its own cells.
+        whole_rows = {problem.row for problem in self._problems if problem.column is None}
+        lines = [
+            self._line(problem)
+            for problem in sorted(self._problems, key=lambda problem: problem.row or 0)
+            if problem.column is None or problem.row not in whole_rows
+        ]
+        lines += [
+            f"{self.label}: {counted(count - _MAX_OF_A_KIND, 'more problem')} with {kind}."
+            for kind, count in self._counts.items()
+            if count > _MAX_OF_A_KIND
+        ]
+        if len(lines) > _MAX_SHOWN:
+            lines[_MAX_SHOWN:] = [f"{self.label}: there are more problems. Mend these first."]
+        if lines:
+            raise InputError("\n".join(lines))
+
+    def _has_room(self, kind: str) -> bool:
+        self._counts[kind] += 1
+        return self._counts[kind] <= _MAX_OF_A_KIND
+
+    def _line(self, problem: _Problem) -> str:
+        row = "" if problem.row is None else f", row {problem.row}"
+        column = "" if problem.column is None else f", column {quoted(problem.column)}"
+        return f"{self.label}{row}{column}: {problem.message}"

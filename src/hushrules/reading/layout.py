@@ -1,0 +1,180 @@
+"""Where the table is in a source: its sheet or separator, its header and its first row."""
+
+from collections import Counter
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+
+from hushrules import limits
+from hushrules.reading.cells import parse_number
+from hushrules.reading.findings import listed, quoted
+from hushrules.reading.sheet import HEAD_ROWS, Row, Sheet
+from hushrules.reading.sources import Source
+from hushrules.spelling import name_key
+from hushrules.text import counted
+
+HEADER_REMEDY = (
+    'If the table has no header, name its columns in a site file, as in header = ["age", "sex"]. '
+    "If it has one, give its place there, as in header_row = 1."
+)
+
+
+@dataclass(frozen=True)
+class Layout:
+    sheet: Sheet
+    names: list[str]
+    header_row: int | None  # None if only the site file names the columns
+    first_row: int
+
+    @classmethod
+    def below(cls, sheet: Sheet, header: Row) -> "Layout":
+        lines = 1 + sum(cell.count("\n") for cell in header.cells) * sheet.is_delimited
+        return cls(sheet, header.cells, header.number, header.number + lines)
+
+    @property
+    def sample(self) -> list[Row]:
+        return [row for row in self.sheet.head if row.number >= self.first_row]
+
+    @property
+    def width(self) -> int:
+        """Cells per row. The header or the rows may end in a separator that the other lacks."""
+        named = _used_length(self.names)
+        lengths = Counter(len(row.cells) for row in self.sample)
+        usual = lengths.most_common(1)[0][0] if lengths else 0
+        spills = any(_used_length(r.cells) > named for r in self.sample if len(r.cells) == usual)
+        is_usual_sound = usual >= named and not (spills and self.sheet.is_delimited)
+        return usual if is_usual_sound else len(self.names)
+
+    def positions(self) -> dict[str, int]:
+        return {name_key(name): at for at, name in enumerate(self.names) if name_key(name)}
+
+
+def find_layout(source: Source, wanted: Collection[str]) -> Layout:
+    """The table whose header names most of the `wanted` columns."""
+    keys = set(map(name_key, wanted))
+
+    def matches(cells: list[str]) -> int:
+        return len(keys.intersection(map(name_key, cells)))
+
+    def best_row(sheet: Sheet) -> Row:
+        for row in sheet.head:  # spares looking at every cell of a usual file
+            if matches(row.cells) == len(keys):
+                return row
+        return max(sheet.head, key=lambda row: matches(row.cells))
+
+    def merit(layout: Layout) -> tuple[int, ...]:
+        return matches(layout.names), *regularity(layout)
+
+    layout = choose_layout(source, best_row, merit)
+    if not matches(layout.names) and not source.site.header:
+        raise source.findings.error(
+            f"none of the first {HEAD_ROWS} rows names a column of the study "
+            f"({listed(wanted, 5)}). Check that this is the right file. {HEADER_REMEDY} "
+            f"If its names differ, give each column's source there.{encoding_hint(layout.sheet)}"
+        )
+    return layout
+
+
+def choose_layout(
+    source: Source,
+    find_header: Callable[[Sheet], Row],
+    merit: Callable[[Layout], tuple[int, ...]],
+) -> Layout:
+    """The best of the source's sheets. What the site file says overrides `find_header`."""
+    sheets = [sheet for sheet in source.sheets if sheet.head and sheet.head[0].cells]
+    if not sheets:
+        raise source.findings.error("there is no table in it, not even a header. Export it again.")
+    widest = max(len(row.cells) for sheet in sheets for row in sheet.head)
+    if min(max(len(row.cells) for row in s.head) for s in sheets) > limits.MAX_FILE_COLUMNS:
+        raise source.findings.error(
+            f"{widest:,} columns, and the limit is {limits.MAX_FILE_COLUMNS:,}. "
+            "Leave out those that the study does not use."
+        )
+    layouts = [layout for sheet in sheets if (layout := _layout(source, sheet, find_header))]
+    if not layouts:
+        raise source.findings.error(
+            f"row {source.site.header_row} is blank or not among the first {HEAD_ROWS}. "
+            "Change header_row in the site file."
+        )
+    best = max(layouts, key=merit)
+    twins = [
+        layout
+        for layout in layouts
+        if layout.sheet.name
+        and layout.sample
+        and layout.positions().keys() >= best.positions().keys()
+    ]
+    if len(twins) > 1:
+        best = twins[0]
+        source.findings.notice(
+            f"only sheet {quoted(best.sheet.name)} is read, though the same columns are in "
+            f"{listed(twin.sheet.name for twin in twins[1:])}. A site file's sheet picks another."
+        )
+    return best
+
+
+def regularity(layout: Layout) -> tuple[int, int]:
+    """How many rows fit the header, and how many columns it names."""
+    width = layout.width
+    return sum(len(row.cells) == width for row in layout.sample), len(layout.positions())
+
+
+def check_layout(source: Source, layout: Layout) -> None:
+    """Refuses a header that cannot be used, and tells what was guessed or skipped."""
+    findings, sheet = source.findings, layout.sheet
+    if sheet.guessed_encoding:
+        findings.notice(
+            f"read as {sheet.guessed_encoding} text. If letters come out wrong, "
+            "set encoding in a site file."
+        )
+    top = layout.first_row if layout.header_row is None else layout.header_row
+    if above := [row for row in sheet.head if row.number < top]:
+        findings.notice(
+            f"skipped {counted(len(above), 'row')} above the table, which starts at row {top}."
+        )
+    if source.site.header and layout.sample:
+        usual = Counter(_used_length(row.cells) for row in layout.sample)
+        longest = max(len(row.cells) for row in layout.sample)
+        if not usual.most_common(1)[0][0] <= len(layout.names) <= longest:
+            raise findings.error(
+                f"the site file's header has {len(layout.names)} names, but the rows have "
+                f"{usual.most_common(1)[0][0]} cells. List every column, in order."
+            )
+    first_seen: dict[str, int] = {}
+    for at, name in enumerate(layout.names):
+        if name_key(name) and first_seen.setdefault(name_key(name), at) != at:
+            findings.table_problem(
+                f"columns {first_seen[name_key(name)] + 1} and {at + 1} of the header are both "
+                f"named {quoted(name)}. Rename or remove one."
+            )
+
+
+def encoding_hint(sheet: Sheet) -> str:
+    if not sheet.guessed_encoding:
+        return ""
+    return f" The file was read as {sheet.guessed_encoding}; a site file's encoding changes that."
+
+
+def _layout(source: Source, sheet: Sheet, find_header: Callable[[Sheet], Row]) -> Layout | None:
+    site = source.site
+    header: Row | None
+    if not sheet.is_freehand:
+        header = sheet.head[0]
+    elif site.header_row:
+        header = next((row for row in sheet.head if row.number == site.header_row), None)
+    elif site.header:
+        first = next((row for row in sheet.head if not _is_title(row)), sheet.head[0])
+        return Layout(sheet, list(site.header), None, first.number)
+    else:
+        header = find_header(sheet)
+    if header is None:
+        return None
+    found = Layout.below(sheet, header)
+    return Layout(sheet, list(site.header) or found.names, found.header_row, found.first_row)
+
+
+def _is_title(row: Row) -> bool:
+    return len(row.cells) == 1 and not parse_number(row.cells[0])
+
+
+def _used_length(cells: list[str]) -> int:
+    return next((at for at in range(len(cells), 0, -1) if cells[at - 1].strip()), 0)

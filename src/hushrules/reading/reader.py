@@ -1,0 +1,154 @@
+"""Reading one site's table as the study describes it."""
+
+import difflib
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hushrules.reading import totals
+from hushrules.reading.body import body
+from hushrules.reading.category_column import CategoryColumn
+from hushrules.reading.findings import quoted
+from hushrules.reading.layout import Layout, check_layout, encoding_hint, find_layout
+from hushrules.reading.number_column import NumberColumn
+from hushrules.reading.sheet import Batch, Expectation, RowNumbers
+from hushrules.reading.site_file import Site
+from hushrules.reading.sources import Source, open_source
+from hushrules.spelling import name_key
+from hushrules.study import Study
+from hushrules.table import Table, is_known, missing_values
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A table, and how it was come by."""
+
+    table: Table
+    site: Site
+    layout: Layout
+    label: str
+    decimal_commas: frozenset[str]  # the columns that have them
+
+
+def read_table(source: object, study: Study, *, optional: frozenset[str] = frozenset()) -> Table:
+    """Read a table's path, a site file's path or a data frame, keeping the order of its rows.
+
+    Columns in `optional` may be lacking, and are then absent. Raises InputError with all the
+    problems found, up to a bound.
+    """
+    return read(source, study, optional).table
+
+
+def read(given: object, study: Study, optional: frozenset[str] = frozenset()) -> Reading:
+    with open_source(given, study) as source:
+        site, findings = source.site, source.findings
+        names = [name for name in study.columns if name not in site.absent]
+        layout = find_layout(source, [site.column(name).source for name in names])
+        check_layout(source, layout)
+        columns = _Columns(source, study, layout, _positions(source, layout, names, optional))
+        for batch in body(source, layout, columns.expectations()):
+            columns.add(batch)
+        arrays, rows = columns.finish()
+    findings.raise_problems()
+    if not rows:
+        findings.notice("the table has a header but no rows, so it adds nothing.")
+    for name, values in arrays.items():
+        if rows and not is_known(values[:1000]).any() and not is_known(values).any():
+            findings.notice(f"column {quoted(name)} is blank or missing in every row.")
+    table = Table(
+        {
+            name: arrays[name] if name in arrays else missing_values(column, rows)
+            for name, column in study.columns.items()
+        },
+        frozenset(study.columns.keys() - arrays.keys()),
+        tuple(findings.notices),
+    )
+    commas = frozenset(name for name, column in columns.numbers.items() if "," in column.marks)
+    return Reading(table, site, layout, findings.label, commas)
+
+
+def _positions(
+    source: Source, layout: Layout, names: list[str], optional: frozenset[str]
+) -> dict[str, int]:
+    """Where each study column is in the table."""
+    header = layout.positions()
+    origins = {name: source.site.column(name).source for name in names}
+    found = {name: header[key] for name in names if (key := name_key(origins[name])) in header}
+    unused = [key for key, at in header.items() if at not in found.values()]
+    for name in (name for name in names if name not in found and name not in optional):
+        close = difflib.get_close_matches(name_key(origins[name]), unused, n=1)
+        example = quoted(layout.names[header[close[0]]].strip()) if close else '"ITS NAME"'
+        source.findings.table_problem(
+            f"there is no column {quoted(origins[name])}. If it has another name, put "
+            f"source = {example} under [columns.{name if name.isidentifier() else quoted(name)}] "
+            f"in a site file. If this site lacks it, put absent = [{quoted(name)}] there."
+            + ("" if origins[name].isascii() else encoding_hint(layout.sheet))
+        )
+    if not found:
+        source.findings.raise_problems()
+    for name in (name for name in source.site.absent if name_key(name) in unused):
+        source.findings.notice(f"column {quoted(name)} is not read: the site file has it absent.")
+    return found
+
+
+class _Columns:
+    """The study's columns while they are being read."""
+
+    def __init__(
+        self, source: Source, study: Study, layout: Layout, positions: dict[str, int]
+    ) -> None:
+        self._source = source
+        self._layout = layout
+        self._positions = positions
+        self._rows = bytearray()
+        self._is_last_row_unusual = False
+        self.numbers: dict[str, NumberColumn] = {}
+        self._categories: dict[str, CategoryColumn] = {}
+        for name, at in positions.items():
+            column, own, title = study.columns[name], source.site.column(name), layout.names[at]
+            if column.is_number:
+                self.numbers[name] = NumberColumn(title.strip(), own, source.findings)
+            else:
+                self._categories[name] = CategoryColumn(
+                    title.strip(), column, own, layout.sheet, source.findings
+                )
+
+    def expectations(self) -> dict[int, Expectation]:
+        """A column that is not the source of exactly one number column stays text."""
+        wanted: dict[int, Expectation] = {}
+        for name, at in self._positions.items():
+            is_plain = name in self.numbers and at not in wanted
+            wanted[at] = self.numbers[name].expectation if is_plain else Expectation()
+        return wanted
+
+    def add(self, batch: Batch) -> None:
+        self._rows += batch.rows.data
+        for name, number in self.numbers.items():
+            at = self._positions[name]
+            number.add(batch.columns[at], batch.rows, batch.stored_numbers.get(at))
+        unusual = np.ones(len(batch.rows), bool)
+        for name, category in self._categories.items():
+            unusual &= ~category.add(batch.columns[self._positions[name]], batch.rows)
+        self._is_last_row_unusual = bool(unusual[-1])
+        if unusual.any():
+            layout, findings = self._layout, self._source.findings
+            totals.check_repeated_header(batch, unusual, self._positions.values(), layout, findings)
+            if self._source.site.check_totals:
+                categories = {self._positions[name] for name in self._categories}
+                totals.check_labels(batch, unusual, categories, layout, findings)
+
+    def finish(self) -> tuple[dict[str, NDArray[Any]], int]:
+        rows: RowNumbers = np.frombuffer(self._rows, np.uint32)
+        marks = {mark for column in self.numbers.values() for mark in column.marks}
+        implies_point = self._layout.sheet.implies_decimal_point
+        numbers = {name: c.unconverted(marks, implies_point) for name, c in self.numbers.items()}
+        if len(rows) and self._source.site.check_totals and self._layout.sheet.is_freehand:
+            totals.check_last_row(
+                int(rows[-1]), self._is_last_row_unusual, numbers, self._source.findings
+            )
+        arrays: dict[str, NDArray[Any]] = {
+            name: self.numbers[name].finish(values, rows) for name, values in numbers.items()
+        }
+        return arrays | {name: c.finish() for name, c in self._categories.items()}, len(rows)

@@ -1,0 +1,158 @@
+"""The site file: one party's private account of how to read its table."""
+
+import math
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from hushrules.documents import Section, convert, parse_toml, read_text
+from hushrules.errors import InputError
+from hushrules.reading.cells import is_missing, parse_number
+from hushrules.reading.findings import listed, quoted
+from hushrules.spelling import name_key, value_key
+from hushrules.study import Column, Study, find_column
+
+
+class SiteColumn(Section, frozen=True):
+    source: str = ""
+    recode: dict[str, str] = {}  # noqa: RUF012 (msgspec copies it)
+    missing: tuple[str, ...] = ()
+    scale: float = 1.0
+    offset: float = 0.0
+    decimal: str = ""
+
+
+class Site(Section, frozen=True):
+    path: str
+    sheet: str | int | None = None
+    encoding: str = ""
+    separator: str = ""
+    decimal: str = ""
+    header: tuple[str, ...] = ()
+    header_row: int | None = None
+    skip_rows: frozenset[int] = frozenset()
+    check_totals: bool = True
+    absent: tuple[str, ...] = ()
+    columns: dict[str, SiteColumn] = {}  # noqa: RUF012 (msgspec copies it)
+
+    def column(self, name: str) -> SiteColumn:
+        """How to read the study's column `name`, with the defaults filled in."""
+        own = self.columns.get(name, SiteColumn())
+        return replace(own, source=own.source or name, decimal=own.decimal or self.decimal)
+
+
+def load_site(file: Path, study: Study | None) -> Site:
+    """The site file, with its columns spelled as in `study` and its path ready to open."""
+    source = str(file)
+    raw = parse_toml(read_text(file), source)
+    if "path" not in raw:
+        raise InputError(
+            f'{source}: a site file names its table, as in path = "table.csv". Add that line at '
+            "the top. If this file is a study, give it with --study."
+        )
+    if isinstance(raw.get("columns"), dict):
+        raw["columns"] = {
+            name: convert(_with_codes_as_text(column), SiteColumn, source, f"columns.{name}")
+            for name, column in raw["columns"].items()
+        }
+    site = convert(raw, Site, source)
+    _check_layout(site, source)
+    for name, column in site.columns.items():
+        _check_column(column, f"{source}: columns.{name}")
+    _refuse_repeats(site.columns, f"{source}: columns")
+    site = replace(site, path=str(file.parent / site.path))
+    return _matched(site, study, source) if study else site
+
+
+def _with_codes_as_text(column: Any) -> Any:
+    """Codes and flags may be written without quotes."""
+
+    def text(code: object) -> object:
+        return str(code).lower() if isinstance(code, int | float) else code
+
+    if isinstance(column, dict) and isinstance(column.get("missing"), list):
+        column["missing"] = [text(code) for code in column["missing"]]
+    if isinstance(column, dict) and isinstance(column.get("recode"), dict):
+        column["recode"] = {old: text(new) for old, new in column["recode"].items()}
+    return column
+
+
+def _check_layout(site: Site, source: str) -> None:
+    if site.encoding:
+        try:
+            b"a".decode(site.encoding, "replace")
+        except (LookupError, ValueError):
+            raise InputError(
+                f"{source}: encoding {quoted(site.encoding)} is unknown. "
+                'Use a name such as "utf-8", "utf-16", "windows-1252" or "shift-jis".'
+            ) from None
+    if len(site.separator.encode()) > 1 or site.separator in ('"', "\n", "\r", "\0"):
+        raise InputError(
+            f"{source}: separator is {quoted(site.separator)}. "
+            'Use one character, such as ",", ";" or "\\t".'
+        )
+    _check_decimal(site.decimal, f"{source}: decimal")
+    if site.header_row is not None and site.header_row < 1:
+        raise InputError(f"{source}: header_row is {site.header_row}. The first row is row 1.")
+    if any(not 0 <= row < 2**32 for row in site.skip_rows):
+        raise InputError(f"{source}: skip_rows must list row numbers, as messages give them.")
+
+
+def _check_decimal(mark: str, where: str) -> None:
+    if mark not in ("", ".", ","):
+        raise InputError(f'{where} is {quoted(mark)}. Use "." or ",".')
+
+
+def _check_column(column: SiteColumn, where: str) -> None:
+    _check_decimal(column.decimal, f"{where}.decimal")
+    if not column.scale or not math.isfinite(column.scale) or not math.isfinite(column.offset):
+        raise InputError(f"{where}: scale and offset must be finite, and scale cannot be 0.")
+    meanings = dict.fromkeys(map(value_key, column.missing), "")
+    for old, new in column.recode.items():
+        if meanings.setdefault(value_key(old), value_key(new)) != value_key(new):
+            raise InputError(
+                f"{where}: recode and missing give {quoted(old)} two meanings. Remove one."
+            )
+
+
+def _refuse_repeats(names: Iterable[str], where: str) -> None:
+    seen: set[str] = set()
+    for name in names:
+        if name_key(name) in seen:
+            raise InputError(f"{where} has {quoted(name)} twice. Remove one.")
+        seen.add(name_key(name))
+
+
+def _matched(site: Site, study: Study, source: str) -> Site:
+    absent = tuple(find_column(name, study.columns, f"{source}: absent") for name in site.absent)
+    columns = {
+        find_column(name, study.columns, f"{source}: columns"): column
+        for name, column in site.columns.items()
+    }
+    for name, own in columns.items():
+        _check_against(study.columns[name], own, f"{source}: columns.{name}")
+    if len(set(absent)) == len(study.columns):
+        raise InputError(
+            f"{source}: absent lists every column of the study. To take part without a table, "
+            "leave out --data."
+        )
+    return replace(site, absent=absent, columns=columns)
+
+
+def _check_against(column: Column, own: SiteColumn, where: str) -> None:
+    if not column.is_number and (own.scale != 1 or own.offset or own.decimal):
+        raise InputError(
+            f"{where}: scale, offset and decimal are for numbers, and the study has a category. "
+            "Remove them, or use recode."
+        )
+    values = set(map(value_key, column.values))
+    for new in (new for new in own.recode.values() if not is_missing(new)):
+        if column.is_number and not parse_number(new):
+            raise InputError(f"{where}.recode gives {quoted(new)}. The study wants a number.")
+        if not (column.is_number or column.other or value_key(new) in values):
+            raise InputError(
+                f"{where}.recode gives {quoted(new)}, which the study does not list. "
+                f"Choose from {listed(column.values)}."
+            )

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from hushrules.reading.cells import MISSING_WORDS, UNDECODED, is_spreadsheet_error
 from hushrules.reading.findings import Findings, listed, quoted
+from hushrules.reading.growing import GrowingArray
 from hushrules.reading.layout import encoding_hint
 from hushrules.reading.sheet import Mask, RowNumbers, Sheet
 from hushrules.reading.site_file import SiteColumn
@@ -72,7 +73,7 @@ class CategoryColumn:
         self._recode = Recoder(own)
         self._vocabulary = Vocabulary(column.values)
         self._positions = {value_key(value): at for at, value in enumerate(column.values)}
-        self._codes = bytearray()
+        self._codes = GrowingArray(np.int16, sheet.likely_rows)
         self._unlisted: Counter[str] = Counter()
         self._first_rows: dict[str, int] = {}
         self._reads_digits_as_flags = False
@@ -87,12 +88,12 @@ class CategoryColumn:
         is_unlisted = codes == len(self._positions)
         if is_unlisted.any():
             self._remember(cells.filter(pl.Series(is_unlisted)), rows[is_unlisted])
-        self._codes += codes.data
+        self._codes.extend(codes)
         is_listed: Mask = ~is_unlisted & (codes != MISSING_CODE)
         return is_listed
 
     def finish(self) -> NDArray[np.int16]:
-        codes = np.frombuffer(self._codes, np.int16)
+        codes = self._codes.values
         is_garbled = self._lacks_every_accented_value(codes)
         for text, count in self._unlisted.items():
             if problem := self._problem(text, is_garbled):

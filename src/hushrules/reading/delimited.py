@@ -27,6 +27,7 @@ class DelimitedSheet(Sheet):
         )
         self.implies_decimal_point = separator == ","
         self.guessed_encoding = file.guessed_encoding
+        self.likely_rows = file.likely_rows
         self.head = [row for row in self._split(file.head, 1) if row.filled]
 
     def batches(

@@ -24,6 +24,7 @@ class PolarsSheet(Sheet):
         self.description = description
         self.head = [Row(first_row - 1, frame.collect_schema().names())]
         self._height: int = frame.select(pl.len()).collect().item()
+        self.likely_rows = self._height
         if self._height > limits.MAX_ROWS:
             raise findings.too_many_rows()
 

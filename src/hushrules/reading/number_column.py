@@ -15,7 +15,8 @@ from hushrules.reading.cells import (
     parse_number,
 )
 from hushrules.reading.findings import Findings, quoted
-from hushrules.reading.sheet import Expectation, RowNumbers, is_blank
+from hushrules.reading.growing import GrowingArray
+from hushrules.reading.sheet import Expectation, RowNumbers, Sheet, is_blank
 from hushrules.reading.site_file import SiteColumn
 from hushrules.spelling import value_key
 
@@ -33,13 +34,14 @@ class Example(NamedTuple):
 class NumberColumn:
     """Takes a column batch by batch. A cell such as 1,234 waits until all of it has been seen."""
 
-    def __init__(self, name: str, own: SiteColumn, findings: Findings) -> None:
+    def __init__(self, name: str, own: SiteColumn, sheet: Sheet, findings: Findings) -> None:
         self.expectation = Expectation()
         self.marks: dict[str, Example] = {}  # decimal marks that some cell proves
         self._name = name
         self._own = own
         self._findings = findings
-        self._values = bytearray()  # grows in place, so the column is never held twice
+        self._values = GrowingArray(np.float64, sheet.likely_rows)
+        self._implies_point = sheet.implies_decimal_point
         self._doubts: dict[str, Example] = {}
         self._doubtful: dict[str, list[NDArray[np.intp]]] = {".": [], ",": []}
         self._unreadable: dict[str, tuple[int, int]] = {}  # text: its first row and its count
@@ -60,12 +62,12 @@ class NumberColumn:
             values = values.clone().scatter(np.flatnonzero(is_blank(cells)), self._words[""])
         if stored is not None:
             values = stored.fill_null(values)
-        self._values += np.ascontiguousarray(values.to_numpy()).data
+        self._values.extend(values.to_numpy())
 
-    def unconverted(self, marks_in_table: Collection[str], implies_point: bool) -> Floats:
+    def unconverted(self, marks_in_table: Collection[str]) -> Floats:
         """The numbers as the table means them, before the site's codes and units apply."""
-        values = np.frombuffer(self._values, np.float64)
-        mark = self._mark = self._decimal_mark(values, set(marks_in_table), implies_point)
+        values = self._values.values
+        mark = self._mark = self._decimal_mark(values, set(marks_in_table))
         for separator, example in self._doubts.items():
             if mark and separator != mark:
                 thousands = np.concatenate(self._doubtful[separator])
@@ -131,7 +133,7 @@ class NumberColumn:
                 if len(found):
                     examples.setdefault(mark, Example(int(rows[found[0]]), frame["text"][found[0]]))
             if len(doubtful) and (self._own.decimal or next(iter(self.marks), "")) != mark:
-                self._doubtful[mark].append(doubtful.to_numpy() + np.intp(len(self._values) // 8))
+                self._doubtful[mark].append(doubtful.to_numpy() + np.intp(self._values.size))
         self._update_expectation()
         return frame["value"]
 
@@ -172,7 +174,7 @@ class NumberColumn:
         else:
             self.expectation.dtype = pl.String if self.marks or self._doubts else pl.Int64
 
-    def _decimal_mark(self, values: Floats, marks_in_table: set[str], implies_point: bool) -> str:
+    def _decimal_mark(self, values: Floats, marks_in_table: set[str]) -> str:
         """Empty if there is no telling, which is then a problem, or nothing depends on it."""
         mark = self._own.decimal or min(self.marks, key=self.marks.__getitem__, default="")
         if clash := next((example for m, example in self.marks.items() if m != mark), None):
@@ -187,7 +189,7 @@ class NumberColumn:
         if mark or not self._doubts:
             return mark
         if self._doubts.keys() == {"."} and (
-            marks_in_table == {"."} or (implies_point and not marks_in_table)
+            marks_in_table == {"."} or (self._implies_point and not marks_in_table)
         ):
             return "."
         doubtful = sum(len(part) for parts in self._doubtful.values() for part in parts)

@@ -11,9 +11,10 @@ from hushrules.reading import totals
 from hushrules.reading.body import body
 from hushrules.reading.category_column import CategoryColumn
 from hushrules.reading.findings import quoted
+from hushrules.reading.growing import GrowingArray
 from hushrules.reading.layout import Layout, check_layout, encoding_hint, find_layout
 from hushrules.reading.number_column import NumberColumn
-from hushrules.reading.sheet import Batch, Expectation, RowNumbers
+from hushrules.reading.sheet import Batch, Expectation
 from hushrules.reading.site_file import Site
 from hushrules.reading.sources import Source, open_source
 from hushrules.spelling import name_key
@@ -102,14 +103,14 @@ class _Columns:
         self._source = source
         self._layout = layout
         self._positions = positions
-        self._rows = bytearray()
+        self._rows = GrowingArray(np.uint32, layout.sheet.likely_rows)
         self._is_last_row_unusual = False
         self.numbers: dict[str, NumberColumn] = {}
         self._categories: dict[str, CategoryColumn] = {}
         for name, at in positions.items():
             column, own, title = study.columns[name], source.site.column(name), layout.names[at]
             if column.is_number:
-                self.numbers[name] = NumberColumn(title.strip(), own, source.findings)
+                self.numbers[name] = NumberColumn(title.strip(), own, layout.sheet, source.findings)
             else:
                 self._categories[name] = CategoryColumn(
                     title.strip(), column, own, layout.sheet, source.findings
@@ -124,7 +125,7 @@ class _Columns:
         return wanted
 
     def add(self, batch: Batch) -> None:
-        self._rows += batch.rows.data
+        self._rows.extend(batch.rows)
         for name, number in self.numbers.items():
             at = self._positions[name]
             number.add(batch.columns[at], batch.rows, batch.stored_numbers.get(at))
@@ -140,10 +141,9 @@ class _Columns:
                 totals.check_labels(batch, unusual, categories, layout, findings)
 
     def finish(self) -> tuple[dict[str, NDArray[Any]], int]:
-        rows: RowNumbers = np.frombuffer(self._rows, np.uint32)
+        rows = self._rows.values
         marks = {mark for column in self.numbers.values() for mark in column.marks}
-        implies_point = self._layout.sheet.implies_decimal_point
-        numbers = {name: c.unconverted(marks, implies_point) for name, c in self.numbers.items()}
+        numbers = {name: c.unconverted(marks) for name, c in self.numbers.items()}
         if len(rows) and self._source.site.check_totals and self._layout.sheet.is_freehand:
             totals.check_last_row(
                 int(rows[-1]), self._is_last_row_unusual, numbers, self._source.findings

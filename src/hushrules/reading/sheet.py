@@ -69,6 +69,7 @@ class Sheet(ABC):
 
     description: str
     head: list[Row]  # without blank rows
+    likely_rows = 0
     name: str = ""  # of a worksheet
     is_freehand = True  # may have titles, notes and blank rows
     is_delimited = False  # every row should have as many cells as the header

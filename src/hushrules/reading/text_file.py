@@ -1,5 +1,6 @@
 """A text file as blocks of whole lines, whatever its encoding and line ends."""
 
+import re
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -9,7 +10,8 @@ from hushrules import limits
 from hushrules.reading.findings import Findings
 from hushrules.reading.sheet import HEAD_ROWS
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp932"]
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp932"]
+_CELL_BOUNDARY = re.compile(rb'[\t\n\r,;"]')
 _SAMPLE_BYTES = 1 << 18
 _FIRST_BLOCK = 1 << 16  # characters; small, because columns are read as text until they settle
 _BLOCK = 1 << 22
@@ -23,7 +25,10 @@ class TextFile:
         self.guessed_encoding = "" if encoding or "utf" in self.encoding else self.encoding
         with self._open() as file:
             self.head = list(islice(iter(lambda: self._line(file), ""), HEAD_ROWS))
-        self._check_row_limit()
+        characters = sum(map(len, self.head)) or 1
+        self.likely_rows = path.stat().st_size * len(self.head) // characters
+        if self.likely_rows > limits.MAX_ROWS:
+            self._check_row_limit()
 
     def blocks(self, first_row: int) -> Iterator[tuple[str, bool]]:
         """Blocks that end with a line end, and whether each is the last, which is never tiny."""
@@ -53,34 +58,32 @@ class TextFile:
         return line
 
     def _likely_encoding(self) -> str:
-        sample = self._first_block_beyond_ascii()
+        sample = self._bytes_beyond_ascii()
         if not sample:
             return "utf-8"
-        from charset_normalizer import from_bytes
+        from chardet import detect
 
-        match = from_bytes(sample, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
-        if match is None:
+        found = detect(sample, include_encodings=_ENCODINGS)["encoding"]
+        if found is None:
             raise self._findings.error(
                 "this is not text in a usual encoding. Save the table as CSV UTF-8, Excel or "
                 'Parquet, or name the encoding in a site file, as in encoding = "windows-1250".'
             )
-        return match.encoding.replace("_", "-")
+        return found.lower()
 
-    def _first_block_beyond_ascii(self) -> bytes:
-        """Where the encoding shows, which in a large file may be far from the start."""
+    def _bytes_beyond_ascii(self) -> bytes:
+        """The first cells that show the encoding. Amid digits, a few words would go unnoticed."""
         with self._path.open("rb") as file:
             while block := file.read(_SAMPLE_BYTES):
                 if b"\0" in block:
                     return block
                 if not block.isascii():
-                    return block + file.readline(_SAMPLE_BYTES)
+                    cells = _CELL_BOUNDARY.split(block + file.readline(_SAMPLE_BYTES))
+                    return b"".join({cell + b" ": None for cell in cells if not cell.isascii()})
         return b""
 
     def _check_row_limit(self) -> None:
-        """Counts lines, far faster than parsing them, if the file's size suggests too many."""
-        characters = sum(map(len, self.head))
-        if self._path.stat().st_size * len(self.head) <= limits.MAX_ROWS * characters:
-            return
+        """Counts lines, far faster than parsing them."""
         lines = 0
         for block, _ in self.blocks(1):
             lines += block.count("\n")

@@ -60,7 +60,7 @@ class Criteria:
     def support_margin(self, b: Integers) -> Integers:
         return b - self.least_support
 
-    def coverage_margin(self, b: Integers, b0: Integers) -> Integers:
+    def coverage_margin(self, b: Integers | int, b0: Integers) -> Integers:
         """C ≥ θc."""
         return b * self.min_coverage.denominator - b0 * self.min_coverage.numerator
 

@@ -58,7 +58,10 @@ def choose_fillings(
         best: dict[object, tuple[Fraction, Rule]] = {}
         for group in (found[task] for task in tasks if task in found):
             for rule in group.rules:
-                key, evidence = (frozenset(rule.conditions), rule.target), exact(rule.p) * group.rows
+                key, evidence = (
+                    (frozenset(rule.conditions), rule.target),
+                    exact(rule.p) * group.rows,
+                )
                 if key not in best or evidence > best[key][0]:
                     best[key] = evidence, rule
         rules = tuple(rule for _, rule in best.values())

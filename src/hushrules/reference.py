@@ -117,8 +117,6 @@ class ClearJudge:
         self._kept: dict[Lead, tuple[int, int]] = {}
 
     async def covering(self, steps: Sequence[Step]) -> list[tuple[int, ...]]:
-        if not steps:
-            return []
         self._phase("sums")
         request = SumRequest(self._goals, self._vocabulary)
         rows = [request.rows(step.goal, step.path) for step in steps]
@@ -133,7 +131,10 @@ class ClearJudge:
             covers = self._criteria.support_margin(b) >= 0
             covers &= self._criteria.coverage_margin(b, b0) >= 0
             for index in np.flatnonzero(covers):
-                self._kept[Lead(step.goal, (*step.path, step.candidates[index]))] = a[index], b[index]
+                self._kept[Lead(step.goal, (*step.path, step.candidates[index]))] = (
+                    a[index],
+                    b[index],
+                )
             survivors.append(tuple(step.candidates[index] for index in np.flatnonzero(covers)))
         return survivors
 
@@ -184,5 +185,6 @@ class ClearJudge:
         _, b0 = self._sums([Lead(leads[0].goal, ())])
         brevities = np.array([brevity(len(lead.path)) for lead in leads], object)
         scores = self._criteria.score(a, b, b0, brevities)
-        order = sorted(np.flatnonzero(eligible), key=lambda i: -Fraction(scores[i], a[i]))
+        ratios = {i: Fraction(int(scores[i]), int(a[i])) for i in np.flatnonzero(eligible).tolist()}
+        order = sorted(ratios, key=lambda index: -ratios[index])
         return [leads[index] for index in order]

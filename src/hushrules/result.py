@@ -3,7 +3,7 @@
 import json
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 
@@ -67,6 +67,15 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
     fingerprint: str
     versions: dict[str, str] = msgspec.field(default_factory=lambda: {"hushrules": __version__})
     joint_run: JointRun | None = None  # None for the cleartext miner
+
+    def __str__(self) -> str:
+        from hushrules.render import rule_table
+
+        return rule_table(self)
+
+    def _repr_pretty_(self, printer: Any, _: bool) -> None:
+        """What a notebook shows."""
+        printer.text(str(self))
 
     def to_json(self) -> str:
         """JSON with one line for each rule and column, so that it reads and compares well."""

@@ -1,13 +1,19 @@
 """The adaptive search. It does no I/O: it asks a judge for one batch of decisions at a time."""
 
-from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from collections.abc import Awaitable, Callable, Sequence
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hushrules.sums import Group, Path, Weighing, weighing_path
 from hushrules.terms import Vocabulary
+
+Question = TypeVar("Question")
+Answer = TypeVar("Answer")
+
+# A depth is one batch unless it would hold more sums than this, which bounds memory.
+_BATCH_SUMS = 250_000
 
 
 class Goal(NamedTuple):
@@ -40,7 +46,10 @@ class Step(NamedTuple):
 
 
 class Judge(Protocol):
-    """Decides on the joint sums. It keeps the sums of every lead that it finds covering."""
+    """Decides on the joint sums. It keeps the sums of every lead that it finds covering.
+
+    A batch is never empty, and its steps all have candidates and paths of one length.
+    """
 
     async def covering(self, steps: Sequence[Step]) -> list[tuple[int, ...]]:
         """For each step, the candidates that reach the coverage floor."""
@@ -59,9 +68,23 @@ async def search(
     goals: Sequence[Goal], vocabulary: Vocabulary, max_conditions: int, judge: Judge
 ) -> list[Lead]:
     """The rules for all goals, in the method's order. All paths advance together."""
-    roots = await _covering([Step(i, (), goal.pool) for i, goal in enumerate(goals)], judge)
+    batch = max(_BATCH_SUMS // (len(vocabulary) + 1), 1)
+
+    async def ask(
+        decide: Callable[[Sequence[Question]], Awaitable[list[Answer]]], questions: list[Question]
+    ) -> list[tuple[Question, Answer]]:
+        answers = []
+        for start in range(0, len(questions), batch):
+            answers += await decide(questions[start : start + batch])
+        return list(zip(questions, answers, strict=True))
+
+    async def covering(steps: list[Step]) -> list[Step]:
+        survivors = await ask(judge.covering, [step for step in steps if step.candidates])
+        return [step._replace(candidates=terms) for step, terms in survivors if terms]
+
+    roots = await covering([Step(index, (), goal.pool) for index, goal in enumerate(goals)])
     steps = []
-    for root, order in zip(roots, await judge.first_conditions(roots), strict=True):
+    for root, order in await ask(judge.first_conditions, roots):
         pool = list(root.candidates)
         for first in order:
             pool.remove(first)
@@ -70,27 +93,16 @@ async def search(
     paths = {(step.goal, step.path[0]): step.path for step in steps}
     for _ in range(max_conditions - 1):
         # Coverage only falls along a path, so only the survivors of one depth go on to the next.
-        steps = await _covering(steps, judge)
         steps = [
             Step(step.goal, (*step.path, winner), vocabulary.beside(winner, step.candidates))
-            for step, winner in zip(steps, await judge.winners(steps), strict=True)
+            for step, winner in await ask(judge.winners, await covering(steps))
             if winner is not None
         ]
         paths.update({(step.goal, step.path[0]): step.path for step in steps})
 
     leads = [Lead(goal, path) for (goal, _), path in paths.items()]
-    lengths = await judge.best_prefixes(leads)
-    return [Lead(goal, path[:n]) for (goal, path), n in zip(leads, lengths, strict=True) if n]
-
-
-async def _covering(steps: list[Step], judge: Judge) -> list[Step]:
-    steps = [step for step in steps if step.candidates]
-    survivors = await judge.covering(steps)
-    return [
-        step._replace(candidates=candidates)
-        for step, candidates in zip(steps, survivors, strict=True)
-        if candidates
-    ]
+    best = await ask(judge.best_prefixes, leads)
+    return [Lead(goal, path[:length]) for (goal, path), length in best if length]
 
 
 class SumRequest:

@@ -10,7 +10,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from hushrules import limits
-from hushrules.documents import convert, parse_toml, read_text
+from hushrules.documents import Section, convert, parse_toml, read_text
 from hushrules.errors import InputError
 from hushrules.spelling import name_key, value_key
 from hushrules.study import (
@@ -27,7 +27,7 @@ from hushrules.study import (
     split_address,
 )
 
-_SECTIONS = {
+_SECTIONS: dict[str, type[Section]] = {
     "mining": Mining,
     "inference": Inference,
     "comparison": Comparison,

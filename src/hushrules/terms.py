@@ -55,7 +55,9 @@ def _fill_memberships(
     left = (values == values) * float(GRID)
     for index, (low, high) in enumerate(pairwise(knots)):
         if low == high:
-            beyond_tie = index == 0 and knots[0] < knots[-1] or index > 0 and knots[0] == knots[-1]
+            beyond_tie = (index == 0 and knots[0] < knots[-1]) or (
+                index > 0 and knots[0] == knots[-1]
+            )
             right = (values > low if beyond_tie else values >= low) * float(GRID)
         elif index == 0:
             # It is the first term, not its complement, that rounds halves up.

@@ -1,0 +1,87 @@
+"""`python -m protocols.mine`: mine fuzzy rules jointly, with no trusted hub."""
+
+import argparse
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from hushrules.disclosure import Disclosure, mining_disclosure, privacy_statement
+from hushrules.errors import InputError
+from hushrules.output import PRIVATE_FOLDER, RESULT_FILES
+from hushrules.study import Study
+from hushrules.text import notify
+from hushrules.workload import study_workload, too_large
+from protocols.command import Job, Outcome, Site, main
+
+if TYPE_CHECKING:
+    from hushrules.result import Result
+    from protocols.engine.party import Party
+
+_LONG_RUN_SUMS = 2_000_000
+
+
+def _view_name(party: int) -> str:
+    return f"{PRIVATE_FOLDER}/site-view-party{party}.html"
+
+
+class MiningJob(Job):
+    module = "protocols.mine"
+    description = (
+        "Mine fuzzy rules from several parties' tables without pooling them. "
+        "With only -M3, it runs the bundled iris example."
+    )
+
+    def file_names(self, parties: Sequence[int]) -> list[str]:
+        return [*reversed(RESULT_FILES), *map(_view_name, parties)]
+
+    def check(self, study: Study, options: argparse.Namespace) -> None:
+        if problem := too_large(study):
+            raise InputError(problem)
+        cost = study_workload(study, study.targets, study.mining.max_conditions)
+        if study.privacy.reveal == "rules" and cost.sums > _LONG_RUN_SUMS:
+            notify(f"The search takes {cost}.")
+
+    def disclosure(self, study: Study) -> Disclosure:
+        return mining_disclosure(study)
+
+    async def run(self, party: "Party", site: Site) -> Outcome:
+        from hushrules.mining import mine
+        from hushrules.result import JointRun
+        from protocols.engine.party import in_background
+        from protocols.miner.hub import SecureHub
+
+        study, names = site.study, site.seat.names
+        result = await mine(study, SecureHub(party, site.table, study.privacy))
+        statement = privacy_statement(self.disclosure(study), party.count, names)
+        joint_run = JointRun(party.count, tuple(party.holders), names, statement)
+        party.meter.phase("reporting")
+        return await in_background(lambda: _outcome(site, replace(result, joint_run=joint_run)))
+
+
+def _outcome(site: Site, result: "Result") -> Outcome:
+    from hushrules import render
+    from hushrules.site_view import site_view
+
+    files: dict[str, str] = {}
+    notices, printed, out = [], "", site.options.out
+    if site.speaks_for_all:
+        printed = result.to_json() if site.options.json else render.rule_table(result)
+        notices += [] if result.rules else [render.no_rules_hint(result)]
+    if site.has_table:
+        view = site_view(site.seat.name(site.seat.index), site.study, site.table, result)
+        notices.append(render.view_summary(view))
+        if out:
+            from hushrules.report import site_view_html
+
+            files[_view_name(site.seat.index)] = site_view_html(view)
+            notices[-1] += f" See {out / _view_name(site.seat.index)}."
+        elif site.options.index is not None:
+            notices.append(render.difference_text(view.difference, "here", "jointly").rstrip())
+    if out and site.speaks_for_all:
+        files |= render.result_files(result)
+    return Outcome(result.to_json(), printed, "\n".join(notices), files)
+
+
+if __name__ == "__main__":
+    main(MiningJob())

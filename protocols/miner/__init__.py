@@ -1,0 +1,1 @@
+"""The secure hub: the cleartext hub's answers, computed on shares."""

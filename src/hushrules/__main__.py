@@ -1,0 +1,3 @@
+from hushrules.cli import main
+
+main()

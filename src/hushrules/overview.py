@@ -1,0 +1,44 @@
+"""What `hushrules check` says of a study."""
+
+from hushrules.disclosure import mining_disclosure, privacy_statement
+from hushrules.render import statement_text
+from hushrules.study import Study
+from hushrules.text import counted, printable
+from hushrules.workload import study_workload, too_large
+
+
+def study_overview(study: Study) -> str:
+    terms = sum(column.term_count for column in study.columns.values())
+    lines = [
+        f"Study: {study.name}",
+        f"Fingerprint: {study.fingerprint()}",
+        f"{counted(len(study.columns), 'column')}, {counted(terms, 'term')}. "
+        f"Targets: {', '.join(study.targets)}",
+        *_party_lines(study),
+    ]
+    if problem := too_large(study):
+        lines += problem.split("\n")
+    elif study.privacy.reveal == "rules":
+        cost = study_workload(study, study.targets, study.mining.max_conditions)
+        lines.append(f"The search takes {cost}.")
+    lines += ["", "PRIVACY STATEMENT for python -m protocols.mine"]
+    names = tuple(member.name for member in study.parties)
+    statement = privacy_statement(mining_disclosure(study), len(names) or None, names)
+    return "".join(printable(line) + "\n" for line in lines) + statement_text(statement)
+
+
+def _party_lines(study: Study) -> list[str]:
+    if not study.parties:
+        return ["No [[parties]]: it runs on one machine only."]
+    from hushrules.keys import certificate_digest, certificate_problem, member_certificate
+
+    lines = []
+    for index, member in enumerate(study.parties):
+        certificate = member_certificate(member)
+        validity = f"valid until {certificate.not_valid_after_utc:%Y-%m-%d}"
+        lines += [
+            f"Party {index}: {member.name} at {member.address}",
+            f"  certificate SHA-256 {certificate_digest(certificate)}",
+            f"  {certificate_problem(member) or validity}",
+        ]
+    return lines

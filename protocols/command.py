@@ -64,6 +64,7 @@ class Outcome:
 class Job(ABC):
     module: ClassVar[str]
     description: ClassVar[str]
+    example_targets: ClassVar[tuple[str, ...]] = ()  # for the bundled example; default: all
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:  # noqa: B027
         """Options beyond the shared ones."""
@@ -95,6 +96,8 @@ class Parcel(msgspec.Struct):
 
 def main(job: Job) -> NoReturn:
     options = _parser(job).parse_args()
+    if not (options.study or options.data or options.target):
+        options.target = list(job.example_targets)
     arguments.exit_after(lambda: _dispatch(job, options))
 
 

@@ -11,6 +11,8 @@ class Disclosure(NamedTuple):
 
     openings: dict[str, str]
     caveats: list[str]
+    # For a method that sends some parties more than others: whom it trusts, and with what.
+    trust: tuple[str, ...] = ()
 
 
 class Passage(NamedTuple):
@@ -112,8 +114,11 @@ def privacy_statement(
         )
     audience = f"every party ({', '.join(names)})" if names else "every party"
     nothing_else = "Nothing else is opened. Every opening is written to the run's ledger."
+    heading = f"What is opened to {audience}"
+    if disclosure.trust:
+        heading += ", or sent to some"
     return (
-        Passage(f"What is opened to {audience}", (*disclosure.openings.values(), nothing_else)),
-        Passage("What this rests on", (assumption, collusion)),
+        Passage(heading, (*disclosure.openings.values(), nothing_else)),
+        Passage("What this rests on", (*disclosure.trust, assumption, collusion)),
         Passage("What this does not cover", tuple(disclosure.caveats)),
     )

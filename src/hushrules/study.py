@@ -46,6 +46,16 @@ class Privacy(Section, frozen=True):
 
 class Collaboration(Section, frozen=True):
     method: str = "secure"
+    standardise: bool = True
+    ridge: float = 0.01
+    # The secure method
+    anchors: int = 200  # at most
+    steps: int = 10
+    seed: int = 0
+    # The hub method
+    dimensions: int = 25  # at most
+    first_anchors: int = 1000
+    second_anchors: int = 2000
 
 
 class Column(Section, frozen=True):

@@ -43,6 +43,13 @@ _RANGES = {
     "max_conditions": (1, 10),
     "min_rows": (0, 1_000_000),
     "digits": (1, 9),
+    "ridge": (1e-6, 1000),
+    "anchors": (2, 500),
+    "steps": (1, 100),
+    "seed": (0, 2**32 - 1),
+    "dimensions": (1, limits.MAX_COLUMNS),
+    "first_anchors": (10, 5000),
+    "second_anchors": (10, 5000),
 }
 _CHOICES = {
     "partition": ("quantile", "range", "mean"),

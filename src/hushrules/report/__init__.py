@@ -1,9 +1,13 @@
-"""Results as pages that work offline."""
+"""Results as self-contained pages. The same result always gives the same bytes."""
 
-from html import escape
 from typing import TYPE_CHECKING
 
-from hushrules.render import difference_text, rule_table
+from hushrules.render import no_rules_hint
+from hushrules.report.methods import methods_paragraph
+from hushrules.report.rule_plot import rule_plot
+from hushrules.report.rule_rows import rule_rows
+from hushrules.report.templating import render_page
+from hushrules.report.term_chart import term_chart
 from hushrules.result import Result
 
 if TYPE_CHECKING:
@@ -11,12 +15,29 @@ if TYPE_CHECKING:
 
 
 def report_html(result: Result) -> str:
-    return _page(result.study, rule_table(result))
+    """The shareable report. It holds nothing that `result` does not."""
+    rows = rule_rows(result)
+    return render_page(
+        "report.html",
+        result=result,
+        rows=rows,
+        # A strong rule with plain figures explains them best.
+        example=max(
+            rows, key=lambda row: (not row.rule.lower_bounds, row.rule.p * row.rule.c), default=None
+        ),
+        plot=rule_plot(result.rules),
+        charts={name: term_chart(terms) for name, terms in result.columns.items() if terms.knots},
+        methods=methods_paragraph(result),
+        hint=no_rules_hint(result),
+    )
 
 
 def site_view_html(view: "SiteView") -> str:
-    return _page("Private: do not share", difference_text(view.difference, "here", "jointly"))
-
-
-def _page(title: str, text: str) -> str:
-    return f'<!doctype html><meta charset="utf-8"><h1>{escape(title)}</h1><pre>{escape(text)}</pre>'
+    """The page that stays at one site: how its own rules differ from the joint ones."""
+    here, jointly = set(view.difference.only_first), set(view.difference.only_second)
+    return render_page(
+        "site_view.html",
+        view=view,
+        only_here=[row for row in rule_rows(view.local) if row.rule in here],
+        only_jointly=[row for row in rule_rows(view.joint) if row.rule in jointly],
+    )

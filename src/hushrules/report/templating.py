@@ -1,0 +1,46 @@
+"""Filling the templates, so that users' text stays text and a page can load nothing."""
+
+from base64 import b64encode
+from hashlib import sha256
+from importlib.resources import files
+from math import floor
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from hushrules.study import exact
+from hushrules.text import counted, printable
+
+
+def render_page(template: str, **context: object) -> str:
+    environment = Environment(
+        loader=PackageLoader("hushrules.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_visible,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= {"counted": counted, "percent": percent}
+    script = _asset("page.js")
+    return environment.get_template(template).render(
+        context,
+        style=_asset("page.css"),
+        script=script,
+        script_hash=b64encode(sha256(script.encode()).digest()).decode(),
+    )
+
+
+def percent(share: float) -> str:
+    """Rounded down like the figures themselves, so that only 1 reads as 100%."""
+    return f"{floor(exact(share) * 1000) / 10:g}%"
+
+
+def _asset(name: str) -> Markup:
+    return Markup(files("hushrules.report").joinpath("templates", name).read_text("utf-8"))
+
+
+def _visible(value: object) -> object:
+    """Escaping leaves control characters and direction overrides, which can disguise a rule."""
+    return printable(value) if type(value) is str else value

@@ -48,7 +48,7 @@ def test_a_row_gives_the_sentence_and_its_figures_with_bounds_marked():
 def test_the_worked_example_is_as_careful_as_the_table():
     result = result_of([rule([OLD], p=0.57, c=0.29, base=0.0, bounds=("p",))])
     example = text_of(report_html(result), "example")
-    for words in ("At least 57% of", " 29% of", "Very few of", "at least 57.0 times"):
+    for words in ("At least 57% of", " 29% of", "Under 1% of", "at least 57.0 times"):
         assert words in example
 
 

@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from hushrules.render import no_rules_hint
 from hushrules.report.methods import methods_paragraph
 from hushrules.report.rule_plot import rule_plot
@@ -34,10 +36,11 @@ def report_html(result: Result) -> str:
 
 def site_view_html(view: "SiteView") -> str:
     """The page that stays at one site: how its own rules differ from the joint ones."""
-    here, jointly = set(view.difference.only_first), set(view.difference.only_second)
+    jointly = set(view.difference.only_second)
     return render_page(
         "site_view.html",
         view=view,
-        only_here=[row for row in rule_rows(view.local) if row.rule in here],
+        only_here=rule_rows(replace(view.local, rules=view.difference.only_first)),
+        # These keep the numbers that they have in the report.
         only_jointly=[row for row in rule_rows(view.joint) if row.rule in jointly],
     )

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from protocols.engine.comparison import Margin
     from protocols.engine.party import Party
     from protocols.primitives import at_least, best_ratio, percentiles, secure_sum
-    from protocols.rehearsal import rehearse
+    from protocols.rehearsal import rehearse, rehearse_collaboration
     from protocols.script import run
 
 __all__ = [
@@ -20,6 +20,7 @@ __all__ = [
     "bits_for",
     "percentiles",
     "rehearse",
+    "rehearse_collaboration",
     "run",
     "secure_sum",
 ]
@@ -31,7 +32,7 @@ __getattr__ = exports(
         "engine.comparison": ["Margin"],
         "engine.party": ["Party"],
         "primitives": ["at_least", "best_ratio", "percentiles", "secure_sum"],
-        "rehearsal": ["rehearse"],
+        "rehearsal": ["rehearse", "rehearse_collaboration"],
         "script": ["run"],
     },
 )

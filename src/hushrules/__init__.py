@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 from hushrules.lazy import exports
 
 if TYPE_CHECKING:
-    from hushrules.api import compare, load, mine, predict, save, to_frame
+    from hushrules.api import collaborate, compare, load, mine, predict, save, to_frame
+    from hushrules.collaboration.model import Model
     from hushrules.errors import InputError, JointRunError
     from hushrules.result import Result
     from hushrules.rules import Rule
@@ -16,8 +17,10 @@ __version__ = "0.1.0"
 __all__ = [
     "InputError",
     "JointRunError",
+    "Model",
     "Result",
     "Rule",
+    "collaborate",
     "compare",
     "load",
     "load_study",
@@ -30,7 +33,8 @@ __all__ = [
 __getattr__ = exports(
     __name__,
     {
-        "api": ["compare", "load", "mine", "predict", "save", "to_frame"],
+        "api": ["collaborate", "compare", "load", "mine", "predict", "save", "to_frame"],
+        "collaboration.model": ["Model"],
         "errors": ["InputError", "JointRunError"],
         "result": ["Result"],
         "rules": ["Rule"],

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
+from hushrules.documents import read_json
 from hushrules.errors import InputError
 from hushrules.options import drafted_study
 from hushrules.output import write_new
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
     import polars as pl
 
     from hushrules.applying import Answers
+    from hushrules.collaboration.model import Model
+    from hushrules.table import Table
 
 PathLike = str | os.PathLike[str]
 StudyLike = Study | Mapping[str, Any] | PathLike | None
@@ -31,17 +34,61 @@ def mine(tables: object, study: StudyLike = None, *, target: str | Sequence[str]
     `study` is a Study, a study file, or its contents as a dictionary. Without one, it is drafted
     from the tables. `target` replaces the study's targets.
     """
-    from hushrules.reading import read_table
     from hushrules.reference import mine_tables
 
+    sources = _listed(tables, "to mine")
+    resolved = resolve_study(study, sources, target)
+    return mine_tables(resolved, read_tables(sources, resolved))
+
+
+def collaborate(
+    tables: object,
+    study: StudyLike = None,
+    *,
+    target: str | Sequence[str] = (),
+    abstraction: object = None,
+    first_anchors: object = None,
+    second_anchors: object = None,
+    seed: int | None = None,
+) -> "list[Model]":
+    """For each table, the classifier that its party would get, worked out in the clear.
+
+    `study` and `target` are as for `mine`; the one target is the label. The rest is for the hub
+    method: a scikit-learn transformer in place of principal axes, tables in place of the random
+    anchor sets, and a seed in place of the system's randomness.
+    """
+    import numpy as np
+
+    from hushrules.collaboration.abstraction import find_transformer
+    from hushrules.collaboration.hub_method import read_anchors
+    from hushrules.collaboration.reference import hub_reference, secure_reference
+    from hushrules.collaboration.task import check_study
+
+    sources = _listed(tables, "to learn from")
+    resolved = resolve_study(study, sources, target)
+    check_study(resolved)
+    transformer = find_transformer(resolved, abstraction)
+    anchors = [read_anchors(resolved, given) for given in (first_anchors, second_anchors)]
+    read = read_tables(sources, resolved)
+    if resolved.collaboration.method == "secure":
+        return [secure_reference(resolved, read)] * len(read)
+    return hub_reference(resolved, read, np.random.default_rng(seed), transformer, anchors)
+
+
+def _listed(tables: object, purpose: str) -> list[object]:
     sources = list(tables) if isinstance(tables, list | tuple) else [tables]
     if not sources:
-        raise InputError("Give at least one table to mine.")
-    resolved = resolve_study(study, sources, target)
-    read = [read_table(source, resolved) for source in sources]
-    for notice in (notice for table in read for notice in table.notices):
+        raise InputError(f"Give at least one table {purpose}.")
+    return sources
+
+
+def read_tables(sources: Sequence[object], study: Study) -> "list[Table]":
+    from hushrules.reading import read_table
+
+    tables = [read_table(source, study) for source in sources]
+    for notice in (notice for table in tables for notice in table.notices):
         notify(notice)
-    return mine_tables(resolved, read)
+    return tables
 
 
 def resolve_study(
@@ -68,7 +115,7 @@ def to_frame(result: Result) -> "pl.DataFrame":
     return pl.DataFrame(list(map(rule_record, result.rules)), schema, orient="row")
 
 
-def predict(result: Result, table: object, target: str | None = None) -> "Answers":
+def predict(result: "Result | Model", table: object, target: str | None = None) -> "Answers":
     """Answers for each row of `table`. `target` is needed if the result has several."""
     from hushrules.applying import apply
 
@@ -85,11 +132,16 @@ def compare(first: Result, second: Result, *, min_similarity: float | None = Non
     return compare_rules(first.rules, second.rules, settings)
 
 
-def save(result: Result, path: PathLike, *, overwrite: bool = False) -> None:
-    """Write the result as JSON. An existing file is replaced only with `overwrite`."""
+def save(result: "Result | Model", path: PathLike, *, overwrite: bool = False) -> None:
+    """Write rules or a model as JSON. An existing file is replaced only with `overwrite`."""
     write_new(Path(path), result.to_json(), overwrite)
 
 
-def load(path: PathLike) -> Result:
-    """Read a saved result."""
-    return load_result(path)
+def load(path: PathLike) -> "Result | Model":
+    """Read a saved rules.json or model.json."""
+    document = read_json(Path(path), "a rules.json or model.json written by hushrules")
+    if "rules" in document or not {"kind", "anchors"} & document.keys():
+        return load_result(path)
+    from hushrules.collaboration.model import load_model
+
+    return load_model(path)

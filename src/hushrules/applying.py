@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from hushrules.collaboration.model import Model
 from hushrules.errors import InputError
 from hushrules.prediction import answer, strengths
 from hushrules.reading import read_table
@@ -22,7 +23,7 @@ from hushrules.text import spreadsheet_cell
 class Answers:
     """A row of `frame` for each row of the table, in order. A null is no answer, or no truth."""
 
-    frame: pl.DataFrame  # row, predicted, strength, and perhaps rules and actual
+    frame: pl.DataFrame  # row, predicted, rules' strength and rules or a model's score, actual
     remarks: tuple[str, ...] = ()
 
     @property
@@ -66,8 +67,10 @@ def _mean(values: pl.Series) -> float | None:
     return mean if isinstance(mean, float) else None
 
 
-def apply(result: Result, source: object, target: str | None = None) -> Answers:
-    """What the result's rules for `target` say of each row of a file or data frame."""
+def apply(result: Result | Model, source: object, target: str | None = None) -> Answers:
+    """What a model, or a result's rules for `target`, say of each row of a file or data frame."""
+    if isinstance(result, Model):
+        return _apply_model(result, source, target)
     target = _choose_target(result, target)
     rules = [rule for rule in result.rules if rule.target[0] == target]
     needed = {name for rule in rules for name, _ in rule.conditions}
@@ -85,6 +88,22 @@ def apply(result: Result, source: object, target: str | None = None) -> Answers:
         columns["actual"] = decoded(table.columns[target], terms.values)
     remarks = () if rules else (f"The result has no rule for {target}.",)
     return Answers(pl.DataFrame(columns), (*table.notices, *remarks))
+
+
+def _apply_model(model: Model, source: object, target: str | None) -> Answers:
+    if target is not None and find_column(target, model.columns) != model.label:
+        raise InputError(f"This model predicts {model.label}, not {target}. Leave out --target.")
+    table = model.read(source)
+    scores = model.table_scores(table)
+    columns = {
+        "row": np.arange(1, table.rows + 1),
+        "predicted": decoded(scores.argmax(axis=1), model.classes),
+        "score": scores.max(axis=1).round(6),
+    }
+    if model.label not in table.absent:
+        values = model.columns[model.label].as_study_column().categories
+        columns["actual"] = decoded(table.columns[model.label], values)
+    return Answers(pl.DataFrame(columns), table.notices)
 
 
 def _choose_target(result: Result, target: str | None) -> str:

@@ -1,5 +1,7 @@
 """What `hushrules check` says of a study."""
 
+from hushrules.collaboration.disclosure import collaboration_disclosure
+from hushrules.collaboration.task import study_problem
 from hushrules.disclosure import mining_disclosure, privacy_statement
 from hushrules.render import statement_text
 from hushrules.study import Study
@@ -21,10 +23,16 @@ def study_overview(study: Study) -> str:
     elif study.privacy.reveal == "rules":
         cost = study_workload(study, study.targets, study.mining.max_conditions)
         lines.append(f"The search takes {cost}.")
-    lines += ["", "PRIVACY STATEMENT for python -m protocols.mine"]
+    disclosures = {"protocols.mine": mining_disclosure(study)}
+    if not study_problem(study):
+        command = f'protocols.collaborate (method = "{study.collaboration.method}")'
+        disclosures[command] = collaboration_disclosure(study)
     names = tuple(member.name for member in study.parties)
-    statement = privacy_statement(mining_disclosure(study), len(names) or None, names)
-    return "".join(printable(line) + "\n" for line in lines) + statement_text(statement)
+    return "".join(printable(line) + "\n" for line in lines) + "".join(
+        f"\nPRIVACY STATEMENT for python -m {command}\n"
+        + statement_text(privacy_statement(disclosure, len(names) or None, names))
+        for command, disclosure in disclosures.items()
+    )
 
 
 def _party_lines(study: Study) -> list[str]:

@@ -1,0 +1,251 @@
+"""Collaboration on scikit-learn's digits and on the heart hospitals: accuracy, time and traffic."""
+
+import argparse
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+from sklearn.datasets import load_digits  # type: ignore[import-untyped]
+
+import hushrules
+from hushrules.collaboration import hub_method, reference
+from hushrules.collaboration.abstraction import draw_abstraction
+from hushrules.collaboration.features import Floats, labels_of, take
+from hushrules.collaboration.kernel import fit_ridge
+from hushrules.collaboration.model import load_model
+from hushrules.examples import HEART_FOLDER
+from hushrules.reading import read_table
+from hushrules.study import Study
+from hushrules.study_file import parse_study
+from hushrules.table import Table
+
+SEEDS = range(5)
+PARTIES = range(1, 11)
+ROWS_EACH = 100
+WAYS = ("Own rows only", "Pooled", "Ordinary collaboration", "Hub method", "Secure method")
+ORDERS = ("Rows at random", "Rows sorted by label")
+HOSPITALS = ("cleveland", "hungary", "switzerland", "va")
+_JOINT_ROWS = 1200
+_REFERENCE = "import sys, hushrules; hushrules.collaborate(sys.argv[2:], sys.argv[1])"
+
+
+def digits_study(seed: int = 0) -> str:
+    pixels = "".join(f'[columns.pixel{place}]\ntype = "number"\n' for place in range(64))
+    return (
+        f'name = "digits"\ntargets = ["digit"]\n[collaboration]\nstandardise = false\n'
+        f'seed = {seed}\n{pixels}[columns.digit]\ntype = "category"\nvalues = {list(range(10))}\n'
+    )
+
+
+def shuffled_digits(seed: int) -> pl.DataFrame:
+    pixels, digits = load_digits(return_X_y=True)
+    frame = pl.DataFrame(pixels, [f"pixel{place}" for place in range(64)], orient="row")
+    return frame.with_columns(digit=digits)[np.random.default_rng(seed).permutation(len(digits))]
+
+
+def accuracies(seed: int, parties: int, sorted_by_label: bool) -> list[float]:
+    """For each of WAYS, the parties' mean accuracy on the 797 digits that no party ever gets."""
+    study = parse_study(digits_study(seed))
+    digits = read_table(shuffled_digits(seed), study)
+    held_out = take(digits, slice(max(PARTIES) * ROWS_EACH, None))
+    rows = np.arange(parties * ROWS_EACH)
+    if sorted_by_label:
+        rows = np.argsort(labels_of(study, digits)[rows], kind="stable")
+    tables = [take(digits, own) for own in np.split(rows, parties)]
+    *alone, pooled = (
+        model.accuracy(held_out)
+        for table in (*tables, take(digits, rows))
+        if (model := reference.own_model(study, table))
+    )
+    through_hub = _through_hub(study, tables, held_out, np.random.default_rng(seed))
+    secure = reference.secure_reference(study, tables).accuracy(held_out)
+    return [float(np.mean(alone)), pooled, *through_hub, secure]
+
+
+def _through_hub(
+    study: Study, tables: Sequence[Table], held_out: Table, random: np.random.Generator
+) -> tuple[float, float]:
+    """Ordinary collaboration, which keeps the abstractions, and the hub method after it."""
+    space = reference.joint_space(study, tables)
+    encoded = [space.encode(table) for table in tables]
+    anchors = reference.draw_anchors(space, encoded, random)
+    abstractions, submissions = [], []
+    for rows, table in zip(encoded, tables, strict=True):
+        labels = labels_of(study, table)
+        abstractions.append(draw_abstraction(space, rows, labels, None, random))
+        submissions.append(hub_method.abstract(abstractions[-1], rows, labels, anchors, random))
+    hub = hub_method.fit_hub(study, submissions)
+    new_rows = space.encode(held_out)
+    ordinary = [hub.scores(i, abstraction(new_rows)) for i, abstraction in enumerate(abstractions)]
+    # The terminals' regressions have the same anchors, so one solve does for all.
+    scores = np.hstack([hub.scores(i, own.second) for i, own in enumerate(submissions)])
+    regression = fit_ridge(anchors.second, scores, space.gamma, study.collaboration.ridge)
+
+    def accuracy(by_terminal: Sequence[Floats]) -> float:
+        return float(np.mean(np.argmax(by_terminal, axis=2) == labels_of(study, held_out)))
+
+    return accuracy(ordinary), accuracy(np.hsplit(regression(new_rows), len(tables)))
+
+
+def _patent_figure(folder: Path) -> str:
+    percents = 100 * np.array(
+        [
+            [
+                np.mean([accuracies(seed, count, order) for seed in SEEDS], axis=0)
+                for count in PARTIES
+            ]
+            for order in (False, True)
+        ]
+    )
+    _plot(percents, folder / "collaboration.png")
+    return _table(
+        ["Parties", *WAYS],
+        [
+            [f"{count}{note}", *(f"{value:.1f}" for value in percents[order, count - 1])]
+            for order, note in enumerate(("", ", sorted by label"))
+            for count in ((3, 10) if order else (1, 2, 3, 5, 7, 10))
+        ],
+    )
+
+
+def _plot(percents: NDArray[np.float64], path: Path) -> None:
+    figure = Figure(figsize=(10, 4.2), layout="constrained")
+    for axes, title, by_count in zip(figure.subplots(1, 2), ORDERS, percents, strict=True):
+        for way, marker, values in zip(WAYS, "vsx^o", by_count.T, strict=True):
+            axes.plot(PARTIES, values, marker=marker, label=way)
+        axes.set(title=title, xlabel=f"Parties of {ROWS_EACH} rows", xticks=PARTIES)
+        axes.grid(alpha=0.3)
+    figure.axes[0].set_ylabel("Accuracy on held-out digits (%)")
+    figure.axes[0].legend()
+    figure.savefig(path, dpi=100)
+
+
+def _timed(*arguments: object) -> tuple[float, str]:
+    start = time.perf_counter()
+    done = subprocess.run([sys.executable, *map(str, arguments)], capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(done.stderr)
+    return time.perf_counter() - start, done.stdout
+
+
+def _three_processes(scratch: Path) -> str:
+    digits, study = shuffled_digits(0), scratch / "digits.toml"
+    study.write_text(digits_study(), encoding="utf-8")
+    files = [scratch / f"digits{party}.csv" for party in range(3)]
+    for part, file in zip(digits[:_JOINT_ROWS].iter_slices(_JOINT_ROWS // 3), files, strict=True):
+        part.write_csv(file)
+    seconds, _ = _timed(
+        "-m", "protocols.collaborate", "-M3", "--study", study, "--data", *files,
+        "--out", scratch / "out", "--cost", scratch / "cost",
+    )  # fmt: skip
+    clear_seconds, _ = _timed("-c", _REFERENCE, study, *files)
+    secure, clear = load_model(scratch / "out/model.json"), hushrules.collaborate(files, study)[0]
+    held_out = digits[_JOINT_ROWS:]
+    same = secure.predict(held_out) == clear.predict(held_out)
+    gap = np.abs(secure.class_scores(held_out) - clear.class_scores(held_out)).max()
+    costs = [json.loads((scratch / f"cost.{party}").read_text()) for party in range(3)]
+
+    def most(what: str, phases: Iterable[str]) -> Any:
+        return max(sum(cost["phases"][name].get(what, 0) for name in phases) for cost in costs)
+
+    phases = list(costs[0]["phases"])
+    overall = [
+        ["Held-out predictions that agree with the reference", f"{same.sum()} of {len(same)}"],
+        ["Largest difference in a score", f"{gap:.1e}"],
+        ["Accuracy, secure", f"{secure.score(held_out):.1%}"],
+        ["Accuracy, reference", f"{clear.score(held_out):.1%}"],
+        ["Most that a party sends", f"{most('bytes', phases) / 1e6:.1f} MB"],
+        ["Rounds", f"{max(cost['rounds'] for cost in costs):,}"],
+        ["Time from start to exit, secure", f"{seconds:.1f} s"],
+        ["Time from start to exit, reference", f"{clear_seconds:.1f} s"],
+    ]
+    by_phase = [
+        [
+            phase,
+            f"{most('microseconds', [phase]) / 1e6:.2f}",
+            f"{most('bytes', [phase]) / 1e6:.1f}",
+            f"{most('comparisons', [phase]):,}",
+        ]
+        for phase in phases
+    ]
+    return (
+        _table([f"Three processes, {_JOINT_ROWS:,} digits", "Measured"], overall)
+        + "\n"
+        + _table(["Phase", "Seconds", "MB sent", "Comparisons"], by_phase)
+    )
+
+
+def measure(folder: Path) -> str:
+    """Markdown tables for the digits. Writes collaboration.png into `folder`."""
+    with tempfile.TemporaryDirectory() as scratch:
+        return _three_processes(Path(scratch)) + "\n" + _patent_figure(folder)
+
+
+def measure_heart(data: Path) -> str:
+    """Real runs in which each hospital holds out a third of its rows. `data` has UCI's files."""
+    runs: dict[str, list[list[dict[str, Any]]]] = {"secure": [], "hub": []}
+    for seed in SEEDS:
+        with tempfile.TemporaryDirectory() as scratch:
+            kept, held_out = split_heart(data, Path(scratch), seed)
+            for method, results in runs.items():
+                study = Path(scratch, f"{method}.toml")
+                settings = f'[collaboration]\nmethod = "{method}"\nseed = {seed}\n'
+                study.write_text((HEART_FOLDER / "study.toml").read_text() + settings)
+                _, printed = _timed(
+                    "-m", "protocols.collaborate", "-M", len(kept) + (method == "hub"), "--json",
+                    "--study", study, "--data", *kept, "--held-out", *held_out,
+                )  # fmt: skip
+                results.append([party["held_out"] for party in json.loads(printed)["parties"]])
+
+    def mean(method: str, party: int, key: str) -> float:
+        return float(np.mean([run[party][key] for run in runs[method]]))
+
+    columns = (("secure", "alone"), ("secure", "together"), ("hub", "together"))
+    return _table(
+        ["Hospital", "Rows", "Held out", "Alone", "Together, secure", "Together, hub"],
+        [
+            [name]
+            + [f"{mean('secure', party, key):.0f}" for key in ("alone_rows", "rows")]
+            + [f"{100 * mean(method, party, key):.1f}" for method, key in columns]
+            for party, name in enumerate(HOSPITALS)
+        ],
+    )
+
+
+def split_heart(data: Path, folder: Path, seed: int) -> tuple[list[Path], list[Path]]:
+    """The hospitals' site files for two thirds of their rows, and for the other third."""
+    random = np.random.default_rng(seed)
+    kept, held_out = (shutil.copytree(HEART_FOLDER, folder / part) for part in ("kept", "held-out"))
+    for source in sorted(data.glob("processed.*.data")):
+        lines = random.permutation(source.read_text().split())
+        (held_out / source.name).write_text("\n".join(lines[: len(lines) // 3]))
+        (kept / source.name).write_text("\n".join(lines[len(lines) // 3 :]))
+    names = [f"{name}.toml" for name in HOSPITALS]
+    return [kept / name for name in names], [held_out / name for name in names]
+
+
+def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    rule = ["---", *["---:"] * (len(header) - 1)]
+    return "".join(f"| {' | '.join(cells)} |\n" for cells in (header, rule, *rows))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser("python -m benchmarks.collaboration", description=__doc__)
+    parser.add_argument("folder", type=Path, nargs="?", default=Path(), help="for the figure")
+    parser.add_argument(
+        "--heart", type=Path, metavar="DIR",
+        help="measure the hospitals instead, from the four processed.*.data files in DIR",
+    )  # fmt: skip
+    options = parser.parse_args()
+    options.folder.mkdir(parents=True, exist_ok=True)
+    print(measure_heart(options.heart) if options.heart else measure(options.folder), end="")

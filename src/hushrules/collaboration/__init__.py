@@ -1,0 +1,1 @@
+"""Data collaboration analysis: all of it that needs no other party."""

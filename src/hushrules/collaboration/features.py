@@ -1,0 +1,115 @@
+"""Turning a table's columns into the centred numbers that a kernel compares."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from math import hypot, sqrt
+from typing import Annotated, NamedTuple, TypeAlias
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from hushrules.collaboration.task import label_of
+from hushrules.study import Column, Study
+from hushrules.table import Table, is_known
+
+Floats: TypeAlias = NDArray[np.float64]
+
+# No row that helped to set a scale comes near this. It keeps a wild new row's squares finite.
+FARTHEST = 1e9
+_BLOCK_ROWS = 2048
+
+
+class Source(NamedTuple):
+    """A number column, or one value of a category as 0 and 1."""
+
+    column: str
+    value: str | None
+
+
+class Feature(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A source, less its mean, over its scale. Part of the format of model.json."""
+
+    column: str
+    value: str | None = None
+    mean: Annotated[float, msgspec.Meta(ge=-1e110, le=1e110)]
+    scale: Annotated[float, msgspec.Meta(ge=1e-110, le=1e110)]
+
+
+def sources_of(study: Study) -> list[Source]:
+    return [
+        Source(name, value)
+        for name, column in study.columns.items()
+        if name != label_of(study)
+        for value in column.categories or [None]
+    ]
+
+
+def source_values(source: Source | Feature, columns: Mapping[str, Column], table: Table) -> Floats:
+    """A missing number is NaN. A missing category is 0 for each of its values."""
+    values = table.columns[source.column]
+    if source.value is None:
+        return values
+    return (values == columns[source.column].categories.index(source.value)).astype(np.float64)
+
+
+def encode(features: Sequence[Feature], columns: Mapping[str, Column], table: Table) -> Floats:
+    """A row of features for each row of the table. A missing number takes the mean."""
+    rows = np.empty((table.rows, len(features)))
+    for place, feature in enumerate(features):
+        rows[:, place] = (source_values(feature, columns, table) - feature.mean) / feature.scale
+    return np.nan_to_num(rows, copy=False).clip(-FARTHEST, FARTHEST)
+
+
+@dataclass(frozen=True)
+class Space:
+    """The features that the parties have agreed on. Their variances average 1."""
+
+    study: Study
+    rows: int  # with a label, at all parties
+    features: tuple[Feature, ...]
+    deviations: Floats  # of the encoded features
+
+    @classmethod
+    def of(cls, study: Study, rows: int, moments: Sequence[tuple[Source, float, float]]) -> "Space":
+        """From each source's mean and deviation.
+
+        Unstandardised features share one scale. That changes no kernel, whose width follows the
+        variances, and it keeps the arithmetic in range whatever the columns' units.
+        """
+        deviations = np.array([deviation for _, _, deviation in moments])
+        common = hypot(*deviations) / sqrt(max(len(moments), 1))
+        scales = deviations if study.collaboration.standardise else np.full(len(moments), common)
+        features = tuple(
+            Feature(column=source.column, value=source.value, mean=mean, scale=scale)
+            for (source, mean, _), scale in zip(moments, scales.tolist(), strict=True)
+        )
+        return cls(study, rows, features, deviations / scales)
+
+    @property
+    def gamma(self) -> float:
+        """One over the sum of the features' variances."""
+        return 1 / max(len(self.features), 1)
+
+    def encode(self, table: Table) -> Floats:
+        return encode(self.features, self.study.columns, table)
+
+
+def take(table: Table, rows: slice | NDArray[np.bool_] | NDArray[np.int64]) -> Table:
+    return Table({name: values[rows] for name, values in table.columns.items()}, table.absent)
+
+
+def blocks(table: Table) -> Iterator[Table]:
+    """The table in pieces small enough to meet every anchor at once. At least one."""
+    for start in range(0, max(table.rows, 1), _BLOCK_ROWS):
+        yield take(table, slice(start, start + _BLOCK_ROWS))
+
+
+def labelled(study: Study, table: Table) -> Table:
+    """The rows that have a label. No other row takes part in anything."""
+    known = is_known(labels_of(study, table))
+    return table if known.all() else take(table, known)
+
+
+def labels_of(study: Study, table: Table) -> NDArray[np.int16]:
+    return table.columns[label_of(study)]

@@ -1,0 +1,96 @@
+"""What a party says of its model: its accuracy on held-out rows, as text or as JSON."""
+
+import json
+
+import msgspec
+
+from hushrules.collaboration.features import labelled, sources_of
+from hushrules.collaboration.model import Model
+from hushrules.collaboration.reference import own_model
+from hushrules.collaboration.task import classes_of, label_of
+from hushrules.errors import InputError
+from hushrules.study import Study
+from hushrules.table import Table
+from hushrules.text import counted, printable
+
+_NAMES_SHOWN = 12
+
+
+class Accuracy(msgspec.Struct, frozen=True):
+    rows: int  # held out, with a label
+    together: float
+    alone: float | None  # None for a party without a labelled row
+    alone_rows: int  # that the model from its own rows learnt from
+
+
+class PartyResult(msgspec.Struct, frozen=True):
+    """For this party's eyes only."""
+
+    party: int
+    held_out: Accuracy | None
+    model: Model | None  # the hub gets none
+
+
+def read_held_out(study: Study, source: object) -> Table:
+    from hushrules.reading import read_table
+
+    table = read_table(source, study)
+    if not (known := labelled(study, table)).rows:
+        raise InputError(
+            f"{source}: no held-out row has a value of {label_of(study)}, so there is no accuracy "
+            "to measure. Give rows whose label is known."
+        )
+    return Table(known.columns, table.absent, table.notices)
+
+
+def measure_accuracy(study: Study, model: Model, own: Table, held_out: Table) -> Accuracy:
+    together = model.accuracy(held_out)
+    if alone := own_model(study, own):
+        return Accuracy(held_out.rows, together, alone.accuracy(held_out), alone.rows)
+    return Accuracy(held_out.rows, together, None, 0)
+
+
+def heading_text(study: Study, model: Model) -> str:
+    """What is true of every party's model."""
+    kept = {(feature.column, feature.value) for feature in model.features}
+    dropped = [
+        column if value is None else f"{column} = {value}"
+        for column, value in sources_of(study)
+        if (column, value) not in kept
+    ]
+    lines = [
+        f"{model.study}: a classifier for {model.label} from {counted(model.rows, 'row')}, "
+        f"by the {model.method} method",
+        f"{len(model.classes)} classes, {counted(len(model.features), 'feature')}, "
+        f"{counted(len(model.anchors), 'anchor')}",
+    ]
+    if dropped:
+        lines.append(f"Left out as constant or too rare: {_listed(dropped)}")
+    if unscored := [name for name in classes_of(study) if name not in model.classes]:
+        lines.append(f"Never predicted, for too few rows: {_listed(unscored)}")
+    return "".join(printable(line) + "\n" for line in lines)
+
+
+def _listed(names: list[str]) -> str:
+    more = len(names) - _NAMES_SHOWN
+    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
+
+
+def accuracy_text(name: str, accuracy: Accuracy) -> str:
+    text = f"{name}: accuracy on {counted(accuracy.rows, 'held-out row')} is "
+    text += f"{accuracy.together:.1%} together"
+    if accuracy.alone is not None:
+        text += f", {accuracy.alone:.1%} from {accuracy.alone_rows:,} of its own rows alone"
+    return printable(text) + "\n"
+
+
+def json_part(study: Study, rows: int, result: PartyResult, first: bool, last: bool) -> str:
+    """This party's piece of one JSON document. In a rehearsal the pieces are joined in order."""
+    shared = {
+        "study": study.name,
+        "method": study.collaboration.method,
+        "label": label_of(study),
+        "rows": rows,
+    }
+    opening = json.dumps(shared).removesuffix("}") + ', "parties": [\n' if first else ""
+    return opening + json.dumps(msgspec.to_builtins(result)) + ("\n]}\n" if last else ",\n")

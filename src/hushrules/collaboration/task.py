@@ -1,0 +1,103 @@
+"""Which studies and tables a classifier can be trained on. Every check is on public facts."""
+
+from collections.abc import Mapping
+
+from hushrules.errors import InputError
+from hushrules.study import Study
+from hushrules.text import counted
+
+MAX_FEATURES = 1_000  # a number column is one, and so is each value of a category
+MAX_CLASSES = 100
+MAX_HUB_ROWS = 8_000  # the hub's regression takes cubic time, and 16 bytes for each pair of rows
+MAX_ANCHORS = 5_000  # in each of the hub method's sets
+_FEWEST_ROWS = 10
+
+
+def study_problem(study: Study) -> str | None:
+    """Why this study cannot train a classifier, if it cannot."""
+    categories = [name for name, column in study.columns.items() if not column.is_number]
+    remedy = (
+        f"Choose one with --target or the study's targets: {', '.join(categories[:30])}."
+        if categories
+        else 'Give the label type = "category" in the study, and list its values.'
+    )
+    if len(study.targets) != 1:
+        return (
+            "A classifier needs one category column as its label, but the study has "
+            f"{counted(len(study.targets), 'target')}. {remedy}"
+        )
+    label = study.targets[0]
+    if label not in categories:
+        return f"A classifier needs a category column as its label, not {label}. {remedy}"
+    classes = len(study.columns[label].categories)
+    if not 2 <= classes <= MAX_CLASSES:
+        return (
+            f"The label {label} has {counted(classes, 'value')}, and a classifier takes 2 to "
+            f"{MAX_CLASSES}. Change its values in the study, or choose another --target."
+        )
+    features = sum(len(column.categories) or 1 for column in study.columns.values()) - classes
+    if features > MAX_FEATURES:
+        return (
+            f"The study has {features:,} features (number columns and category values), and the "
+            f"limit is {MAX_FEATURES:,}. Leave out columns, or list fewer values."
+        )
+    return None
+
+
+def check_study(study: Study) -> None:
+    if problem := study_problem(study):
+        raise InputError(problem)
+
+
+def label_of(study: Study) -> str:
+    return study.targets[0]
+
+
+def classes_of(study: Study) -> tuple[str, ...]:
+    return study.columns[label_of(study)].categories
+
+
+def rows_needed(study: Study) -> int:
+    """The fewest rows with a label: in all, and for the hub method at each terminal."""
+    return max(2 * study.privacy.min_rows, _FEWEST_ROWS)
+
+
+def check_rows(study: Study, rows: int) -> None:
+    if rows < rows_needed(study):
+        raise InputError(
+            f"The tables have {counted(rows, 'row')} with a label in all, and a classifier needs "
+            f"at least {rows_needed(study):,}. Bring more rows in which {label_of(study)} is known."
+        )
+
+
+def check_hub_count(count: int, remedy: str) -> None:
+    """With two parties that lack a table, a terminal that forgot its own could become the hub."""
+    if count != 1:
+        raise InputError(
+            "The hub method needs exactly one party without a table, to be the hub, and this run "
+            f"has {count}. {remedy}"
+        )
+
+
+def check_terminal_rows(study: Study, rows: Mapping[str, int]) -> None:
+    """`rows` has each terminal's number of rows with a label, under its name."""
+    for name, count in rows.items():
+        if count < rows_needed(study):
+            raise InputError(
+                f"The hub method needs at least {rows_needed(study):,} rows with a label at each "
+                f'terminal, and {name} has {count:,}. Bring more, or use method = "secure".'
+            )
+    if (total := sum(rows.values())) > MAX_HUB_ROWS:
+        raise InputError(
+            f"The terminals have {total:,} rows with a label, and the hub method's limit is "
+            f'{MAX_HUB_ROWS:,}. Bring a sample, or use method = "secure", which has no such limit.'
+        )
+
+
+def check_features(study: Study, count: int) -> None:
+    if not count:
+        raise InputError(
+            f"No column can help to predict {label_of(study)}: each is constant, or is known or "
+            f"non-zero in too few rows for min_rows = {study.privacy.min_rows}. "
+            "Add columns or rows."
+        )

@@ -37,6 +37,10 @@ def flag_meanings(keys: Iterable[str]) -> dict[str, bool]:
     for key in keys:
         if key in _FLAGS:
             meanings[key] = _FLAGS[key]
-        elif len(key) == 1 or key.isdecimal():
+        elif is_short_code(key):
             return {}
     return meanings
+
+
+def is_short_code(key: str) -> bool:
+    return key.isdecimal() or (len(key) == 1 and key.isalpha())

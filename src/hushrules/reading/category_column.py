@@ -15,7 +15,7 @@ from hushrules.reading.growing import GrowingArray
 from hushrules.reading.layout import encoding_hint
 from hushrules.reading.sheet import Mask, RowNumbers, Sheet
 from hushrules.reading.site_file import SiteColumn
-from hushrules.spelling import flag_meanings, value_key
+from hushrules.spelling import flag_meanings, is_short_code, value_key
 from hushrules.study import OTHER, Column
 from hushrules.table import MISSING_CODE
 from hushrules.text import counted
@@ -37,9 +37,11 @@ class Vocabulary:
     def find(self, key: str) -> str | None:
         if key in self._keys:
             return key
-        return self._quantities.get(_quantity(key)) or self._flags.get(
+        found = self._quantities.get(_quantity(key)) or self._flags.get(
             flag_meanings([key]).get(key)
         )
+        are_letters = found and len(key + found) == 2 and (key + found).isalpha()
+        return None if are_letters else found  # f and n may both stand for something else
 
 
 class Recoder:
@@ -76,7 +78,7 @@ class CategoryColumn:
         self._codes = GrowingArray(np.int16, sheet.likely_rows)
         self._unlisted: Counter[str] = Counter()
         self._first_rows: dict[str, int] = {}
-        self._reads_digits_as_flags = False
+        self._reads_codes_as_flags = False
 
     def add(self, cells: pl.Series, rows: RowNumbers) -> Mask:
         """Returns which cells hold a listed value."""
@@ -112,7 +114,7 @@ class CategoryColumn:
         found = self._vocabulary.find(key)
         if found is None:
             return MISSING_CODE if key in MISSING_WORDS else len(self._positions)
-        self._reads_digits_as_flags |= key.isdecimal() and found.isalpha()
+        self._reads_codes_as_flags |= len(key) == 1 and key != found and found.isalpha()
         return self._positions[found]
 
     def _remember(self, cells: pl.Series, rows: RowNumbers) -> None:
@@ -149,10 +151,10 @@ class CategoryColumn:
                 "or agree to add it, or other = true, to the study."
                 + ("" if text.isascii() else encoding_hint(self._sheet))
             )
-        if self._reads_digits_as_flags and value_key(text).isdecimal():
+        if self._reads_codes_as_flags and is_short_code(value_key(text)):
             return (
-                f"{quoted(text)} shows that this column holds codes, so its 0 and 1 may not mean "
-                "no and yes. Say what each code means with the column's recode in a site file."
+                f"{quoted(text)} shows that this column holds codes, so a 1 or an n in it may not "
+                "be a yes or a no. Say what each means with the column's recode in a site file."
             )
         return None
 

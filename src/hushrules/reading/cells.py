@@ -16,7 +16,8 @@ _SPREADSHEET_ERROR = re.compile(
 _DATE = re.compile(
     r"\d{4}([-/.])\d\d?\1\d\d?([ t].*)?|\d\d?([-/.])\d\d?\3\d\d(\d\d)?( .*)?|\d{4}[-/][01]\d"
     r"|\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?|\d{4}年\d\d?月.*"
-    r"|(\w+,? )?(\d\d?\.?[- ]?)?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+    r"|(\w+,? )?(\d\d?\.?[- ]?)?(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?"
+    r"|aug(ust)?|sept?(ember)?|oct(ober)?|nov(ember)?|dec(ember)?)\.?"
     r"[- ]?(\d\d?,? )?\d\d(\d\d)?( .*)?",
     re.IGNORECASE,
 )

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 
-from hushrules.reading.cells import UNDECODED, is_date, parse_number
+from hushrules.reading.cells import UNDECODED, is_date, is_missing, parse_number
 from hushrules.reading.survey import Tally
 from hushrules.spelling import flag_meanings, name_key, value_key
 from hushrules.study import OTHER, Column
@@ -13,6 +13,7 @@ from hushrules.study import OTHER, Column
 _MAX_CODES = 10  # whole numbers with more values than this are quantities
 _MAX_VALUES = 100
 _IDENTIFIER = "it looks like an identifier"
+_DATES = "it holds dates or times"
 
 _PERSON = r"(patient|subject|person|participant|customer|client|member|employee|student|user)"
 _PERSONAL_NAME = re.compile(
@@ -22,6 +23,7 @@ _PERSONAL_NAME = re.compile(
 _KEY_NAME = re.compile(
     rf"(.* )?(id|uuid|guid|no|nr|number|zip|postcode)|id .*|{_PERSON}|row|unnamed 0"
 )
+_DATE_NAME = re.compile(r"(.* )?(?<!to )(date|datetime|timestamp|dob)|date .*")  # or serial days
 _CODE_NAME = re.compile(r"(.* )?code")
 _COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
 _PADDED_CODE = re.compile(r"0\d+")
@@ -38,22 +40,33 @@ def guess_column(name: str, tallies: Sequence[Tally], min_rows: int, is_kept: bo
         return "it is constant"
     dates = sum(count for value, count in counts.items() if is_date(value))
     if 2 * dates > known or all(map(_COMPACT_DATE.fullmatch, counts)):
-        return "it holds dates or times"
-    words = _words(name)
-    is_key = _KEY_NAME.fullmatch(words) and (len(counts) > _MAX_CODES or len(counts) == known)
-    if not is_kept and (is_key or _PERSONAL_NAME.fullmatch(words)):
-        return _IDENTIFIER
+        return _DATES
     numbers = {value: number.value for value in counts if (number := parse_number(value))}
-    if not _is_numeric(counts, numbers) or _CODE_NAME.fullmatch(words):
-        return _text_column(counts, min_rows, is_partial)
     is_whole = all(number.is_integer() for number in numbers.values())
+    words = _words(name)
+    if not is_kept and (reason := _reason_in_name(words, counts, is_whole)):
+        return reason
+    if any(tally.own.scale != 1 or tally.own.offset or tally.own.decimal for tally in tallies):
+        return Column(type="number")
+    # A site file may recode to a value that no row has, and must still fit the draft.
+    recoded = {new for tally in tallies for new in tally.own.recode.values() if not is_missing(new)}
+    needs_other = is_partial or not set(map(value_key, recoded)) <= set(map(value_key, counts))
+    if not _is_numeric(counts, numbers) or _CODE_NAME.fullmatch(words):
+        return _text_column(counts, min_rows, needs_other)
     if is_whole and not is_kept and _is_serial(tallies):
         return _IDENTIFIER
-    if is_whole and len(counts) <= max(2, min(_MAX_CODES, known // 3)) and not is_partial:
-        category = _category(counts, min_rows, is_partial)
+    if is_whole and len(counts) <= max(2, min(_MAX_CODES, known // 3)):
+        category = _category(counts, min_rows, needs_other)
         if category.values:
             return category
     return Column(type="number")
+
+
+def _reason_in_name(words: str, counts: Counter[str], is_whole: bool) -> str | None:
+    is_varied = len(counts) > _MAX_CODES or len(counts) == counts.total()
+    if _PERSONAL_NAME.fullmatch(words) or (is_varied and is_whole and _KEY_NAME.fullmatch(words)):
+        return _IDENTIFIER
+    return _DATES if is_varied and _DATE_NAME.fullmatch(words) else None
 
 
 def _merged(tallies: Sequence[Tally]) -> Counter[str]:
@@ -108,7 +121,7 @@ def _is_serial(tallies: Sequence[Tally]) -> bool:
     return sum(tally.counts.total() for tally in tallies) >= 10
 
 
-def _text_column(counts: Counter[str], min_rows: int, is_partial: bool) -> Column | str:
+def _text_column(counts: Counter[str], min_rows: int, needs_other: bool) -> Column | str:
     known = counts.total()
     singles = sum(count == 1 for count in counts.values())
     words = sum(len(value.split()) for value in counts) / len(counts)
@@ -119,7 +132,7 @@ def _text_column(counts: Counter[str], min_rows: int, is_partial: bool) -> Colum
         or (words > 8 and len(counts) > _MAX_CODES)
     ):
         return "it looks like names or free text" if words >= 1.5 else _IDENTIFIER
-    category = _category(counts, min_rows, is_partial)
+    category = _category(counts, min_rows, needs_other)
     if not category.values:
         return f"none of its values occurs in {min_rows} rows or more"
     if len(counts) > _MAX_VALUES and 2 * sum(counts[value] for value in category.values) < known:
@@ -127,13 +140,13 @@ def _text_column(counts: Counter[str], min_rows: int, is_partial: bool) -> Colum
     return category
 
 
-def _category(counts: Counter[str], min_rows: int, is_partial: bool) -> Column:
+def _category(counts: Counter[str], min_rows: int, needs_other: bool) -> Column:
     common = [
         value
         for value, count in counts.most_common(_MAX_VALUES)
         if count >= min_rows and UNDECODED not in value
     ]
-    other = is_partial or len(common) < len(counts)
+    other = needs_other or len(common) < len(counts)
     values = [value for value in common if not (other and value_key(value) == OTHER)]
     # Sorted, since the order of frequency would tell on the counts.
     return Column(type="category", values=tuple(sorted(values, key=_natural)), other=other)

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from hushrules.reading.findings import Findings
-from hushrules.reading.sheet import Batch, Expectation, Row, Sheet, row_numbers
+from hushrules.reading.sheet import Batch, Expectation, Row, RowNumbers, Sheet, row_numbers
 from hushrules.reading.text_file import TextFile
 
 # A tie goes to the earlier: commas and spaces also occur inside cells.
@@ -26,6 +26,7 @@ class DelimitedSheet(Sheet):
             f"{file.encoding} text, separated by {SEPARATORS.get(separator, repr(separator))}"
         )
         self.implies_decimal_point = separator == ","
+        self.is_last_resort = separator == " "
         self.guessed_encoding = file.guessed_encoding
         self.likely_rows = file.likely_rows
         self.head = [row for row in self._split(file.head, 1) if row.filled]
@@ -38,7 +39,7 @@ class DelimitedSheet(Sheet):
             text = unfinished + block
             if batch := self._regular_batch(text, first_row, width, wanted, is_last):
                 unfinished = ""
-                first_row += len(batch.rows)
+                first_row = int(batch.rows[-1]) + 1 + _closing_blank_lines(text)
             else:
                 lines = [line + "\n" for line in text.split("\n")[:-1]]
                 batch, done = self._irregular_batch(lines, first_row, width, is_last)
@@ -49,15 +50,18 @@ class DelimitedSheet(Sheet):
     def _regular_batch(
         self, text: str, first: int, width: int, wanted: Mapping[int, Expectation], is_last: bool
     ) -> Batch | None:
-        """The block, if each of its lines is a row of `width` cells."""
+        """The block, if each of its lines is empty or a row of `width` cells."""
         has_quotes = '"' in text
         if self.separator == " " or (has_quotes and not self._is_plainly_quoted(text)):
             return None
         data = text.encode()
         codes = np.frombuffer(data, np.uint8)
-        lines = int(np.count_nonzero(codes == ord("\n")))
+        rows = row_numbers(first, int(np.count_nonzero(codes == ord("\n"))))
         separators = int(np.count_nonzero(codes == ord(self.separator)))
-        if separators < lines * (width - 1):
+        if separators < len(rows) * (width - 1) or has_quotes:
+            data, rows = _without_empty_lines(data, rows)
+        lines = len(rows)
+        if not lines or separators < lines * (width - 1):
             return None
         for expected in (wanted, {}):
             frame = self._parse(data, width, expected)
@@ -67,7 +71,7 @@ class DelimitedSheet(Sheet):
             inside_cells = self._separators_inside(frame) if has_quotes else 0
             if separators - inside_cells != lines * (width - 1):
                 return None
-            batch = Batch(row_numbers(first, lines), dict(enumerate(frame)), is_last)
+            batch = Batch(rows, dict(enumerate(frame)), is_last)
             # A row of NAs counts as a row, so it must not be mistaken for a blank one.
             if not (any(e.missing_word for e in expected.values()) and batch.blank_rows().any()):
                 return batch
@@ -145,6 +149,19 @@ class DelimitedSheet(Sheet):
             except csv.Error:
                 yield Row(first + start, _loosely_quoted(lines[start], self.separator))
                 start += 1
+
+
+def _without_empty_lines(data: bytes, rows: RowNumbers) -> tuple[bytes, RowNumbers]:
+    codes = np.frombuffer(data, np.uint8)
+    ends = np.flatnonzero(codes == ord("\n"))
+    is_empty = np.diff(ends, prepend=-1) == 1
+    if not is_empty.any():
+        return data, rows
+    return np.delete(codes, ends[is_empty]).tobytes(), rows[~is_empty]
+
+
+def _closing_blank_lines(text: str) -> int:
+    return len(text) - len(text.rstrip("\n")) - 1 if text.endswith("\n\n") else 0
 
 
 def _loosely_quoted(line: str, separator: str) -> list[str]:

@@ -92,15 +92,21 @@ def _by_column(surveys: Sequence[Survey]) -> dict[str, list[Tally]]:
 
 def _trial_notices(source: object, found: Survey, study: Study) -> list[str]:
     """Reads the table under the draft, so that a cell that needs mending shows now."""
-    accounted = found.absent | set(map(name_key, found.columns))
+    accounted = set(map(name_key, [*found.absent, *found.columns]))
     lacking = [name for name in study.columns if name_key(name) not in accounted]
     if not any(name_key(name) in accounted for name in study.columns):
         raise InputError(
             f"{found.label}: none of its columns can be drafted, and it has none of the other "
             f"tables' ({listed(study.columns, 5)}). Check that this is the right file."
         )
-    table = read_table(source, study, optional=frozenset(lacking))
+    table = read_table(source, study, optional=frozenset([*lacking, *found.absent]))
     notices = list(table.notices)
+    drafted = set(map(name_key, study.columns))
+    if needless := [name for name in found.absent if name_key(name) not in drafted]:
+        notices.append(
+            f"{found.label}: the site file has {listed(needless)} absent, which the draft lacks. "
+            "Add to the draft what other sites have, and remove the rest from absent."
+        )
     if lacking:
         notices.append(
             f"{found.label} lacks some of the draft's columns. Its site file must say "

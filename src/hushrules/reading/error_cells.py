@@ -22,12 +22,19 @@ _XLS_SHEET_START = b"\x09\x08\x10\x00\x00\x06\x10\x00"
 _XLS_ERROR = re.compile(
     rb"\x05\x02\x08\x00(....)..(.)\x01|\x06\x00..(....)..\x02\x00(.)...\xff\xff", re.DOTALL
 )
-_XLS_CODES = {0: "#NULL!", 7: "#DIV/0!", 15: "#VALUE!", 23: "#REF!", 29: "#NAME?", 36: "#NUM!"}
-_XLS_CODES[42] = "#N/A"
+_XLS_CODES = {
+    0: "#NULL!",
+    7: "#DIV/0!",
+    15: "#VALUE!",
+    23: "#REF!",
+    29: "#NAME?",
+    36: "#NUM!",
+    42: "#N/A",
+}
 
 
 def error_cells(path: Path, sheet: int) -> Iterator[tuple[int, int, str]]:
-    """The row, column and text of each error in a sheet. All three numbers count from 0."""
+    """Each error's row, column and text. Sheets, rows and columns count from 0."""
     with path.open("rb") as file:
         is_xls = file.read(len(_XLS_SIGNATURE)) == _XLS_SIGNATURE
     return _xls_errors(path, sheet) if is_xls else _xlsx_errors(path, sheet)
@@ -43,13 +50,13 @@ def _xlsx_errors(path: Path, sheet: int) -> Iterator[tuple[int, int, str]]:
         xml = archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
     if b'"e"' in xml or b"'e'" in xml:
         for letters, row, text in _XLSX_ERROR.findall(xml):
-            yield int(row) - 1, _column_index(letters), text.decode(errors="replace")
+            yield int(row) - 1, column_index(letters), text.decode(errors="replace")
     if b"<f>" in xml:
         for letters, row in _XLSX_UNCALCULATED.findall(xml):
-            yield int(row) - 1, _column_index(letters), "#UNCALCULATED!"
+            yield int(row) - 1, column_index(letters), "#UNCALCULATED!"
 
 
-def _column_index(letters: bytes) -> int:
+def column_index(letters: bytes) -> int:
     index = 0
     for letter in letters:
         index = index * 26 + letter - ord("A") + 1

@@ -30,8 +30,7 @@ def _merit(layout: Layout) -> tuple[int, ...]:
     rows, columns = regularity(layout)
     if not layout.sheet.is_delimited:
         return (rows * columns,)
-    # Spaces split any text, so they are the last resort.
-    return columns > 1, getattr(layout.sheet, "separator", "") != " ", rows
+    return columns > 1, not layout.sheet.is_last_resort, rows
 
 
 def _likely_header(sheet: Sheet) -> Row:

@@ -1,7 +1,7 @@
 """Where the table is in a source: its sheet or separator, its header and its first row."""
 
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Set
 from dataclasses import dataclass
 
 from hushrules import limits
@@ -62,9 +62,9 @@ def find_layout(source: Source, wanted: Collection[str]) -> Layout:
         return max(sheet.head, key=lambda row: matches(row.cells))
 
     def merit(layout: Layout) -> tuple[int, ...]:
-        return matches(layout.names), *regularity(layout)
+        return matches(layout.names), not layout.sheet.is_last_resort, *regularity(layout)
 
-    layout = choose_layout(source, best_row, merit)
+    layout = choose_layout(source, best_row, merit, keys)
     if not matches(layout.names) and not source.site.header:
         raise source.findings.error(
             f"none of the first {HEAD_ROWS} rows names a column of the study "
@@ -78,6 +78,7 @@ def choose_layout(
     source: Source,
     find_header: Callable[[Sheet], Row],
     merit: Callable[[Layout], tuple[int, ...]],
+    wanted: Set[str] = frozenset(),
 ) -> Layout:
     """The best of the source's sheets. What the site file says overrides `find_header`."""
     sheets = [sheet for sheet in source.sheets if sheet.head and sheet.head[0].cells]
@@ -96,24 +97,24 @@ def choose_layout(
             "Change header_row in the site file."
         )
     best = max(layouts, key=merit)
-    twins = [
-        layout
+    needed = best.positions().keys() & wanted if wanted else best.positions().keys()
+    if twins := [
+        layout.sheet.name
         for layout in layouts
-        if layout.sheet.name
-        and layout.sample
-        and layout.positions().keys() >= best.positions().keys()
-    ]
-    if len(twins) > 1:
-        best = twins[0]
+        if layout is not best and layout.sheet.name and layout.sample
+        if needed and layout.positions().keys() >= needed
+    ]:
         source.findings.notice(
             f"only sheet {quoted(best.sheet.name)} is read, though the same columns are in "
-            f"{listed(twin.sheet.name for twin in twins[1:])}. A site file's sheet picks another."
+            f"{listed(twins)}. A site file's sheet picks another."
         )
     return best
 
 
 def regularity(layout: Layout) -> tuple[int, int]:
     """How many rows fit the header, and how many columns it names."""
+    if not layout.sheet.is_delimited:
+        return layout.sheet.likely_rows - layout.first_row + 1, len(layout.positions())
     width = layout.width
     return sum(len(row.cells) == width for row in layout.sample), len(layout.positions())
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hushrules.documents import suggestion
 from hushrules.reading import totals
 from hushrules.reading.body import body
 from hushrules.reading.category_column import CategoryColumn
@@ -20,6 +21,7 @@ from hushrules.reading.sources import Source, open_source
 from hushrules.spelling import name_key
 from hushrules.study import Study
 from hushrules.table import Table, is_known, missing_values
+from hushrules.text import printable
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,11 @@ def read(given: object, study: Study, optional: frozenset[str] = frozenset()) ->
         names = [name for name in study.columns if name not in site.absent]
         layout = find_layout(source, [site.column(name).source for name in names])
         check_layout(source, layout)
-        columns = _Columns(source, study, layout, _positions(source, layout, names, optional))
+        positions = _positions(source, layout, names, optional)
+        _check_site_names(source, layout, study, set(positions.values()), optional)
+        if not positions:
+            findings.raise_problems()
+        columns = _Columns(source, study, layout, positions)
         for batch in body(source, layout, columns.expectations()):
             columns.add(batch)
         arrays, rows = columns.finish()
@@ -77,9 +83,9 @@ def _positions(
     header = layout.positions()
     origins = {name: source.site.column(name).source for name in names}
     found = {name: header[key] for name in names if (key := name_key(origins[name])) in header}
-    unused = [key for key, at in header.items() if at not in found.values()]
+    unused = header.keys() - {name_key(origins[name]) for name in found}
     for name in (name for name in names if name not in found and name not in optional):
-        close = difflib.get_close_matches(name_key(origins[name]), unused, n=1)
+        close = difflib.get_close_matches(name_key(origins[name]), sorted(unused)[:200], n=1)
         example = quoted(layout.names[header[close[0]]].strip()) if close else '"ITS NAME"'
         source.findings.table_problem(
             f"there is no column {quoted(origins[name])}. If it has another name, put "
@@ -87,11 +93,28 @@ def _positions(
             f"in a site file. If this site lacks it, put absent = [{quoted(name)}] there."
             + ("" if origins[name].isascii() else encoding_hint(layout.sheet))
         )
-    if not found:
-        source.findings.raise_problems()
-    for name in (name for name in source.site.absent if name_key(name) in unused):
-        source.findings.notice(f"column {quoted(name)} is not read: the site file has it absent.")
     return found
+
+
+def _check_site_names(
+    source: Source, layout: Layout, study: Study, used: set[int], optional: frozenset[str]
+) -> None:
+    """A misspelt name must not pass, but one site file may serve studies of fewer columns."""
+    site, findings = source.site, source.findings
+    unused = {key for key, at in layout.positions().items() if at not in used}
+    strangers = [
+        name
+        for name in site.columns
+        if name not in study.columns and name_key(site.column(name).source) not in unused
+    ]
+    strangers += [name for name in site.absent if name not in {*study.columns, *optional}]
+    for name in strangers:
+        findings.table_problem(
+            f"the site file mentions {quoted(name)}, which is not a column of the study. "
+            f"Correct or remove it. {printable(suggestion(name, study.columns))}"
+        )
+    for name in (name for name in site.absent if name_key(name) in unused):
+        findings.notice(f"column {quoted(name)} is not read: the site file has it absent.")
 
 
 class _Columns:

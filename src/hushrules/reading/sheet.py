@@ -73,6 +73,7 @@ class Sheet(ABC):
     name: str = ""  # of a worksheet
     is_freehand = True  # may have titles, notes and blank rows
     is_delimited = False  # every row should have as many cells as the header
+    is_last_resort = False  # spaces split any text, so they count only if nothing else does
     implies_decimal_point = True  # 1.234 is a fraction unless the table shows otherwise
     guessed_encoding = ""  # unless it is a Unicode one
 

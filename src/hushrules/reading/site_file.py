@@ -12,7 +12,7 @@ from hushrules.errors import InputError
 from hushrules.reading.cells import is_missing, parse_number
 from hushrules.reading.findings import listed, quoted
 from hushrules.spelling import name_key, value_key
-from hushrules.study import Column, Study, find_column
+from hushrules.study import Column, Study
 
 
 class SiteColumn(Section, frozen=True):
@@ -126,14 +126,13 @@ def _refuse_repeats(names: Iterable[str], where: str) -> None:
 
 
 def _matched(site: Site, study: Study, source: str) -> Site:
-    absent = tuple(find_column(name, study.columns, f"{source}: absent") for name in site.absent)
-    columns = {
-        find_column(name, study.columns, f"{source}: columns"): column
-        for name, column in site.columns.items()
-    }
-    for name, own in columns.items():
-        _check_against(study.columns[name], own, f"{source}: columns.{name}")
-    if len(set(absent)) == len(study.columns):
+    """Names that the study lacks stay as they are, to be judged beside the table."""
+    spellings = {name_key(name): name for name in study.columns}
+    absent = tuple(spellings.get(name_key(name), name) for name in site.absent)
+    columns = {spellings.get(name_key(name), name): own for name, own in site.columns.items()}
+    for name in (name for name in columns if name in study.columns):
+        _check_against(study.columns[name], columns[name], f"{source}: columns.{name}")
+    if study.columns.keys() <= set(absent):
         raise InputError(
             f"{source}: absent lists every column of the study. To take part without a table, "
             "leave out --data."

@@ -26,6 +26,7 @@ class Tally:
 
     counts: Counter[str] = field(default_factory=Counter)
     is_partial: bool = False  # too many spellings to go on counting
+    own: SiteColumn = field(default_factory=SiteColumn)
 
     def add(self, cells: pl.Series) -> None:
         if self.is_partial:
@@ -45,15 +46,14 @@ class Tally:
             value = " ".join(recode(cell).split())
             if not is_missing(value) and not is_spreadsheet_error(value):
                 counts[value] += count
-        return Tally(counts, self.is_partial)
+        return Tally(counts, self.is_partial, own)
 
 
 @dataclass(frozen=True)
 class Survey:
     label: str
     columns: dict[str, Tally]  # under the names that the site gives them
-    absent: frozenset[str]  # name keys that the site file lists
-    notices: list[str]
+    absent: tuple[str, ...]  # as the site file lists them
 
 
 def survey(given: object) -> Survey:
@@ -73,8 +73,7 @@ def survey(given: object) -> Survey:
     source.findings.raise_problems()
     site = source.site
     columns = {name: tallies[at].known(site.column(name)) for name, at in positions.items()}
-    absent = frozenset(map(name_key, site.absent))
-    return Survey(source.findings.label, columns, absent, source.findings.notices)
+    return Survey(source.findings.label, columns, site.absent)
 
 
 def _named_positions(source: Source, layout: Layout) -> dict[str, int]:

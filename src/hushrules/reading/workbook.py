@@ -1,6 +1,8 @@
 """Excel workbooks, old and new."""
 
+import re
 import zipfile
+import zlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Literal
@@ -11,12 +13,21 @@ import polars as pl
 
 from hushrules import limits
 from hushrules.errors import InputError
-from hushrules.reading.error_cells import error_cells
+from hushrules.reading.error_cells import column_index, error_cells
 from hushrules.reading.findings import Findings, listed, quoted
 from hushrules.reading.sheet import HEAD_ROWS, Batch, Expectation, Row, Sheet, row_numbers
 from hushrules.spelling import name_key
 
-_DAMAGE = (fastexcel.FastExcelError, zipfile.BadZipFile, ParseError, KeyError)
+# zipfile raises RuntimeError for a password, and KeyError for a part that is lacking.
+_DAMAGE = (
+    fastexcel.FastExcelError,
+    zipfile.BadZipFile,
+    zlib.error,
+    ParseError,
+    KeyError,
+    RuntimeError,
+)
+_DIMENSION = re.compile(rb'dimension ref="\w+:([A-Z]+)(\d+)"')
 
 
 class Worksheet(Sheet):
@@ -31,6 +42,7 @@ class Worksheet(Sheet):
         self.is_visible = sheet.visible == "visible"
         self._text = sheet.to_polars()
         self._first_column = sheet.available_columns()[0].absolute_index if sheet.width else 0
+        self.likely_rows = self._text.height
         rows = enumerate(self._text.head(HEAD_ROWS).fill_null("").iter_rows(), 1)
         self.head = [row for number, cells in rows if (row := Row(number, list(cells))).filled]
 
@@ -93,14 +105,28 @@ def worksheets(path: Path, choice: str | int | None, findings: Findings) -> list
 
 def _check_contents(path: Path, findings: Findings) -> None:
     size = path.stat().st_size
+    cells = 0
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             size = max(size, sum(member.file_size for member in archive.infolist()))
+            cells = max((_stated_cells(archive, name) for name in archive.namelist()), default=0)
+    if cells > limits.MAX_SHEET_CELLS:
+        raise findings.error(
+            f"a sheet spans {cells:,} cells, and the limit is {limits.MAX_SHEET_CELLS:,}. Delete "
+            "the rows and columns beyond the table, or save the sheet as CSV."
+        )
     if size > limits.MAX_WORKBOOK_BYTES:
         raise findings.error(
             f"the workbook unpacks to {size:,} bytes, and the limit is "
             f"{limits.MAX_WORKBOOK_BYTES:,}. Save the sheet as CSV."
         )
+
+
+def _stated_cells(archive: zipfile.ZipFile, member: str) -> int:
+    """One stray cell in the far corner would make a sheet too large for memory."""
+    with archive.open(member) as file:
+        span = _DIMENSION.search(file.read(4096))
+    return (column_index(span[1]) + 1) * int(span[2]) if span else 0
 
 
 def _sheet_index(names: list[str], choice: str | int, findings: Findings) -> int:

@@ -104,7 +104,8 @@ def _is_numeric(counts: Counter[str], numbers: dict[str, float]) -> bool:
     share = sum(counts[value] for value in numbers) / counts.total()
     has_fractions = not all(number.is_integer() for number in numbers.values())
     is_quantity = has_fractions or len(numbers) > _MAX_CODES or 2 * len(numbers) > counts.total()
-    return is_quantity and (share >= 0.95 or (words <= 3 and len(numbers) > 2 * words))
+    has_few_words = words <= 3 and (share >= 0.8 or len(numbers) > 2 * words)
+    return is_quantity and (share >= 0.95 or has_few_words)
 
 
 def _is_serial(tallies: Sequence[Tally]) -> bool:

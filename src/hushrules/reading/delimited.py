@@ -3,6 +3,7 @@
 import csv
 from collections.abc import Iterator, Mapping
 from itertools import islice
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -10,6 +11,9 @@ import polars as pl
 from hushrules.reading.findings import Findings
 from hushrules.reading.sheet import Batch, Expectation, Row, RowNumbers, Sheet, row_numbers
 from hushrules.reading.text_file import TextFile
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 # A tie goes to the earlier: commas and spaces also occur inside cells.
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
@@ -113,7 +117,7 @@ class DelimitedSheet(Sheet):
             if row.cells:
                 if any(map(str.strip, row.cells)):
                     rows.append(row)
-            elif not is_last and _runs_on(lines[row.number - first :], self.separator):
+            elif not is_last and _runs_on(lines, row.number - first, self.separator):
                 done = row.number - first
                 break
             else:
@@ -140,8 +144,7 @@ class DelimitedSheet(Sheet):
         start = 0
         while start < len(lines):
             offset = start
-            rest = (lines[index] for index in range(offset, len(lines)))
-            reader = csv.reader(rest, delimiter=self.separator, skipinitialspace=True, strict=True)
+            reader = _strict_reader(lines, offset, self.separator)
             try:
                 for cells in reader:
                     yield Row(first + start, cells or [""])
@@ -171,10 +174,15 @@ def _loosely_quoted(line: str, separator: str) -> list[str]:
     return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
 
 
-def _runs_on(lines: list[str], separator: str) -> bool:
-    """Whether the first row of `lines` is still inside quotes where they end."""
+def _strict_reader(lines: list[str], start: int, separator: str) -> "Reader":
+    rest = (lines[index] for index in range(start, len(lines)))
+    return csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True)
+
+
+def _runs_on(lines: list[str], start: int, separator: str) -> bool:
+    """Whether the row at `start` is still inside quotes where the lines end."""
     try:
-        next(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True))
+        next(_strict_reader(lines, start, separator))
     except csv.Error as error:
         return "unexpected end" in str(error)
     return False

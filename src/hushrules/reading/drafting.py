@@ -100,7 +100,7 @@ def _trial_notices(source: object, found: Survey, study: Study) -> list[str]:
             f"tables' ({listed(study.columns, 5)}). Check that this is the right file."
         )
     table = read_table(source, study, optional=frozenset([*lacking, *found.absent]))
-    notices = list(table.notices)
+    notices = list(dict.fromkeys([*found.notices, *table.notices]))
     drafted = set(map(name_key, study.columns))
     if needless := [name for name in found.absent if name_key(name) not in drafted]:
         notices.append(

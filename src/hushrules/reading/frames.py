@@ -8,7 +8,7 @@ import polars as pl
 
 from hushrules import limits
 from hushrules.errors import InputError
-from hushrules.reading.findings import Findings
+from hushrules.reading.findings import Findings, quoted
 from hushrules.reading.sheet import Batch, Expectation, Row, Sheet, row_numbers
 
 _BATCH_ROWS = 1_000_000
@@ -22,8 +22,9 @@ class PolarsSheet(Sheet):
     ) -> None:
         self._frame = frame
         self.description = description
-        self.head = [Row(first_row - 1, frame.collect_schema().names())]
-        self._height: int = frame.select(pl.len()).collect().item()
+        self._findings = findings
+        self.head = [Row(first_row - 1, self._collect(frame.head(0)).columns)]
+        self._height: int = self._collect(frame.select(pl.len())).item()
         self.likely_rows = self._height
         if self._height > limits.MAX_ROWS:
             raise findings.too_many_rows()
@@ -34,11 +35,20 @@ class PolarsSheet(Sheet):
         frame = self._frame.select(pl.nth(list(wanted)))
         for start in range(0, self._height, _BATCH_ROWS):
             count = min(_BATCH_ROWS, self._height - start)
-            part = frame.slice(start, count).collect()
+            part = self._collect(frame.slice(start, count))
             columns = dict(zip(wanted, map(_as_cells, part), strict=True))
             yield Batch(
                 row_numbers(first_row + start, count), columns, start + count == self._height
             )
+
+    def _collect(self, query: pl.LazyFrame) -> pl.DataFrame:
+        try:
+            return query.collect()
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+            cause = quoted(str(error).partition("\n")[0])
+            raise self._findings.error(
+                f"it is damaged or incomplete ({cause}). Export it again."
+            ) from None
 
 
 class PandasSheet(Sheet):

@@ -3,6 +3,7 @@
 from collections import Counter
 
 from hushrules.reading.cells import is_date, is_missing, parse_number
+from hushrules.reading.findings import listed
 from hushrules.reading.layout import HEADER_REMEDY, Layout, choose_layout, regularity
 from hushrules.reading.sheet import Row, Sheet
 from hushrules.reading.sources import Source
@@ -13,7 +14,7 @@ def guess_layout(source: Source) -> Layout:
     """Refuses a first row that looks like data, since a draft would publish it as names."""
     layout = choose_layout(source, _likely_header, _merit)
     site, sheet = source.site, layout.sheet
-    if len(layout.positions()) < 2:
+    if sum(bool(name.strip()) for name in layout.names) < 2:
         raise source.findings.error(
             "found no table with two or more named columns. Give CSV, Excel or Parquet; for an "
             'unusual separator, name it in a site file, as in separator = ":".'
@@ -22,6 +23,11 @@ def guess_layout(source: Source) -> Layout:
     if is_guess and _is_data(layout.names, layout.sample):
         raise source.findings.error(
             f"row {layout.header_row} looks like data, not like column names. {HEADER_REMEDY}"
+        )
+    if is_guess and not any(_is_figure(cell) for row in layout.sample for cell in row.cells):
+        source.findings.notice(
+            f"took {listed(layout.names, 5)} for column names, which in a table of nothing but "
+            "text is a guess. If they are data, do not send this draft: give header in a site file."
         )
     return layout
 
@@ -56,12 +62,11 @@ def _likely_header(sheet: Sheet) -> Row:
 
 
 def _is_data(cells: list[str], below: list[Row]) -> bool:
-    figures = names_over_figures = 0
-    recurs = False
+    figures = recurring = names_over_figures = 0
     for at, cell in enumerate(cells):
         if is_missing(cell):
             continue
-        column = [row.cells[at] for row in below[:50] if at < len(row.cells)]
+        column = [row.cells[at] for row in below[:20] if at < len(row.cells)]
         known = [other for other in column if not is_missing(other)]
         if _is_figure(cell):
             figures += 1
@@ -70,10 +75,10 @@ def _is_data(cells: list[str], below: list[Row]) -> bool:
         else:
             key = value_key(cell)
             # A column called y may well hold y and n.
-            recurs |= key != "y" and any(
+            recurring += key != "y" and any(
                 at < len(row.cells) and value_key(row.cells[at]) == key for row in below
             )
-    return figures > names_over_figures or (recurs and not names_over_figures)
+    return figures + recurring > names_over_figures
 
 
 def _is_figure(cell: str) -> bool:

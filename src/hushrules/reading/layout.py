@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Set
 from dataclasses import dataclass
+from functools import cached_property
 
 from hushrules import limits
 from hushrules.reading.cells import parse_number
@@ -30,11 +31,11 @@ class Layout:
         lines = 1 + sum(cell.count("\n") for cell in header.cells) * sheet.is_delimited
         return cls(sheet, header.cells, header.number, header.number + lines)
 
-    @property
+    @cached_property
     def sample(self) -> list[Row]:
         return [row for row in self.sheet.head if row.number >= self.first_row]
 
-    @property
+    @cached_property
     def width(self) -> int:
         """Cells per row. The header or the rows may end in a separator that the other lacks."""
         named = _used_length(self.names)
@@ -132,6 +133,13 @@ def check_layout(source: Source, layout: Layout) -> None:
         findings.notice(
             f"skipped {counted(len(above), 'row')} above the table, which starts at row {top}."
         )
+        if not source.site.header_row and _continues_into_table(above[-1], layout):
+            findings.row_problem(
+                "rows above the header",
+                above[-1].number,
+                f"this row looks like data, but is above the header in row {top}. Move the header "
+                f"to the top, or set header_row = {top} in a site file to skip what is above it.",
+            )
     if source.site.header and layout.sample:
         usual = Counter(_used_length(row.cells) for row in layout.sample)
         longest = max(len(row.cells) for row in layout.sample)
@@ -171,6 +179,18 @@ def _layout(source: Source, sheet: Sheet, find_header: Callable[[Sheet], Row]) -
         return None
     found = Layout.below(sheet, header)
     return Layout(sheet, list(site.header) or found.names, found.header_row, found.first_row)
+
+
+def _continues_into_table(row: Row, layout: Layout) -> bool:
+    """As when a sheet was sorted with its header among the rows."""
+
+    def shape(row: Row) -> list[bool]:
+        return [bool(parse_number(cell)) for cell in row.cells]
+
+    is_adjacent = row.number + 1 == layout.header_row
+    is_full = len(row.filled) >= len(layout.positions())
+    is_alike = not layout.sample or shape(row) == shape(layout.sample[0])
+    return is_adjacent and is_full and any(shape(row)) and is_alike
 
 
 def _is_title(row: Row) -> bool:

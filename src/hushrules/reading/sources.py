@@ -6,8 +6,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-import polars as pl
-
 from hushrules import limits
 from hushrules.errors import InputError
 from hushrules.reading.delimited import SEPARATORS, DelimitedSheet
@@ -51,8 +49,6 @@ def open_source(given: object, study: Study | None) -> Iterator[Source]:
         raise findings.error(
             f"this is not {site.encoding} text. Change or remove encoding in the site file."
         ) from None
-    except (pl.exceptions.ComputeError, pl.exceptions.PanicException):
-        raise findings.error("the file is damaged or incomplete. Export it again.") from None
 
 
 def _sheets(site: Site, findings: Findings) -> list[Sheet]:

@@ -54,6 +54,7 @@ class Survey:
     label: str
     columns: dict[str, Tally]  # under the names that the site gives them
     absent: tuple[str, ...]  # as the site file lists them
+    notices: tuple[str, ...]
 
 
 def survey(given: object) -> Survey:
@@ -73,7 +74,7 @@ def survey(given: object) -> Survey:
     source.findings.raise_problems()
     site = source.site
     columns = {name: tallies[at].known(site.column(name)) for name, at in positions.items()}
-    return Survey(source.findings.label, columns, site.absent)
+    return Survey(source.findings.label, columns, site.absent, tuple(source.findings.notices))
 
 
 def _named_positions(source: Source, layout: Layout) -> dict[str, int]:

@@ -75,7 +75,7 @@ class TextFile:
         """The first cells that show the encoding. Amid digits, a few words would go unnoticed."""
         with self._path.open("rb") as file:
             while block := file.read(_SAMPLE_BYTES):
-                if b"\0" in block:
+                if b"\0" in block and 20 * block.count(0) > len(block):  # UTF-16 has no such cells
                     return block
                 if not block.isascii():
                     cells = _CELL_BOUNDARY.split(block + file.readline(_SAMPLE_BYTES))

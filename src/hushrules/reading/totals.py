@@ -46,7 +46,8 @@ def check_labels(
                     f"this looks like a totals row: column {quoted(name)} says "
                     f"{quoted(cells[index])}. {_REMEDY}",
                 )
-        leads_row &= is_blank(cells)
+        if leads_row.any():
+            leads_row &= is_blank(cells)
 
 
 def check_last_row(
@@ -54,7 +55,8 @@ def check_last_row(
 ) -> None:
     """Finds an unlabelled totals row. One sum may be chance, unless the row is unusual too."""
     sums = [name for name, values in numbers.items() if _ends_in_its_sum(values)]
-    if len(sums) >= (1 if is_unusual else 2):
+    known = sum(not np.isnan(values[-1]) for values in numbers.values())
+    if len(sums) >= (1 if is_unusual else 2) and 3 * len(sums) >= known:
         findings.row_problem(
             "totals rows",
             row,

@@ -101,8 +101,7 @@ def privacy_statement(
     if parties:
         collusion = (
             f"Any {threshold(parties) + 1} of the {parties} parties who pool what they receive can "
-            "recover every party's sums, which can reveal its rows. Fewer learn nothing beyond "
-            "the list above."
+            "recover every party's sums, which can reveal its rows."
         )
     else:
         counts = range(MIN_PARTIES, MAX_PARTIES + 1)
@@ -110,13 +109,15 @@ def privacy_statement(
             "Half or more of the parties who pool what they receive can recover every party's "
             "sums, which can reveal its rows: "
             + ", ".join(f"{threshold(count) + 1} of {count}" for count in counts)
-            + ". Fewer learn nothing beyond the list above."
+            + "."
         )
     audience = f"every party ({', '.join(names)})" if names else "every party"
     nothing_else = "Nothing else is opened. Every opening is written to the run's ledger."
     heading = f"What is opened to {audience}"
     if disclosure.trust:
         heading += ", or sent to some"
+    else:
+        collusion += " Fewer learn nothing beyond what is opened."
     return (
         Passage(heading, (*disclosure.openings.values(), nothing_else)),
         Passage("What this rests on", (*disclosure.trust, assumption, collusion)),

@@ -183,7 +183,7 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     if document.get("format") != FORMAT:
         raise InputError(
             f"{path}: format is {document.get('format')!r}, but this release reads models of "
-            f"format {FORMAT}. Upgrade hushrules if a newer release wrote it."
+            f"format {FORMAT}. Give {wanted}, or upgrade hushrules if a newer release wrote it."
         )
     restore = "Restore the file as hushrules wrote it."
     try:
@@ -205,7 +205,9 @@ def _inconsistency(model: Model) -> str | None:
     for name, listed in values.items():
         if len(listed) > _MAX_VALUES or len(set(map(value_key, listed))) < len(listed):
             return f"columns.{name} repeats a value or lists too many"
-    known = set(model.classes) & set(values.get(model.label, ()))
+    if not values.get(model.label):
+        return f'label is "{model.label}", which is not among the category columns'
+    known = set(model.classes) & set(values[model.label])
     if not model.classes or len(known) < len(model.classes):
         return f"classes must be different values of the label column {model.label}"
     for place, feature in enumerate(model.features):

@@ -18,7 +18,7 @@ from hushrules.table import Table
 
 ROWS_PER_ANCHOR = 5  # with more anchors than this allows, the model memorises a small study
 FLOOR_BITS = 20  # 2^-20 on the system's diagonal keeps it positive definite when rounded
-DAMPING_BITS = 32  # 2^-32 in each divisor makes steps past convergence harmless
+DAMPING_BITS = 40  # 2^-40 in each divisor makes steps past convergence harmless
 SCORE_BITS = 16  # the opened scores are multiples of 2^-16
 
 _PROBE_ROWS = 3000

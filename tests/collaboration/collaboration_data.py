@@ -1,0 +1,77 @@
+"""Small seeded tables for the collaboration tests."""
+
+import json
+
+import numpy as np
+import polars as pl
+
+NUMBER = {"type": "number"}
+CLASSES = ["a", "b", "c"]
+
+
+def blobs(rows, seed=0, width=4):
+    """Three classes that lie well apart."""
+    random = np.random.default_rng(seed)
+    labels = np.arange(rows) % 3
+    points = random.normal(size=(rows, width)) + 4 * np.eye(3, width)[labels]
+    frame = pl.DataFrame(points, [f"x{place}" for place in range(width)], orient="row")
+    return frame.with_columns(label=pl.Series(np.array(CLASSES)[labels]))
+
+
+def study_for(frame, min_rows=5, **collaboration):
+    columns = {
+        column.name: NUMBER
+        if column.dtype.is_numeric()
+        else {"type": "category", "values": sorted(column.drop_nulls().unique())}
+        for column in frame
+    }
+    return {
+        "targets": ["label"],
+        "privacy": {"min_rows": min_rows},
+        "collaboration": collaboration,
+        "columns": columns,
+    }
+
+
+def hub_study(frame, **collaboration):
+    small = {"method": "hub", "first_anchors": 60, "second_anchors": 151}
+    return study_for(frame, **small | collaboration)
+
+
+def awkward(rows=120):
+    """Extreme units, gaps, constants and rarities. Its last four rows have no label."""
+    frame, row = blobs(rows), pl.int_range(rows)
+    return frame.select(
+        huge=pl.col("x0") * 1e99,
+        tiny=pl.col("x1") * -1e-95,
+        offset=pl.col("x2") + 1e14,
+        gappy=pl.when(row % 4 > 0).then("x3"),
+        constant=pl.lit(0.1),
+        nine_known=pl.when(row < 9).then("x3"),
+        ten_known=pl.when(row < 10).then("x3"),
+        four_nonzero=pl.when(row < 4).then("x3").otherwise(0),
+        five_nonzero=pl.when(row < 5).then("x3").otherwise(0),
+        unlabelled_only=pl.when(row >= rows - 4).then("x3").otherwise(1),
+        colour=pl.when(row < 4).then(pl.lit("rare")).when(row % 2 == 0).then(pl.lit("red")),
+        nearly_all=pl.when(row < 4).then(pl.lit("no")).otherwise(pl.lit("yes")),
+        label=pl.when(row < 4).then(pl.lit("d")).when(row < rows - 4).then("label"),
+    )
+
+
+def write_study(path, study):
+    """As TOML, whose strings, numbers, flags and lists are spelled as in JSON."""
+
+    def lines(key, value):
+        if not isinstance(value, dict):
+            return [f"{key} = {json.dumps(value)}\n"]
+        return [line for name, item in value.items() for line in lines(f"{key}.{name}", item)]
+
+    path.write_text("".join(line for item in study.items() for line in lines(*item)))
+    return path
+
+
+def write_tables(folder, frames, stem="table"):
+    paths = [folder / f"{stem}{place}.csv" for place in range(len(frames))]
+    for frame, path in zip(frames, paths, strict=True):
+        frame.write_csv(path)
+    return paths

@@ -1,0 +1,228 @@
+"""Both methods in the clear, against NumPy, scikit-learn and the published accuracies."""
+
+import numpy as np
+import polars as pl
+import pytest
+from collaboration_data import NUMBER, awkward, blobs, hub_study, study_for
+from sklearn.decomposition import NMF, PCA
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, KBinsDiscretizer, StandardScaler
+
+from benchmarks import collaboration as benchmark
+from hushrules import InputError, collaborate
+from hushrules.collaboration import hub_method, reference, secure_method
+from hushrules.collaboration.abstraction import draw_abstraction
+from hushrules.overview import study_overview
+from hushrules.reading import read_table
+from hushrules.study_file import parse_study
+
+ROWS, NEW_ROWS = blobs(150), blobs(300, seed=1)
+THIRDS = list(ROWS.iter_slices(50))
+
+
+def space_and_table(frame, study):
+    study = parse_study(study)
+    table = read_table(frame, study)
+    return reference.joint_space(study, [table]), table
+
+
+def test_ten_parties_beat_their_own_rows_and_come_near_the_pooled_model():
+    runs = [benchmark.accuracies(seed, 10, sorted_by_label=False) for seed in benchmark.SEEDS]
+    alone, pooled, _, hub, secure = np.mean(runs, axis=0)
+    assert min(hub, secure) >= max(alone + 0.05, pooled - 0.02)
+
+
+def test_the_secure_model_does_not_depend_on_who_holds_which_class():
+    by_class = ROWS.partition_by("label")
+    split, mixed = (collaborate(tables, study_for(ROWS))[0] for tables in (by_class, THIRDS))
+    np.testing.assert_allclose(
+        split.class_scores(NEW_ROWS), mixed.class_scores(NEW_ROWS), atol=1e-6
+    )
+    assert split.score(NEW_ROWS) > 0.97
+
+
+def test_a_terminal_learns_a_class_that_it_lacks_if_its_abstraction_keeps_what_marks_it():
+    tables = [THIRDS[0].filter(pl.col("label") != "c"), *THIRDS[1:]]
+    model = collaborate(tables, hub_study(ROWS), abstraction=PCA(4), seed=0)[0]
+    assert model.score(NEW_ROWS.filter(label="c")) > 0.9
+
+
+def test_the_steps_converge_to_ridge_regression_on_the_anchors():
+    space, table = space_and_table(ROWS, study_for(ROWS, steps=40))
+    basis = secure_method.Basis.of(space)
+    scores = secure_method.clear_scores(basis, secure_method.own_equations(basis, table))
+    mapped = rbf_kernel(space.encode(table), basis.anchors, gamma=1 / 4)
+    gram = rbf_kernel(basis.anchors, gamma=1 / 4) + 1e-6 * np.eye(30)
+    targets = np.eye(3)[table.columns["label"]]
+    weights = np.linalg.solve(mapped.T @ mapped + 0.01 * gram, mapped.T @ targets)
+    assert len(basis.anchors) == 150 // 5
+    np.testing.assert_allclose(scores, gram @ weights, atol=5e-4)
+
+
+@pytest.mark.parametrize("standardise", [True, False])
+def test_the_model_from_own_rows_is_scikit_learns_kernel_ridge(standardise):
+    stretch = pl.col("x0") * 7
+    study = parse_study(study_for(ROWS, standardise=standardise))
+    model = reference.own_model(study, read_table(ROWS.with_columns(stretch), study))
+    rows, new = (f.with_columns(stretch).drop("label").to_numpy() for f in (ROWS, NEW_ROWS))
+    scaler = StandardScaler(with_std=standardise).fit(rows)
+    theirs = KernelRidge(alpha=0.01, kernel="rbf", gamma=1 / scaler.transform(rows).var(0).sum())
+    theirs.fit(scaler.transform(rows), np.eye(3)[np.arange(150) % 3])
+    expected = theirs.predict(scaler.transform(new))
+    np.testing.assert_allclose(model.class_scores(new), expected, atol=0.01)
+
+
+def test_a_large_table_is_sampled_for_its_own_model(monkeypatch):
+    monkeypatch.setattr(reference, "MAX_OWN_ROWS", 40)
+    study = parse_study(study_for(ROWS))
+    model = reference.own_model(study, read_table(ROWS.sort("label"), study))
+    assert (model.rows, model.classes) == (40, ("a", "b", "c"))
+
+
+def test_rare_and_constant_features_rare_classes_and_unlabelled_rows_are_left_out():
+    frame = awkward()
+    (model,) = collaborate(frame, study_for(frame))
+    assert [(feature.column, feature.value) for feature in model.features] == [
+        *(
+            (name, None)
+            for name in ("huge", "tiny", "offset", "gappy", "ten_known", "five_nonzero")
+        ),
+        ("colour", "red"),
+    ]
+    assert (model.rows, model.classes) == (116, ("a", "b", "c"))
+    assert model.score(frame[4:]) > 0.9
+
+
+def test_means_and_deviations_are_rounded_to_the_deviations_third_digit():
+    frame = awkward()[:116]
+    for feature in collaborate(list(frame.iter_slices(50)), study_for(frame))[0].features[:-1]:
+        origin = frame[feature.column].drop_nulls()[0]
+        values = frame[feature.column].to_numpy() - origin
+        deviation = np.nan_to_num(values, nan=np.nanmean(values)).std()
+        assert feature.scale == float(f"{deviation:.3g}")
+        unit = 10 ** np.floor(np.log10(deviation) - 2)
+        slack = unit / 2 + np.spacing(abs(origin))
+        assert abs(feature.mean - origin - np.nanmean(values)) <= slack
+        assert feature.mean / unit == pytest.approx(round(feature.mean / unit), rel=1e-12)
+
+
+def test_alignment_undoes_each_terminals_rotation_stretch_and_shift():
+    random = np.random.default_rng(0)
+    anchors, rows = random.random((50, 4)), random.random((9, 4))
+    maps = [(random.normal(size=(4, 4)), random.normal(size=4)) for _ in range(3)]
+    alignments = hub_method.align([anchors @ matrix + shift for matrix, shift in maps])
+    views = [
+        to(rows @ matrix + shift) for to, (matrix, shift) in zip(alignments, maps, strict=True)
+    ]
+    np.testing.assert_allclose(views[1:], views[:1] * 2, atol=1e-9)
+    assert np.linalg.matrix_rank(views[0]) == 4
+
+
+@pytest.mark.parametrize("transformer", [None, PCA(3)])
+def test_an_abstraction_is_narrower_than_the_rows_and_never_the_same_twice(transformer):
+    space, table = space_and_table(ROWS, hub_study(ROWS))
+    rows, random = space.encode(table), np.random.default_rng(0)
+    first, second = (
+        draw_abstraction(space, rows, table.columns["label"], transformer, random)(rows)
+        for _ in range(2)
+    )
+    assert first.shape == (150, 3)
+    assert np.abs(np.abs(first) - np.abs(second)).mean() > 0.1
+
+
+@pytest.mark.parametrize(
+    "transformer",
+    [
+        PCA(3),
+        LinearDiscriminantAnalysis(),
+        make_pipeline(StandardScaler(), PCA(2)),
+        KBinsDiscretizer(4, strategy="uniform"),  # gives a sparse matrix
+        "sklearn.decomposition:PCA",
+    ],
+)
+def test_any_transformer_can_be_the_abstraction_and_stays_unfitted(transformer):
+    models = collaborate(THIRDS, hub_study(ROWS), abstraction=transformer, seed=0)
+    assert min(model.score(NEW_ROWS) for model in models) > 0.9
+    assert not hasattr(transformer, "n_features_in_")
+
+
+def test_the_transformer_is_what_the_hub_sees():
+    only_noise = FunctionTransformer(lambda rows: rows[:, 3:])
+    model = collaborate(THIRDS, hub_study(ROWS), abstraction=only_noise, seed=0)[0]
+    assert model.score(NEW_ROWS) < 0.5
+
+
+def test_given_anchors_replace_the_drawn_ones():
+    first, second = blobs(40, seed=2).drop("label"), blobs(90, seed=3).drop("label")
+    model = collaborate(
+        THIRDS, hub_study(ROWS), first_anchors=first, second_anchors=second, seed=0
+    )[0]
+    restored = np.array(model.anchors) * [f.scale for f in model.features]
+    np.testing.assert_allclose(restored + [f.mean for f in model.features], second.to_numpy())
+    assert model.score(NEW_ROWS) > 0.9
+
+
+def with_columns(**columns):
+    study = study_for(ROWS)
+    return study | {"columns": study["columns"] | columns}
+
+
+def category(count):
+    return {"type": "category", "values": list(range(count))}
+
+
+@pytest.mark.parametrize(
+    ("tables", "study", "options", "message"),
+    [
+        (ROWS, study_for(ROWS) | {"targets": ["x0", "label"]}, {}, "has 2 targets.*--target"),
+        (ROWS, study_for(ROWS), {"target": "x0"}, "category column as its label, not x0"),
+        (ROWS, with_columns(label=category(1)), {}, "has 1 value, and a classifier takes 2"),
+        (ROWS, with_columns(label=category(101)), {}, "has 101 values"),
+        (ROWS, with_columns(wide=category(997)), {}, "1,001 features"),
+        (ROWS, study_for(ROWS, ridge=0), {}, "collaboration.ridge has 0"),
+        (ROWS[:9], study_for(ROWS), {}, "9 rows with a label.*at least 10"),
+        (ROWS.with_columns(label=None), study_for(ROWS), {}, "0 rows with a label"),
+        (ROWS.with_columns(label=pl.lit("a")), study_for(ROWS), {}, "Fewer than two classes"),
+        (
+            ROWS.with_columns(x0=3),
+            study_for(ROWS)
+            | {"columns": {"x0": NUMBER, "label": study_for(ROWS)["columns"]["label"]}},
+            {},
+            "No column can help",
+        ),
+        ([ROWS, ROWS[:9]], hub_study(ROWS), {}, "at each terminal, and table 1 has 9"),
+        ([blobs(8001)], hub_study(ROWS), {}, "8,001 rows.*limit is 8,000"),
+        (ROWS, study_for(ROWS), {"abstraction": PCA()}, "Only the hub method has an abstraction"),
+        (ROWS, study_for(ROWS), {"first_anchors": ROWS}, "Only the hub method takes anchor"),
+        (ROWS, hub_study(ROWS), {"first_anchors": ROWS[:3]}, "anchor set has 3 rows"),
+        (ROWS, hub_study(ROWS), {"abstraction": KernelRidge()}, "lacks fit or transform"),
+        (ROWS, hub_study(ROWS), {"abstraction": "no_such:thing"}, "Cannot load the abstraction"),
+        (ROWS, hub_study(ROWS), {"abstraction": NMF(2)}, "NMF could not be fitted"),
+        (
+            ROWS,
+            hub_study(ROWS),
+            {"abstraction": FunctionTransformer(lambda rows: rows * np.nan)},
+            "finite numbers",
+        ),
+    ],
+)
+def test_what_cannot_be_trained_is_refused_with_a_reason(tables, study, options, message):
+    with pytest.raises(InputError, match=message):
+        collaborate(tables, study, **options)
+
+
+def test_check_states_what_each_method_reveals():
+    secure, hub = (
+        " ".join(study_overview(parse_study(study)).split())
+        for study in (study_for(ROWS), hub_study(ROWS))
+    )
+    assert "protocols.collaborate" in secure
+    assert "No covariance is opened" in secure
+    for warning in ("The hub is trusted", "patented in Japan", "never give it to the hub"):
+        assert warning in hub
+        assert warning not in secure
+    assert "Fewer learn nothing" not in hub.partition("protocols.collaborate")[2]
+    assert "collaborate" not in study_overview(parse_study(study_for(ROWS) | {"targets": ["x0"]}))

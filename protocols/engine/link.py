@@ -47,6 +47,7 @@ class Link(asyncoro.MessageExchanger):  # type: ignore[misc]
         self._listener = listener
         self._meter: Meter = runtime.meter
         self._unclaimed = 0
+        self._deaf = False
 
     def connection_made(self, transport: Any) -> None:
         self.transport = transport
@@ -59,6 +60,10 @@ class Link(asyncoro.MessageExchanger):  # type: ignore[misc]
     def drop(self) -> None:
         self.muted = self.gone = True
         self.transport.abort()
+
+    def _stop_listening(self) -> None:
+        self._deaf = True
+        self._listener.garbled(self)
 
     def send(self, pc: int, payload: bytes) -> None:
         if len(payload) > MAX_MESSAGE:
@@ -82,19 +87,19 @@ class Link(asyncoro.MessageExchanger):  # type: ignore[misc]
         message = self.receive(label)
         payload: bytes = message if isinstance(message, bytes) else await message
         if len(payload) != size:
-            self._listener.garbled(self)
+            self._stop_listening()
             await asyncio.Future()  # the run has failed; never compute on these bytes
         return payload
 
     def data_received(self, data: bytes) -> None:
         self.silent_seconds = 0.0
         buffer: bytearray = self.bytes
-        buffer += data
-        while not self.gone and len(buffer) >= _HEADER.size:
+        buffer += b"" if self._deaf else data
+        while not (self.gone or self._deaf) and len(buffer) >= _HEADER.size:
             frame, label, round_, size = _HEADER.unpack_from(buffer)
             largest = _LARGEST if self.greeted else {Frame.HELLO: MAX_HELLO}
             if size > largest.get(frame, -1) or self._unclaimed > MAX_UNCLAIMED:
-                self._listener.garbled(self)
+                self._stop_listening()
                 return
             end = _HEADER.size + size
             if len(buffer) < end:
@@ -113,6 +118,6 @@ class Link(asyncoro.MessageExchanger):  # type: ignore[misc]
             self.buffers[label] = payload
             self._unclaimed += len(payload)
         elif isinstance(waiting, bytes):
-            self._listener.garbled(self)
+            self._stop_listening()
         elif not waiting.done():
             waiting.set_result(payload)

@@ -113,8 +113,10 @@ class Network:
 
     def garbled(self, link: Link) -> None:
         if link.greeted and link.peer_pid is not None:
+            # The link stays up for the goodbye, or the peer would blame this party for its loss.
             self.fail(self._fault(Cause.GARBLED, [link.peer_pid]))
-        link.drop()
+        else:
+            link.drop()
 
     def closed(self, link: Link) -> None:
         peer = link.peer_pid

@@ -48,6 +48,7 @@ class MiningJob(Job):
     async def run(self, party: "Party", site: Site) -> Outcome:
         from hushrules.mining import mine
         from hushrules.result import JointRun
+        from protocols.engine.agreement import VERSIONS
         from protocols.engine.party import in_background
         from protocols.miner.hub import SecureHub
 
@@ -56,7 +57,8 @@ class MiningJob(Job):
         statement = privacy_statement(self.disclosure(study), party.count, names)
         joint_run = JointRun(party.count, tuple(party.holders), names, statement)
         party.meter.phase("reporting")
-        return await in_background(lambda: _outcome(site, replace(result, joint_run=joint_run)))
+        result = replace(result, joint_run=joint_run, versions=result.versions | VERSIONS)
+        return await in_background(lambda: _outcome(site, result))
 
 
 def _outcome(site: Site, result: "Result") -> Outcome:

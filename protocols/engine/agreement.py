@@ -7,8 +7,10 @@ import msgspec
 
 from hushrules import __version__
 from hushrules.text import printable
+from protocols.engine.quiet_mpyc import MPYC_VERSION
 
 PROTOCOL_VERSION = 1
+VERSIONS = {"protocol": str(PROTOCOL_VERSION), "mpyc": MPYC_VERSION}
 
 _SHOWN_LENGTH = 80
 _SHOWN_DIFFERENCES = 5

@@ -17,7 +17,7 @@ from contextlib import suppress
 
 import msgspec
 
-from hushrules.errors import HushrulesError, JointRunError
+from hushrules.errors import HushrulesError, InputError, JointRunError
 from protocols.engine.faults import Interrupted
 from protocols.engine.seat import LOOPBACK, Seat, listen
 
@@ -34,13 +34,11 @@ _START_SECONDS = 60
 _STRAGGLER_SECONDS = 8  # once one party has failed, the others need no more than this to follow
 
 
-class PartyFailed(HushrulesError):
-    """A child failed, and has said why on the standard error that it shares with us."""
-
-    def __init__(self, party: int, status: int) -> None:
-        how = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
-        super().__init__(f"The rehearsal failed: party {party} {how}.")
-        self.status = status if status > 0 and status != Interrupted.status else 3
+def _failure(party: int, status: int) -> HushrulesError:
+    """The child has said why, on the standard error that it shares with us."""
+    how = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
+    kind = InputError if status == InputError.status else JointRunError
+    return kind(f"The rehearsal failed: party {party} {how}.")
 
 
 def launch(command: Sequence[str], parcels: Sequence[bytes]) -> list[bytes]:
@@ -107,7 +105,7 @@ def _supervise(
     if failed:
         # Status 3 only says that some other party failed, so any other status is nearer the cause.
         party = min(failed, key=lambda index: children[index].returncode == JointRunError.status)
-        raise PartyFailed(party, children[party].returncode)
+        raise _failure(party, children[party].returncode)
     if len(printed) < len(children):
         raise JointRunError(f"The parties did not start within {_START_SECONDS} s. Try again.")
     return [printed[party] for party in sorted(printed)]

@@ -15,7 +15,7 @@ from hushrules.criteria import Integers
 from protocols.engine import comparison, shamir
 from protocols.engine.arrays import STATISTICAL_BITS, SecureArray, secure_integers, whole_numbers
 from protocols.engine.comparison import Margin, Verdicts
-from protocols.engine.ledger import MASKED
+from protocols.engine.ledger import MASKED, Ledger
 from protocols.engine.runtime import Runtime
 
 T = TypeVar("T")
@@ -32,9 +32,12 @@ class Party:
         self.runtime = runtime
         self.index = runtime.pid
         self.count = len(runtime.everyone)
-        self.ledger = runtime.ledger
         self.meter = runtime.meter
         self.holders: Sequence[int] = runtime.everyone  # the parties whose values `sum` adds up
+
+    @property
+    def ledger(self) -> Ledger:
+        return self.runtime.ledger
 
     def public(self, values: ArrayLike, bits: int) -> SecureArray:
         """Integers that every party knows, as a secure array of this bit length."""

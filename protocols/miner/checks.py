@@ -14,7 +14,7 @@ from protocols.engine.comparison import Margin
 from protocols.engine.party import Party
 from protocols.primitives import Indices, best_ratio, open_largest, positive_part, starts
 
-_DIGIT_RADIX = 11  # one step for each published digit
+_DIGIT_RADIX = 6  # three steps for two digits, and few comparisons when there are many rules
 
 
 class Sums(NamedTuple):

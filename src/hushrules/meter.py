@@ -17,7 +17,9 @@ _ACTIVITIES = {
     "sums": "Summing the rows",
     "checks": "Checking the candidates",
     "publishing": "Working out the figures",
+    "reporting": "Comparing this site's rules and writing up",
 }
+PHASES = tuple(_ACTIVITIES)
 
 
 class Meter:

@@ -52,8 +52,13 @@ class Rule(msgspec.Struct, frozen=True, rename={"conditions": "if", "target": "t
     def premise(self) -> str:
         return " and ".join(map(term_text, self.conditions))
 
+    @property
+    def how_many(self) -> str:
+        """The quantifier, as it stands before "rows"."""
+        return self.quantifier + " of" * self.quantifier.endswith("%")
+
     def sentence(self) -> str:
-        return f"{self.quantifier} rows with {self.premise} are {term_text(self.target)}"
+        return f"{self.how_many} rows with {self.premise} are {term_text(self.target)}"
 
     def figure_text(self, name: str, digits: int) -> str:
         """One of FIGURES, with ≥ before it if it is a lower bound."""

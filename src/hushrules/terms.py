@@ -23,6 +23,7 @@ class ColumnTerms(msgspec.Struct, frozen=True, omit_defaults=True):
 
     knots: tuple[float, ...] = ()
     labels: tuple[str, ...] = ()
+    fixed: bool = False  # whether the knots are the study's own rather than the data's
     values: tuple[str, ...] = ()
     other: bool = False  # whether the last value gathers all unlisted ones
 
@@ -55,10 +56,9 @@ def _fill_memberships(
     left = (values == values) * float(GRID)
     for index, (low, high) in enumerate(pairwise(knots)):
         if low == high:
-            beyond_tie = (index == 0 and knots[0] < knots[-1]) or (
-                index > 0 and knots[0] == knots[-1]
-            )
-            right = (values > low if beyond_tie else values >= low) * float(GRID)
+            # A value on tied knots goes to the outer term, or to `at` if all three are tied.
+            stays_left = (index == 0) != (knots[0] == knots[-1])
+            right = (values > low if stays_left else values >= low) * float(GRID)
         elif index == 0:
             # It is the first term, not its complement, that rounds halves up.
             right = np.ceil(ramp(values, low, high) * GRID - 0.5)
@@ -84,10 +84,10 @@ def column_terms(study: Study, knots: Mapping[str, tuple[float, ...]]) -> dict[s
             crisp = knots[name][0] == knots[name][-1]
             labels = ("below", "at", "above") if crisp else ("small", "middle", "large")
             columns[name] = ColumnTerms(knots[name], labels)
+        elif column.is_number:
+            columns[name] = ColumnTerms(column.knots, column.labels, fixed=bool(column.knots))
         else:
-            columns[name] = ColumnTerms(
-                column.knots, column.labels, column.categories, column.other
-            )
+            columns[name] = ColumnTerms(values=column.categories, other=column.other)
     return columns
 
 

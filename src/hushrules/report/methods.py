@@ -54,10 +54,14 @@ def _terms(result: Result) -> list[str]:
         knots = _KNOTS.get(mining.partition, f'the "{mining.partition}" partition')
         if mining.partition == "quantile" and min_rows > 1:
             knots += f" (kept at rank {min_rows} or more from either end)"
-        # A result does not record which knots the study gave.
+        fixed = [name for name, terms in result.columns.items() if terms.fixed]
+        if not any(terms.knots and not terms.fixed for terms in result.columns.values()):
+            knots = "values fixed in advance"
+        elif fixed:
+            knots += f", or for {', '.join(fixed)} at values fixed in advance"
         sentences.append(
             "Each numeric column was divided into fuzzy terms that cross over by S-shaped "
-            f"membership functions, with knots at {knots}, unless the study fixed them in advance."
+            f"membership functions, with knots at {knots}."
         )
     if any(terms.values for terms in result.columns.values()):
         sentences.append("Each value of a categorical column formed one crisp term.")

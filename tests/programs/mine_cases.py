@@ -1,0 +1,42 @@
+"""Mines many cases securely in one launch. Arguments: names of case lists in `CASE_LISTS`."""
+
+import json
+import sys
+
+import protocols
+from hushrules import search
+from hushrules.disclosure import mining_disclosure
+from hushrules.mining import mine
+from protocols.engine.ledger import Ledger
+from protocols.engine.link import Link
+from protocols.miner import slots
+from protocols.miner.hub import SecureHub
+from secure_cases import CASE_LISTS
+
+sent = []
+send = Link.send
+
+
+def record(link, label, payload):
+    sent.append((link.peer_pid, label, len(payload)))
+    send(link, label, payload)
+
+
+async def mine_all(party):
+    Link.send = record
+    if "--tiny-blocks" in sys.argv:
+        slots._BLOCK_SUMS, search._BATCH_SUMS = 2500, 60
+    outcomes = []
+    for case in CASE_LISTS[sys.argv[1]](party.count):
+        ledger = party.runtime.ledger = Ledger(mining_disclosure(case.study).openings)
+        result = await mine(
+            case.study, SecureHub(party, case.table(party.index), case.study.privacy)
+        )
+        outcomes.append({"result": result.to_json(), "ledger": ledger.to_jsonl()})
+    if "--sizes" in sys.argv:
+        with open(f"sizes{party.index}.json", "w") as file:
+            json.dump(sorted(sent), file)
+    return json.dumps(outcomes)
+
+
+protocols.run(mine_all, {})

@@ -1,0 +1,54 @@
+"""`python -m protocols.mine` with one fault built in, named by the first argument."""
+
+import os
+import resource
+import signal
+import sys
+import time
+from dataclasses import replace
+
+from hushrules import reading
+from protocols import command, mine
+from protocols.engine import agreement, link, tls
+from protocols.miner.hub import SecureHub
+
+fault = sys.argv.pop(1)
+find_rules, read_table, outcome = SecureHub.find_rules, reading.read_table, mine._outcome
+
+
+def spin(seconds):
+    end = time.monotonic() + seconds
+    while time.monotonic() < end:
+        sum(range(1000))
+
+
+async def fail_midway(hub, *arguments):
+    links = [party.protocol for party in hub._party.runtime.parties if party.protocol]
+    if fault.startswith("SIG"):
+        os.kill(os.getpid(), getattr(signal, fault))
+    elif fault == "full-disk":
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+    elif fault == "out-of-memory":
+        raise MemoryError
+    elif fault == "huge-message":
+        for peer in links:
+            peer.transport.write(link._HEADER.pack(link.Frame.DATA, 0, 0, link.MAX_MESSAGE + 1))
+    elif fault == "wrong-size":
+        send = link.Link.send
+        link.Link.send = lambda peer, label, payload: send(peer, label, payload + b"!")
+    return await find_rules(hub, *arguments)
+
+
+SecureHub.find_rules = fail_midway
+if fault == "busy":
+    reading.read_table = lambda *arguments: spin(7) or read_table(*arguments)
+elif fault == "stuck-reading":
+    reading.read_table = lambda *arguments: time.sleep(1000)
+elif fault == "other-result":
+    mine._outcome = lambda *arguments: replace(outcome(*arguments), common="another")
+elif fault == "other-protocol":
+    agreement.PROTOCOL_VERSION += 1
+elif fault == "wrong-clock":
+    tls.certificate_problem = lambda member: None
+command.main(mine.MiningJob())

@@ -1,0 +1,82 @@
+"""Runs each primitive and guard, and prints what came of it."""
+
+import json
+import pickle
+import random
+
+import numpy as np
+
+import protocols
+from protocols import Margin, at_least, best_ratio, percentiles, secure_sum
+
+SIZES = [1, 2, 3, 9, 70, 1, 1500]
+FLOATS = [-1e100, -2.5, -0.0, 5e-324, 0.1, 0.1, 0.30000000000000004, 7, 1e100, 12]
+
+
+def ratios():
+    rng = random.Random(0)
+    return [[rng.randint(low, 6) for _ in range(sum(SIZES))] for low in (0, 1)]
+
+
+def refusal(action):
+    try:
+        action()
+    except (TypeError, ValueError, RuntimeError) as error:
+        return str(error)
+    return None
+
+
+async def try_everything(party):
+    async def opened(secret):
+        return (await party.open("test", "", secret)).tolist()
+
+    runtime, own, report = party.runtime, party.index, {}
+    total = secure_sum(party, [[own, -10], [1, 2**70]], 80)
+    report["sum"] = await opened(total)
+    report["at least"] = await opened(at_least(party, total, 3, 80))
+    report["both"] = await opened(party.holds(Margin(total - 3, 80), Margin(3 - total, 80)))
+    marks = best_ratio(party, *(secure_sum(party, side, 16) for side in ratios()), 16, SIZES)
+    report["best"] = np.flatnonzero(await opened(marks)).tolist()
+    values = np.array([*FLOATS[own :: party.count], np.nan])
+    for margin in (1, 3):
+        found = await percentiles(party, [values], [0, 10, 25, 50, 70, 100], 10, "test", margin)
+        report[f"percentiles {margin}"] = found[0].tolist()
+    long = np.arange(-20_000, 20_000)  # several pieces
+    shared = secure_sum(party, long * (own == 1), 40)
+    report["long"] = bool(
+        (await opened(shared * shared) == long**2).all()
+        and (await opened(party.as_integers(at_least(party, shared, 0, 17))) == (long >= 0)).all()
+    )
+    errors = np.array(await opened(party.truncate(shared, 8))) - long / 256
+    report["truncation"] = [float(np.abs(errors).max()), float(errors.mean())]
+    empty = secure_sum(party, [], 8)
+    report["empty"] = await opened(party.as_integers(party.holds(Margin(empty * empty, 8))))
+
+    small, public = secure_sum(party, [1, 5] if own == 0 else [0, 0], 8), np.array([3, 3])
+    report["public < secret"] = await opened(public < small)
+    report["public >= secret"] = await opened(public >= small)
+    negative = np.array([-1, -2], object)
+    report["public operand"] = [await opened(small + negative), negative.tolist()]
+    report["statistical bits"] = runtime.options.sec_param
+    report["threshold"] = runtime.threshold
+    report["refused"] = {
+        "floats": refusal(lambda: secure_sum(party, np.array([0.5]), 8)),
+        "floats in a list": refusal(lambda: type(small)(np.array([1, 0.5], object))),
+        "truth": refusal(lambda: bool(small)),
+        "division": refusal(lambda: small / 2),
+        "fixed point": refusal(runtime.SecFxp),
+        "argmax": refusal(lambda: np.argmax(total.reshape(1, 2, 2), axis=0)),
+        "output": refusal(lambda: runtime.output(small)),
+        "output of a list": refusal(lambda: runtime.output([small, small])),
+        "transfer": refusal(lambda: runtime.transfer("text")),
+        "too many bits": refusal(lambda: party.holds(Margin(small, 200))),
+        "mixed lengths": refusal(lambda: party.linear(np.add, small, total[0])),
+        "kind": refusal(lambda: party.open("sums", "", small).send(None)),
+        "masked kind": refusal(lambda: party.open("masked", "", small).send(None)),
+    }
+    report["pickle"] = pickle.loads.__name__
+    return json.dumps(report)
+
+
+if __name__ == "__main__":
+    protocols.run(try_everything, {"test": "everything"})

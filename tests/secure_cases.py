@@ -1,0 +1,64 @@
+"""The lists of cases that real parties mine, by name, so that tests and parties build the same."""
+
+import random
+
+from cases import KNOWN_CASES, NUMBER, Case, deep_case, random_case, small_case, split
+
+MODES = ("rules", "decisions")
+
+
+def in_both_modes(cases):
+    return [case.revealing(mode) for case in cases for mode in MODES]
+
+
+def random_cases(parties):
+    count = {3: 24, 4: 8, 5: 5}[parties]
+    return in_both_modes(random_case(100 * parties + seed, parties) for seed in range(count))
+
+
+def with_long_rules(parties, count=2):
+    """The first has a category as its target, the second a number."""
+    return in_both_modes(deep_case(seed, parties) for seed in [0, 1][:count])
+
+
+def inferring(parties):
+    return in_both_modes(random_case(seed, parties, infer=True) for seed in range(500, 506))
+
+
+def two_splits(parties):
+    return [
+        Case(case.study, split(case.rows, parties, random.Random(seed)))
+        for case in in_both_modes([deep_case(0), KNOWN_CASES["mostly zero and constant"]])
+        for seed in (1, 2)
+    ]
+
+
+def _lookalike(z_with_b, spread):
+    """One result from different rows: z differs in how near it comes to a rule, and t in values."""
+    rows = [
+        (z_with_b, ("a", "p", 1, "b")),
+        (40 - z_with_b, ("a", "q", 1, "b")),
+        (10, ("a", "q", 1, "d")),
+        (10, ("c", "q", 1, "b")),
+        (38, ("c", "q", 1, "d")),
+        (1, ("c", "q", 1 - spread, "d")),
+        (1, ("c", "p", 1 + spread, "d")),
+    ]
+    parts = [rows[:2], rows[2:4], rows[4:]] if spread == 1 else [[], rows[:6], rows[6:]]
+    columns = {"x": "ac", "z": "pq", "t": NUMBER, "y": "bd"}
+    return small_case(columns, parts, min_rows=5, min_proportion=0.75, min_coverage=0.7)
+
+
+LOOKALIKES = [_lookalike(1, 1), _lookalike(16, 300)]
+
+CASE_LISTS = {
+    "known": lambda parties: in_both_modes(KNOWN_CASES.values()),
+    "random": random_cases,
+    "long": with_long_rules,
+    "one long": lambda parties: with_long_rules(parties, 1),
+    "inferring": inferring,
+    "two splits": two_splits,
+    "lookalike 0": lambda parties: in_both_modes(LOOKALIKES[:1])[:1],
+    "lookalike 1": lambda parties: in_both_modes(LOOKALIKES[1:])[:1],
+    "lookalike decisions": lambda parties: in_both_modes(LOOKALIKES)[1::2],
+}

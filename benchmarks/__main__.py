@@ -1,0 +1,73 @@
+"""Run the benchmarks, and write their tables and plots."""
+
+import argparse
+import os
+import platform
+import tempfile
+from pathlib import Path
+
+from benchmarks import insight, reading, speed
+from benchmarks.runs import markdown
+from hushrules.text import notify
+
+PARTS = ("speed", "reading", "insight", "collaboration")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--out", type=Path, default=Path("build/benchmarks"), metavar="DIR")
+    parser.add_argument("--repeats", type=int, default=3, help="runs to take the median of")
+    parser.add_argument("--heart", type=Path, metavar="DIR", help="the UCI processed.*.data files")
+    parser.add_argument("--spu", type=Path, metavar="ENV", help="an environment that has spu")
+    options = parser.parse_args()
+    if options.heart and not list(options.heart.glob("processed.*.data")):
+        parser.error(f"--heart: {options.heart} holds no processed.*.data files")
+    if options.spu and not options.spu.exists():
+        parser.error(f"--spu: there is no {options.spu}")
+    if options.repeats < 1:
+        parser.error("--repeats: give 1 or more")
+    options.out.mkdir(parents=True, exist_ok=True)
+
+    sections = [
+        f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}\n"
+    ]
+    for part in options.only:
+        with tempfile.TemporaryDirectory() as scratch:
+            sections.append(_measure(part, Path(scratch), options))
+        (options.out / "results.md").write_text("\n".join(sections), encoding="utf-8")
+    print("\n".join(sections))
+    notify(f"Wrote results.md and the plots to {options.out}.")
+
+
+def _measure(part: str, scratch: Path, options: argparse.Namespace) -> str:
+    notify(f"Measuring {part}")
+    if part == "speed":
+        return speed.measure(scratch, options.out, options.repeats, options.heart, options.spu)
+    if part == "insight":
+        return insight.measure(scratch, options.heart)
+    if part == "collaboration":
+        from benchmarks import collaboration
+
+        return "## Collaboration\n\n" + collaboration.measure(options.out)
+    return "## Reading\n\n" + markdown(
+        [
+            "Rows × 14",
+            "File, MB",
+            "Ours, s",
+            "Bare polars, s",
+            "Ratio",
+            "Ours, MB",
+            "Bare polars, MB",
+        ],
+        [
+            [f"{r['rows']:,}", f"{r['file_mb']:.0f}"]
+            + [f"{r[key]:.2f}" for key in ("read_table_seconds", "polars_seconds", "ratio")]
+            + [f"{r[key]:.0f}" for key in ("read_table_peak_mb", "polars_peak_mb")]
+            for r in reading.measure(scratch, [speed.MILLION, 10 * speed.MILLION])
+        ],
+    )
+
+
+if __name__ == "__main__":
+    main()

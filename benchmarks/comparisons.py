@@ -1,0 +1,66 @@
+"""Time for each 64-bit comparison in a large batch: ours and MPyC's, in one joint run.
+
+Run as `python -m benchmarks.comparisons -M3`. Prints JSON.
+"""
+
+import json
+import time
+from collections.abc import Awaitable, Callable
+from statistics import median
+
+import numpy as np
+
+import protocols
+from protocols import Margin, Party
+
+OUR_BATCH = 200_000
+MPYC_BATCH = 4_000
+
+
+async def measure(party: Party) -> str:
+    values = np.random.default_rng(0).integers(-(2**63), 2**63, OUR_BATCH)
+    secret = party.sum(values * (party.index == 0), 64)
+
+    async def everyone_is_ready() -> None:
+        await party.open("result", "", party.sum([0], 8))
+
+    async def ours_opened() -> object:
+        return await party.open("result", "", party.holds(Margin(secret, 64)))
+
+    async def ours_secret() -> object:
+        await party.settle(verdicts := party.as_integers(party.holds(Margin(secret, 64))))
+        return verdicts
+
+    async def mpyc_secret() -> object:
+        await party.settle(negative := party.runtime.np_sgn(secret[:MPYC_BATCH], l=64, LT=True))
+        return 1 - negative
+
+    async def mpyc_opened() -> object:
+        return await party.open("result", "", await mpyc_secret())
+
+    async def cost(compare: Callable[[], Awaitable[object]]) -> tuple[float, float]:
+        await everyone_is_ready()
+        start, sent = time.perf_counter(), party.meter.total("bytes")
+        verdicts = await compare()
+        await everyone_is_ready()
+        seconds, sent = time.perf_counter() - start, party.meter.total("bytes") - sent
+        if not isinstance(verdicts, np.ndarray):
+            verdicts = await party.open("result", "", verdicts)
+        if (verdicts != (values[: len(verdicts)] >= 0)).any():
+            raise RuntimeError(f"{compare.__name__} gave a wrong verdict")
+        return seconds / len(verdicts), sent / len(verdicts)
+
+    await party.settle(secret)
+    contenders = (ours_opened, mpyc_opened, ours_secret, mpyc_secret)
+    turns = [[await cost(compare) for compare in contenders] for _ in range(3)]
+    report = {}
+    for compare, costs in zip(contenders, zip(*turns, strict=True), strict=True):
+        # All parties must return the same text, so they average their own measurements.
+        own = [round(median(side) * 1e12) for side in zip(*costs, strict=True)]
+        seconds, sent = await party.open("result", "", party.sum(own, 80)) / 1e12 / party.count
+        report[compare.__name__] = {"microseconds": seconds * 1e6, "bytes": sent}
+    return json.dumps(report)
+
+
+if __name__ == "__main__":
+    protocols.run(measure, {"result": "verdicts on public test values, and timings"})

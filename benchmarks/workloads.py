@@ -1,0 +1,48 @@
+"""The studies and tables that the benchmarks mine."""
+
+import shutil
+from pathlib import Path
+
+import polars as pl
+
+from benchmarks.runs import REPO, Workload
+from benchmarks.tables import study_text, write_table
+from hushrules.examples import HEART_FOLDER, IRIS_STUDY, IRIS_TABLES
+
+HEART_SITES = ("cleveland", "hungary", "switzerland", "va")
+
+
+def iris() -> Workload:
+    study = IRIS_STUDY.read_text().replace("[privacy]", '[privacy]\nreveal = "REVEAL"')
+    return Workload(study, IRIS_TABLES)
+
+
+def wine(folder: Path, all_targets: bool) -> Workload:
+    """With the thesis's settings for wine, and its rows dealt out in turn."""
+    rows = pl.read_csv(REPO / "tests" / "data" / "thesis" / "wine.csv", infer_schema=False)
+    tables = [folder / f"wine{party}.csv" for party in range(3)]
+    for party, path in enumerate(tables):
+        rows[party::3].write_csv(path)
+    study = (
+        ("" if all_targets else 'targets = ["class"]\n')
+        + '[mining]\npartition = "range"\nmin_proportion = 0.7\nweights = [0.5, 0.2, 0.3]\n'
+        + '[privacy]\nmin_rows = 0\ndigits = 6\nreveal = "REVEAL"\n'
+        + "".join(f'[columns.{name}]\ntype = "number"\n' for name in rows.columns[:-1])
+        + '[columns.class]\ntype = "category"\nvalues = ["C1", "C2", "C3"]\n'
+    )
+    return Workload(study, tables)
+
+
+def heart(folder: Path, data: Path) -> Workload:
+    for source in (*HEART_FOLDER.glob("*.toml"), *data.glob("processed.*.data")):
+        shutil.copyfile(source, folder / source.name)
+    study = (folder / "study.toml").read_text() + '[privacy]\nreveal = "REVEAL"\n'
+    return Workload(study, [folder / f"{site}.toml" for site in HEART_SITES], parties=4)
+
+
+def synthetic(folder: Path, rows: int, columns: int = 14, parties: int = 3) -> Workload:
+    """Replaces the previous synthetic workload's files."""
+    tables = [folder / f"synthetic{party}.csv" for party in range(parties)]
+    for party, path in enumerate(tables):
+        write_table(path, (rows + party) // parties, columns, seed=party)
+    return Workload(study_text(columns, "REVEAL"), tables, parties)

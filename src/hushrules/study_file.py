@@ -73,7 +73,7 @@ def parse_study(
 ) -> Study:
     """A study from TOML text or the same as a dictionary. Certificates are found from `folder`."""
     raw = parse_toml(document, source) if isinstance(document, str) else dict(document)
-    if raw.get("format", 1) != 1:
+    if isinstance(raw.get("format"), int) and raw["format"] != 1:
         raise InputError(
             f"{source}: format is {raw['format']!r}, but this release reads format = 1. "
             "Upgrade hushrules if a newer release wrote the file."

@@ -1,0 +1,111 @@
+"""What the commands print and save."""
+
+import csv
+import json
+import queue
+import stat
+import sys
+
+import pytest
+
+from harness import HUSHRULES, MINE, run
+from hushrules import InputError, meter
+from hushrules.output import Staging
+
+AWKWARD = ["<script>", "=1+1", "[red]", "None", "\x1b[2J"]
+
+
+def write_tables(folder, values, outcomes):
+    study = f'targets = ["=y"]\n[columns.x]\ntype = "category"\nvalues = {json.dumps(values)}\n'
+    study += f'[columns."=y"]\ntype = "category"\nvalues = {json.dumps(values)}\n'
+    (folder / "study.toml").write_text(study)
+    for name in ("a.csv", "b.csv"):
+        (folder / name).write_text("x,=y\n" + "".join(f"{x},{y}\n" for x, y in outcomes) * 6)
+    return ["--study", "study.toml", "--data", "a.csv", "b.csv"]
+
+
+def test_out_saves_a_shareable_result_and_private_views_apart(tmp_path):
+    out = tmp_path / "new" / "result"
+    done = run(*MINE, "-M4", "--json", "--out", out)
+    assert done.stdout == (out / "rules.json").read_text()
+    names = {"rules.json", "rules.csv", "report.html", "ledger.jsonl", "private-do-not-share"}
+    assert {path.name for path in out.iterdir()} == names
+    views = sorted((out / "private-do-not-share").iterdir())
+    assert [view.name for view in views] == [f"site-view-party{i}.html" for i in range(3)]
+    assert {stat.S_IMODE(view.stat().st_mode) for view in views} == {0o600}
+    assert done.stderr.count("Private to this site") == 3
+
+    result = json.loads(done.stdout)
+    assert result["joint_run"]["holders"] == [0, 1, 2]
+    assert result["columns"]["petal_length"]["knots"] == [1.0, 3.95, 6.9]
+    with (out / "rules.csv").open() as file:
+        assert [float(row["p"]) for row in csv.DictReader(file)] == [
+            r["p"] for r in result["rules"]
+        ]
+    ledger = list(map(json.loads, (out / "ledger.jsonl").read_text().splitlines()))
+    assert [entry["values"] for entry in ledger[:2]] == [[1, 1, 1, 0], [150]]
+    assert {entry["kind"] for entry in ledger} == {"holders", "rows", "knots", "rules", "masked"}
+
+    for command in ([*MINE, "-M3"], [*HUSHRULES, "mine"]):
+        assert "never replaced" in run(*command, "--out", out, status=2).stderr
+    assert done.stdout == (out / "rules.json").read_text()
+    run(*HUSHRULES, "report", out / "rules.json", cwd=tmp_path)
+    assert (tmp_path / "report.html").read_text() == (out / "report.html").read_text()
+    assert "exists" in run(*HUSHRULES, "report", out / "rules.json", cwd=tmp_path, status=2).stderr
+
+
+def test_a_bad_out_is_refused_before_the_run(tmp_path):
+    (tmp_path / "file").touch()
+    assert "is a file" in run(*MINE, "-M3", "-I0", "--out", tmp_path / "file", status=2).stderr
+
+
+def test_a_result_that_appears_during_a_run_is_kept_and_so_is_ours(tmp_path):
+    with pytest.raises(InputError, match="Another result appeared"), Staging(tmp_path) as staging:
+        staging.write({"rules.json": "ours"})
+        (tmp_path / "rules.json").write_text("theirs")
+    assert sorted(path.read_text() for path in tmp_path.rglob("rules.json")) == ["ours", "theirs"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+def test_a_full_standard_output_is_an_error():
+    with open("/dev/full", "w") as full:
+        assert "No space left" in run(*HUSHRULES, "mine", stdout=full, status=2).stderr
+
+
+def test_no_rules_is_a_result_with_a_hint(tmp_path):
+    arguments = write_tables(tmp_path, ["p", "q"], ["pp", "pq", "qp", "qq"])
+    done = run(*MINE, "-M3", *arguments, cwd=tmp_path)
+    assert done.stdout == "study: 0 rules from 48 rows\n"
+    assert "Try a lower min_coverage" in done.stderr
+
+
+def test_users_text_stays_text(tmp_path):
+    arguments = write_tables(tmp_path, AWKWARD, [(value, value) for value in AWKWARD])
+    table = run(*MINE, "-M3", *arguments, "--out", "out", cwd=tmp_path).stdout
+    for shown in [*AWKWARD[:4], "\\x1b[2J"]:
+        assert f"rows with x = {shown} are =y = {shown}\n" in table
+    assert "≥ 0.70" in table and "lower bound" in table
+    with (tmp_path / "out" / "rules.csv").open() as file:
+        assert [row["then"] for row in csv.DictReader(file)][:4] == [
+            f"'=y = {v}" for v in AWKWARD[:4]
+        ]
+    applied = run(*HUSHRULES, "apply", "out/rules.json", "--data", "a.csv", cwd=tmp_path).stdout
+    predicted = [row["predicted"] for row in csv.DictReader(applied.splitlines())]
+    assert predicted[:4] == ["<script>", "'=1+1", "[red]", "None"]
+    assert "\x1b" not in table + applied + (tmp_path / "out" / "rules.csv").read_text()
+
+
+def test_the_table_explains_each_term():
+    table = run(*HUSHRULES, "mine").stdout
+    assert "petal_length  small ≤ 1, middle = 3.95, large ≥ 6.9" in table
+
+
+def test_a_long_run_reports_progress(monkeypatch):
+    lines = queue.SimpleQueue()
+    monkeypatch.setattr(meter, "_REPORT_SECONDS", 0.01)
+    monkeypatch.setattr(meter, "notify", lines.put)
+    running = meter.Meter()
+    running.phase("checks")
+    running.progress = "Block 2 of 5."
+    with running.reporting():
+        assert lines.get(timeout=60).endswith("Checking the candidates. Block 2 of 5.")

@@ -1,0 +1,115 @@
+"""The study file: errors that name the key, the fingerprint, and what it says a run costs."""
+
+import pytest
+
+from harness import HUSHRULES, MINE, run
+from hushrules import InputError, load_study
+from hushrules.disclosure import mining_disclosure
+from hushrules.study_file import parse_study
+from hushrules.workload import too_large
+
+COLUMNS = '[columns.age]\ntype = "number"\n[columns.sex]\ntype = "category"\nvalues = ["f", "m"]\n'
+
+
+def member(name, address="host:1"):
+    return f'[[parties]]\nname = "{name}"\naddress = "{address}"\ncertificate = "{name}.crt"\n'
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[mining]\nmin_proportion = 50", "mining.min_proportion has 50. Use a value from 0 to 1"),
+        ("[mining]\nmin_coverage = nan", "mining.min_coverage has nan"),
+        ("[mining]\nmin_coverage = 1e-300", "mining.min_coverage has over 18 decimals"),
+        ("[mining]\nmin_lifts = 2", "unknown key mining.min_lifts. Did you mean min_lift?"),
+        ("[mining]\nweights = [1, 0]", "mining.weights: expected a list of length 3"),
+        ("[mining]\nmax_conditions = 2.5", "mining.max_conditions: expected a whole number"),
+        ('[mining]\npartition = "median"', 'mining.partition is "median". Use "quantile" or'),
+        ('[privacy]\nreveal = "all"', 'privacy.reveal is "all"'),
+        ("[privacy]\nmin_rows = -1", "privacy.min_rows has -1"),
+        ("[inference]\nweights = [2, 0, 0]", "inference.weights has 2"),
+        ("format = 2", "this release reads format = 1"),
+        ('format = "1"', "format: expected a whole number"),
+        ("colour = 1", "unknown key colour"),
+        ("name = ", "not valid TOML"),
+        ('targets = ["sexx"]', 'targets: there is no column "sexx". Did you mean sex?'),
+        ("targets = []", "targets is empty"),
+        ('[columns.x]\ntype = "date"', 'columns.x.type is "date"'),
+        ("[columns.x]\nvalues = [1]", "columns.x: add `type`"),
+        ('[columns.x]\ntype = "category"', "columns.x.values is missing"),
+        ('[columns.x]\ntype = "category"\nvalues = ["A", "a"]', '"A" and "a" are the same'),
+        ('[columns.x]\ntype = "category"\nvalues = ["Other"]\nother = true', "other = true adds"),
+        ('[columns.x]\ntype = "number"\nvalues = [1]', "columns.x.values does not apply"),
+        ('[columns.x]\ntype = "number"\nknots = [2, 1]', "columns.x.knots must list"),
+        ('[columns.x]\ntype = "number"\nknots = [1, inf]', "columns.x.knots must list"),
+        ('[columns.x]\ntype = "number"\nknots = [1, 2, 3, 4]', "columns.x.labels must list"),
+        ('[columns.AGE]\ntype = "number"', '"AGE" and "age" are the same'),
+        (f'[columns.x]\ntype = "category"\nvalues = {list(range(4000))}', "the limit is 4,000"),
+        (member("a") + member("b"), "Add a party that holds no data"),
+        (member("a", "x") + member("b", "h:2") + member("c", "h:3"), "parties[0].address"),
+        (member("a") + member("b", "h:2") + member("c", "h:3"), "parties[0].certificate"),
+    ],
+    ids=lambda text: text[:40],
+)
+def test_errors_name_the_key(text, message):
+    with pytest.raises(InputError) as raised:
+        parse_study(f"{text}\n{COLUMNS}")
+    assert message in str(raised.value)
+
+
+def test_the_fingerprint_covers_meaning_and_not_spelling(tmp_path):
+    fingerprint = parse_study(COLUMNS).fingerprint()
+    respelled = '\ufeff# A note\ntargets = ["SEX", "age"]\n[mining]\nmin_lift = 1.0\n' + COLUMNS
+    (tmp_path / "study.toml").write_bytes(respelled.replace("\n", "\r\n").encode())
+    assert load_study(tmp_path / "study.toml").fingerprint() == fingerprint
+    others = [
+        COLUMNS.replace('"f", "m"', '"m", "f"'),
+        COLUMNS[COLUMNS.index("[columns.sex]") :] + '[columns.age]\ntype = "number"\n',
+        "[privacy]\nmin_rows = 6\n" + COLUMNS,
+        'targets = ["sex"]\n' + COLUMNS,
+    ]
+    assert len({fingerprint, *(parse_study(text).fingerprint() for text in others)}) == 5
+
+
+@pytest.mark.parametrize(
+    ("settings", "extra_kinds", "phrase"),
+    [
+        ("", set(), "10th, 50th and 90th percentile"),
+        ('[mining]\npartition = "range"\n', set(), "minimum and maximum"),
+        ('[privacy]\nreveal = "decisions"\n', {"coverage", "order", "winners"}, "wins each step"),
+        ('[mining]\nabsent_columns = "infer"\n', {"columns", "means", "inference"}, "one party"),
+    ],
+)
+def test_the_statement_lists_what_the_ledger_allows(settings, extra_kinds, phrase, tmp_path):
+    (tmp_path / "study.toml").write_text(settings + COLUMNS)
+    study = load_study(tmp_path / "study.toml")
+    printed = " ".join(run(*HUSHRULES, "check", "--study", tmp_path / "study.toml").stdout.split())
+    openings = mining_disclosure(study).openings
+    assert openings.keys() == {"holders", "rows", "knots", "rules"} | extra_kinds
+    for text in (*openings.values(), phrase, study.fingerprint(), "2 of 3", "3 of 5", "cheats"):
+        assert text in printed
+
+
+def test_a_study_with_its_own_knots_opens_none():
+    study = parse_study(COLUMNS.replace('"number"', '"number"\nknots = [1, 2]'))
+    assert "knots" not in mining_disclosure(study).openings
+
+
+def test_a_study_too_large_for_its_mode_is_refused_with_settings_that_fit(tmp_path):
+    columns = "".join(f'[columns.c{i}]\ntype = "number"\n' for i in range(36))
+    (tmp_path / "study.toml").write_text(columns)
+    # The tables do not exist: the refusal comes before anything is read.
+    done = run(*MINE, "-M3", "--study", "study.toml", "--data", "a", "b", status=2, cwd=tmp_path)
+    for remedy in (
+        "the first 15 would fit",
+        "max_conditions = 2 would fit",
+        'reveal = "decisions"',
+    ):
+        assert remedy in done.stderr
+
+    def fits(settings):
+        return too_large(parse_study(f"{settings}\n{columns}")) is None
+
+    assert fits("[mining]\nmax_conditions = 2") and fits('[privacy]\nreveal = "decisions"')
+    assert fits(f"targets = {[f'c{i}' for i in range(15)]}")
+    assert not fits(f"targets = {[f'c{i}' for i in range(16)]}")

@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from sklearn.datasets import load_digits  # type: ignore[import-untyped]
 
 import hushrules
+from benchmarks.runs import markdown
 from hushrules.collaboration import hub_method, reference
 from hushrules.collaboration.abstraction import draw_abstraction
 from hushrules.collaboration.features import Floats, labels_of, take
@@ -26,7 +27,7 @@ from hushrules.collaboration.model import load_model
 from hushrules.examples import HEART_FOLDER
 from hushrules.reading import read_table
 from hushrules.study import Study
-from hushrules.study_file import parse_study
+from hushrules.study_file import load_study, parse_study
 from hushrules.table import Table
 
 SEEDS = range(5)
@@ -108,7 +109,7 @@ def _patent_figure(folder: Path) -> str:
         ]
     )
     _plot(percents, folder / "collaboration.png")
-    return _table(
+    return markdown(
         ["Parties", *WAYS],
         [
             [f"{count}{note}", *(f"{value:.1f}" for value in percents[order, count - 1])]
@@ -179,9 +180,9 @@ def _three_processes(scratch: Path) -> str:
         for phase in phases
     ]
     return (
-        _table([f"Three processes, {_JOINT_ROWS:,} digits", "Measured"], overall)
+        markdown([f"Three processes, {_JOINT_ROWS:,} digits", "Measured"], overall)
         + "\n"
-        + _table(["Phase", "Seconds", "MB sent", "Comparisons"], by_phase)
+        + markdown(["Phase", "Seconds", "MB sent", "Comparisons"], by_phase)
     )
 
 
@@ -193,33 +194,43 @@ def measure(folder: Path) -> str:
 
 def measure_heart(data: Path) -> str:
     """Real runs in which each hospital holds out a third of its rows. `data` has UCI's files."""
-    runs: dict[str, list[list[dict[str, Any]]]] = {"secure": [], "hub": []}
-    for seed in SEEDS:
-        with tempfile.TemporaryDirectory() as scratch:
-            kept, held_out = split_heart(data, Path(scratch), seed)
-            for method, results in runs.items():
-                study = Path(scratch, f"{method}.toml")
-                settings = f'[collaboration]\nmethod = "{method}"\nseed = {seed}\n'
-                study.write_text((HEART_FOLDER / "study.toml").read_text() + settings)
-                _, printed = _timed(
-                    "-m", "protocols.collaborate", "-M", len(kept) + (method == "hub"), "--json",
-                    "--study", study, "--data", *kept, "--held-out", *held_out,
-                )  # fmt: skip
-                results.append([party["held_out"] for party in json.loads(printed)["parties"]])
+    rows = []
+    for ridge in (0.01, 1):
+        percents = 100 * np.mean([_heart_accuracies(data, ridge, seed) for seed in SEEDS], axis=0)
+        for name, own in zip(HOSPITALS, percents, strict=True):
+            rows.append([name, str(ridge), *(f"{value:.1f}" for value in own)])
+    ways = ["Its commoner class", "Alone", "Together, secure", "Together, hub"]
+    return markdown(["Hospital", "`ridge`", *ways], rows)
 
-    def mean(method: str, party: int, key: str) -> float:
-        return float(np.mean([run[party][key] for run in runs[method]]))
 
-    columns = (("secure", "alone"), ("secure", "together"), ("hub", "together"))
-    return _table(
-        ["Hospital", "Rows", "Held out", "Alone", "Together, secure", "Together, hub"],
+def _heart_accuracies(data: Path, ridge: float, seed: int) -> list[list[float]]:
+    with tempfile.TemporaryDirectory() as scratch:
+        kept, held_out = split_heart(data, Path(scratch), seed)
+        study, runs = Path(scratch, "study.toml"), []
+        for method in ("secure", "hub"):
+            settings = f'[collaboration]\nmethod = "{method}"\nridge = {ridge}\nseed = {seed}\n'
+            study.write_text((HEART_FOLDER / "study.toml").read_text() + settings)
+            _, printed = _timed(
+                "-m", "protocols.collaborate", "-M", len(kept) + (method == "hub"), "--json",
+                "--study", study, "--data", *kept, "--held-out", *held_out,
+            )  # fmt: skip
+            runs.append(
+                [party["held_out"] for party in json.loads(printed)["parties"][: len(kept)]]
+            )
+        loaded = load_study(study)
+        old, new = (
+            [labels_of(loaded, read_table(site, loaded)) for site in sites]
+            for sites in (kept, held_out)
+        )
+    return [
         [
-            [name]
-            + [f"{mean('secure', party, key):.0f}" for key in ("alone_rows", "rows")]
-            + [f"{100 * mean(method, party, key):.1f}" for method, key in columns]
-            for party, name in enumerate(HOSPITALS)
-        ],
-    )
+            np.mean(truth == np.bincount(own).argmax()),
+            secure["alone"],
+            secure["together"],
+            hub["together"],
+        ]
+        for own, truth, secure, hub in zip(old, new, *runs, strict=True)
+    ]
 
 
 def split_heart(data: Path, folder: Path, seed: int) -> tuple[list[Path], list[Path]]:
@@ -232,11 +243,6 @@ def split_heart(data: Path, folder: Path, seed: int) -> tuple[list[Path], list[P
         (kept / source.name).write_text("\n".join(lines[len(lines) // 3 :]))
     names = [f"{name}.toml" for name in HOSPITALS]
     return [kept / name for name in names], [held_out / name for name in names]
-
-
-def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    rule = ["---", *["---:"] * (len(header) - 1)]
-    return "".join(f"| {' | '.join(cells)} |\n" for cells in (header, rule, *rows))
 
 
 if __name__ == "__main__":

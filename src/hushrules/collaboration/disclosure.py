@@ -12,9 +12,9 @@ SHARING = {
         "it learnt from. Pass it on only as all the parties have agreed."
     ),
     "hub": (
-        "The anchors are noisy mixtures of every terminal's rows. Treat this file as personal "
-        "data, keep it among the terminals, and never give it to the hub, which could rebuild "
-        "the terminals' rows with it."
+        "A model holds the second anchors, which are noisy mixtures of every terminal's rows "
+        "unless they came from a file. Treat it as personal data, keep it among the terminals, "
+        "and never give it to the hub, which could rebuild the terminals' rows with it."
     ),
     "alone": "The anchors are this party's own rows. Treat this file as the table itself.",
 }
@@ -108,7 +108,7 @@ def _hub_disclosure(study: Study) -> Disclosure:
         'If either is too much trust, use method = "secure".',
     )
     caveats = [
-        "Each saved model holds the second anchors. " + SHARING["hub"],
+        SHARING["hub"],
         "min_rows limits only the means and deviations. Every row reaches the hub.",
         _MODEL_CAVEAT,
         _MOMENT_CAVEAT,

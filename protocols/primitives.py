@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from itertools import combinations
+from math import gcd
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,7 +15,8 @@ from protocols.engine.party import Party, in_background
 Indices = NDArray[np.intp]
 
 # Below this many comparisons, a batch costs less than the rounds that a larger one would save.
-_CHEAP_BATCH = 2048
+_CHEAP_BATCH = 4096
+_LARGEST_BATCH = 1 << 17
 _LARGEST_HEAT = 8
 
 
@@ -90,8 +92,8 @@ def best_ratio(
     won = _win_heats(party, numerators, denominators, bits, heats)
     if len(heats) == len(sizes):
         return won
-    finalists = (select(party, won, side, heats) for side in (numerators, denominators))
-    won_later = best_ratio(party, next(finalists), next(finalists), bits, heats_per_group)
+    numerators, denominators = (_winners(party, won, s, heats) for s in (numerators, denominators))
+    won_later = best_ratio(party, numerators, denominators, bits, heats_per_group)
     heat_of = np.repeat(np.arange(len(heats)), heats)
     return party.quadratic(lambda w, later: w * later[heat_of], won, won_later, shape=won.shape)
 
@@ -117,8 +119,7 @@ def _win_heats(
     return results[0]
 
 
-def select(party: Party, marks: SecureArray, values: SecureArray, sizes: Indices) -> SecureArray:
-    """Each group's marked value, or 0 if none is marked. Secret inputs and output."""
+def _winners(party: Party, marks: SecureArray, values: SecureArray, sizes: Indices) -> SecureArray:
     return party.quadratic(
         lambda m, v: np.add.reduceat(m * v, starts(sizes)), marks, values, shape=sizes.shape
     )
@@ -153,8 +154,8 @@ async def open_ranking(
     """
     first, second = pairs_within(sizes)
     losses = np.zeros(numerators.size, np.intp)
-    for start in range(0, len(first), 64 * _CHEAP_BATCH):
-        left, right = (side[start : start + 64 * _CHEAP_BATCH] for side in (first, second))
+    for start in range(0, len(first), _LARGEST_BATCH):
+        left, right = (side[start : start + _LARGEST_BATCH] for side in (first, second))
         verdicts = outranks(party, numerators, denominators, left, right, bits)
         np.add.at(losses, np.where(await party.open(kind, about, verdicts), right, left), 1)
     return np.argsort(np.repeat(starts(sizes), sizes) + losses)
@@ -203,12 +204,14 @@ async def percentiles(
     percentiles, opened as `kind`, without who holds them.
     """
     keys = await in_background(lambda: [np.sort(_sort_keys(c[~np.isnan(c)])) for c in columns])
-    bits = bits_for(100 * (most_values + margin + 1))
+    # Ranks are kept as fractions with this denominator; the smaller, the shorter each comparison.
+    scale = 100 // gcd(100, *percents)
+    bits = bits_for(scale * (most_values + margin + 1))
     known = party.sum([[len(column)] for column in keys], bits)
-    wanted = known * np.array(percents)
-    wanted += positive_part(party, 100 * margin - wanted, bits) - positive_part(
-        party, wanted - 100 * (known - margin + 1), bits
-    )
+    wanted = known * (np.array(percents) * scale // 100)
+    too_low = positive_part(party, scale * margin - wanted, bits)
+    too_high = positive_part(party, wanted - scale * (known - margin + 1), bits)
+    wanted += too_low - too_high
 
     def rank_not_passed(guesses: Integers) -> Margin:
         rows = guesses.astype(np.uint64).reshape(len(keys), -1)
@@ -217,7 +220,7 @@ async def percentiles(
         )
         below = party.sum(own.reshape(guesses.shape), bits)
         return Margin(
-            party.linear(lambda w, b: w - 1 - 100 * b, wanted.reshape(-1, 1), below), bits
+            party.linear(lambda w, b: w - 1 - scale * b, wanted.reshape(-1, 1), below), bits
         )
 
     count = len(keys) * len(percents)
@@ -229,7 +232,7 @@ async def percentiles(
 
 def search_radix(searches: int) -> int:
     """Few searches can afford many guesses in a step, and so take fewer rounds."""
-    return min(max(_CHEAP_BATCH // max(searches, 1), 16), 90)
+    return min(max(_CHEAP_BATCH // max(searches, 1), 16), 256)
 
 
 _SIGN = np.uint64(1 << 63)

@@ -17,7 +17,7 @@ def strengths(
 ) -> Iterator[NDArray[np.float64]]:
     """How strongly each rule fires on every row."""
     used = {name for rule in rules for name, _ in rule.conditions}
-    memberships = {name: columns[name].memberships(table.columns[name]) for name in used}
+    memberships = {name: table.memberships(name, columns[name]) for name in used}
     for rule in rules:
         degree = np.ones(table.rows)
         for name, label in rule.conditions:

@@ -47,7 +47,7 @@ class LocalSums:
         self._vocabulary = vocabulary
         self._party = party
         self._fuzzy = {
-            name: terms.memberships(table.columns[name])
+            name: table.memberships(name, terms)
             for name, terms in vocabulary.columns.items()
             if terms.knots
         }

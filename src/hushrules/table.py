@@ -1,12 +1,13 @@
 """One party's rows, as the study reads them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hushrules.study import Column, Study
+from hushrules.terms import ColumnTerms
 
 MISSING_CODE = -1
 
@@ -22,6 +23,15 @@ class Table:
     columns: dict[str, NDArray[Any]]
     absent: frozenset[str] = frozenset()
     notices: tuple[str, ...] = ()  # for this site's eyes only
+    _memberships: dict[tuple[str, ColumnTerms], NDArray[np.float32]] = field(
+        default_factory=dict, init=False, repr=False, compare=False
+    )
+
+    def memberships(self, column: str, terms: ColumnTerms) -> NDArray[np.float32]:
+        """Worked out once, since a joint run's private view needs them again."""
+        if (column, terms) not in self._memberships:
+            self._memberships[column, terms] = terms.memberships(self.columns[column])
+        return self._memberships[column, terms]
 
     @property
     def rows(self) -> int:

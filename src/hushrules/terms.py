@@ -12,7 +12,7 @@ from hushrules.study import Study
 
 GRID = 1 << 16  # the membership that stands for 1
 
-_BLOCK_ROWS = 1 << 15  # temporaries of this size stay in the processor's cache
+_BLOCK_ROWS = 1 << 13  # temporaries of this size stay in the processor's cache
 
 
 class ColumnTerms(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -73,7 +73,8 @@ def ramp(x: NDArray[np.float64] | float, low: float, high: float) -> NDArray[np.
     """The S-curve that rises from 0 at `low` to 1 at `high`. It is 0 for a missing value."""
     with np.errstate(over="ignore"):
         t = np.fmin(np.fmax((x - low) / np.float64(high - low), 0.0), 1.0)
-    return np.where(t <= 0.5, 2 * t * t, 1 - 2 * (1 - t) ** 2)
+    # 2t² up to halfway and 1 - 2(1 - t)² after, without a branch that the processor would miss.
+    return np.copysign(2 * np.minimum(t, 1 - t) ** 2, 0.5 - t) + (t > 0.5)
 
 
 def column_terms(study: Study, knots: Mapping[str, tuple[float, ...]]) -> dict[str, ColumnTerms]:

@@ -50,6 +50,7 @@ async def measure(party: Party) -> str:
             raise RuntimeError(f"{compare.__name__} gave a wrong verdict")
         return seconds / len(verdicts), sent / len(verdicts)
 
+    party.runtime._rerandomised = lambda products: products  # our guard would slow MPyC down
     await party.settle(secret)
     contenders = (ours_opened, mpyc_opened, ours_secret, mpyc_secret)
     turns = [[await cost(compare) for compare in contenders] for _ in range(3)]

@@ -24,6 +24,7 @@ class OnMpyc(MiningJob):
 
             return comparison.Verdicts(verdicts.shape, exchange, verdicts, type(verdicts))
 
+        party.runtime._rerandomised = lambda products: products  # our guard would slow MPyC down
         comparison.all_hold = all_hold
         comparison.as_integers = lambda runtime, verdicts: verdicts.shares
         return await super().run(party, site)

@@ -79,6 +79,8 @@ def best_ratio(
     Secret inputs: the ratios. Output: the marks, still secret. Reveals: the sizes.
     """
     sizes = np.array([numerators.size] if sizes is None else sizes, np.intp)
+    if (sizes < 1).any() or (sizes.sum(),) != numerators.shape:
+        raise ValueError("sizes must be positive and add up to the length of the flat arrays")
     largest = min(max(2 * _CHEAP_BATCH // max(numerators.size, 1) + 1, 3), _LARGEST_HEAT)
     heats_per_group = -(-sizes // largest)
     heats = np.array(
@@ -190,7 +192,7 @@ async def open_largest(
 
 async def percentiles(
     party: Party,
-    columns: Sequence[NDArray[np.float64]],
+    columns: Sequence[ArrayLike],
     percents: Sequence[int],
     most_values: int,
     kind: str,
@@ -203,7 +205,7 @@ async def percentiles(
     Secret inputs: each party's values, and how many. Output and all that it reveals: the
     percentiles, opened as `kind`, without who holds them.
     """
-    keys = await in_background(lambda: [np.sort(_sort_keys(c[~np.isnan(c)])) for c in columns])
+    keys = await in_background(lambda: [np.sort(_sort_keys(column)) for column in columns])
     # Ranks are kept as fractions with this denominator; the smaller, the shorter each comparison.
     scale = 100 // gcd(100, *percents)
     bits = bits_for(scale * (most_values + margin + 1))
@@ -238,9 +240,10 @@ def search_radix(searches: int) -> int:
 _SIGN = np.uint64(1 << 63)
 
 
-def _sort_keys(values: NDArray[np.float64]) -> NDArray[np.uint64]:
-    """Integers in the same order as the floats."""
-    raw = (values + 0.0).view(np.uint64)  # -0.0 becomes 0.0
+def _sort_keys(column: ArrayLike) -> NDArray[np.uint64]:
+    """Integers in the same order as the known values."""
+    values = np.asarray(column, np.float64)
+    raw = (values[~np.isnan(values)] + 0.0).view(np.uint64)  # -0.0 becomes 0.0
     return np.where(raw & _SIGN, ~raw, raw | _SIGN)
 
 

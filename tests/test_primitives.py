@@ -34,6 +34,7 @@ def test_the_first_best_ratio_of_each_group_is_marked(report):
 def test_percentiles_are_the_floats_that_were_read(report):
     assert report["percentiles 1"] == [-1e100, -1e100, 0, 0.1, 0.30000000000000004, 1e100]
     assert report["percentiles 3"] == [0, 0, 0, 0.1, 0.30000000000000004, 7]
+    assert report["other types"] == [[2], [2]]
 
 
 def test_truncation_is_close_and_unbiased(report):
@@ -61,6 +62,7 @@ def test_unsafe_operations_are_refused(report):
         "transfer": "unpickle",
         "too many bits": "cannot compare 200 bits",
         "mixed lengths": "different bit lengths",
+        "empty group": "sizes must be positive",
         "kind": "does not allow",
         "masked kind": "inside the engine",
     }
@@ -78,9 +80,11 @@ def test_parties_in_tests_cannot_unpickle(report):
     run(sys.executable, "-c", "import pickle; pickle.loads(pickle.dumps(1))", status=99)
 
 
-def test_the_zero_test_opens_rerandomised_shares_and_is_counted():
-    printed = run(sys.executable, TESTS / "programs" / "zero_test.py", "-M3").stdout
-    assert printed == "[True, True, False] 2 3\n"
+def test_mpycs_products_are_rerandomised_before_they_are_opened_and_are_counted():
+    report = json.loads(run(sys.executable, TESTS / "programs" / "zero_test.py", "-M3").stdout)
+    assert report["verdicts"] == [[True, True, False], [0, 0, 1]]
+    assert report["counted"] >= report["products opened"] > 3 * 40
+    assert report["as MPyC made them"] == 0
 
 
 def test_importing_the_engine_leaves_the_process_alone():

@@ -6,7 +6,6 @@ from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from hashlib import blake2b
-from math import prod
 from typing import Any, NoReturn, TypeVar
 
 import numpy as np
@@ -234,26 +233,21 @@ class Runtime(runtime.Runtime):  # type: ignore[misc]
             raise TypeError("open one secure array at a time, with Party.open and its kind")
 
         async def open_masked() -> Any:
-            return type(x)(await self.open(MASKED, "", x, threshold))
+            is_product = threshold is not None and threshold > self.threshold
+            shares = self._rerandomised(x) if is_product else x
+            return type(x)(await self.open(MASKED, "", shares, threshold))
 
         return self.spawn(open_masked())
 
     # Guards
 
-    def np_is_zero_public(self, a: SecureArray) -> Any:
-        """As MPyC's, but with a sharing of zero added: a bare product's shares are not random."""
-
-        async def test() -> NDArray[np.bool_]:
-            field, count = a.sectype.field, prod(a.shape)
-            factor = self._np_randoms(field, count)
-            zero = thresha.np_pseudorandom_share_0(
-                field, len(self.everyone), self.pid, self.prfs(field.order), self._prss_uci(), count
-            )
-            product = (await self.gather(a)).reshape(-1) * factor + zero
-            opened = await self.open(MASKED, "", product, 2 * self.threshold)
-            return np.equal(opened, 0).reshape(a.shape)
-
-        return self.spawn(test())
+    def _rerandomised(self, products: Any) -> Any:
+        """MPyC's zero and equality tests open bare products, whose shares give away a factor."""
+        field, parties = products.field, len(self.everyone)
+        zeros = thresha.np_pseudorandom_share_0(
+            field, parties, self.pid, self.prfs(field.order), self._prss_uci(), products.size
+        )
+        return products + zeros.reshape(products.shape)
 
     def np_argmax(self, a: SecureArray, *arguments: Any, **options: Any) -> Any:
         if a.ndim > 2:

@@ -41,6 +41,8 @@ async def try_everything(party):
     for margin in (1, 3):
         found = await percentiles(party, [values], [0, 10, 25, 50, 70, 100], 10, "test", margin)
         report[f"percentiles {margin}"] = found[0].tolist()
+    narrow = [np.array([own, 9], np.float32), [own, 9]]
+    report["other types"] = (await percentiles(party, narrow, [50], 6, "test")).tolist()
     long = np.arange(-20_000, 20_000)  # several pieces
     shared = secure_sum(party, long * (own == 1), 40)
     report["long"] = bool(
@@ -71,6 +73,7 @@ async def try_everything(party):
         "transfer": refusal(lambda: runtime.transfer("text")),
         "too many bits": refusal(lambda: party.holds(Margin(small, 200))),
         "mixed lengths": refusal(lambda: party.linear(np.add, small, total[0])),
+        "empty group": refusal(lambda: best_ratio(party, small, small, 8, [0, 2])),
         "kind": refusal(lambda: party.open("sums", "", small).send(None)),
         "masked kind": refusal(lambda: party.open("masked", "", small).send(None)),
     }

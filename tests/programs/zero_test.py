@@ -1,4 +1,6 @@
-"""Prints whether the shares that MPyC's zero test opens are re-randomised."""
+"""Prints what MPyC's zero and equality tests find, and what they open on the way."""
+
+import json
 
 import numpy as np
 
@@ -7,17 +9,29 @@ from protocols.engine.runtime import Runtime
 
 
 async def look(party):
-    opened = []
-    join = Runtime._join_shares
+    opened, offered = [], []
+    join, output = Runtime._join_shares, Runtime.output
 
-    async def spy(runtime, shares, degree):
-        opened.append(shares.value)
+    async def spy_on_join(runtime, shares, degree):
+        opened.extend(shares.value.flat if degree > runtime.threshold else [])
         return await join(runtime, shares, degree)
 
-    Runtime._join_shares = spy
-    # Every share of a public zero is 0, and so is every share of its bare product with a mask.
-    verdicts = await party.runtime.np_is_zero_public(party.public(np.array([0, 0, 7]), 64))
-    return f"{verdicts.tolist()} {len(set(opened[0][:2]) - {0})} {party.ledger.masked}"
+    def spy_on_output(runtime, shares, threshold=None):
+        offered.extend(shares.value.flat if threshold else [])
+        return output(runtime, shares, threshold)
+
+    Runtime._join_shares, Runtime.output = spy_on_join, spy_on_output
+    values = party.sum(np.array([0, 0, 7]), 100)  # long enough for MPyC's other equality test
+    zero = await party.runtime.np_is_zero_public(values)
+    equal = await party.open("test", "", values == 21)
+    return json.dumps(
+        {
+            "verdicts": [zero.tolist(), equal.tolist()],
+            "products opened": len(opened),
+            "as MPyC made them": len(set(opened) & set(offered)),
+            "counted": party.ledger.masked,
+        }
+    )
 
 
-protocols.run(look, {})
+protocols.run(look, {"test": "a verdict"})

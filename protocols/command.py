@@ -4,7 +4,7 @@ import argparse
 import io
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -58,7 +58,9 @@ class Outcome:
     common: str  # the parties confirm that they hold the same
     printed: str = ""
     notice: str = ""
-    files: dict[str, str] = field(default_factory=dict)  # for --out; the last to appear is last
+    files: dict[str, str] = field(default_factory=dict)  # for --out; they appear in this order
+    # Work on private rows that can wait until the run is over, where no peer can time it.
+    afterwards: Callable[[], None] = lambda: None
 
 
 class Job(ABC):
@@ -238,6 +240,7 @@ def _run_party(job: Job, options: argparse.Namespace, seat: Seat, parcel: Parcel
     print_result(outcome.printed)
     if outcome.notice:
         party_notice(outcome.notice)
+    outcome.afterwards()
     if options.cost:
         write_new(Path(f"{options.cost}.{seat.index}"), meter.to_json())
 

@@ -1,18 +1,21 @@
 """`python -m protocols.mine`: mine fuzzy rules jointly, with no trusted hub."""
 
 import argparse
+import dataclasses
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from hushrules.disclosure import Disclosure, mining_disclosure, privacy_statement
 from hushrules.errors import InputError
-from hushrules.output import PRIVATE_FOLDER, RESULT_FILES
+from hushrules.output import PRIVATE_FOLDER, RESULT_FILES, Staging
 from hushrules.study import Study
 from hushrules.text import notify
 from hushrules.workload import study_workload, too_large
 from protocols.command import Job, Outcome, Site, main
+from protocols.engine.arguments import party_notice
 
 if TYPE_CHECKING:
     from hushrules.result import Result
@@ -63,26 +66,35 @@ class MiningJob(Job):
 
 def _outcome(site: Site, result: "Result") -> Outcome:
     from hushrules import render
+
+    outcome = Outcome(result.to_json(), afterwards=partial(_show_site_view, site, result))
+    if not site.speaks_for_all:
+        return outcome
+    return dataclasses.replace(
+        outcome,
+        printed=outcome.common if site.options.json else render.rule_table(result),
+        notice="" if result.rules else render.no_rules_hint(result),
+        files=render.result_files(result) if site.options.out else {},
+    )
+
+
+def _show_site_view(site: Site, result: "Result") -> None:
+    from hushrules import render
     from hushrules.site_view import site_view
 
-    files: dict[str, str] = {}
-    notices, printed, out = [], "", site.options.out
-    if site.speaks_for_all:
-        printed = result.to_json() if site.options.json else render.rule_table(result)
-        notices += [] if result.rules else [render.no_rules_hint(result)]
-    if site.has_table:
-        view = site_view(site.seat.name(site.seat.index), site.study, site.table, result)
-        notices.append(render.view_summary(view))
-        if out:
-            from hushrules.report import site_view_html
+    if not site.has_table:
+        return
+    view = site_view(site.seat.name(site.seat.index), site.study, site.table, result)
+    notice, out, name = render.view_summary(view), site.options.out, _view_name(site.seat.index)
+    if out:
+        from hushrules.report import site_view_html
 
-            files[_view_name(site.seat.index)] = site_view_html(view)
-            notices[-1] += f" See {out / _view_name(site.seat.index)}."
-        elif site.options.index is not None:
-            notices.append(render.difference_text(view.difference, "here", "jointly").rstrip())
-    if out and site.speaks_for_all:
-        files |= render.result_files(result)
-    return Outcome(result.to_json(), printed, "\n".join(notices), files)
+        with Staging(out) as staging:
+            staging.write({name: site_view_html(view)})
+        notice += f" See {out / name}."
+    elif site.options.index is not None:
+        notice += "\n" + render.difference_text(view.difference, "here", "jointly").rstrip()
+    party_notice(notice)
 
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ class Cause(IntEnum):
     MISMATCH = 8
     CERTIFICATE = 9
     OTHER_RESULT = 10
+    OUT_OF_STEP = 11
 
 
 _AGAIN = "Then start every party again."
@@ -32,6 +33,7 @@ EXPLANATIONS = {
     Cause.MISMATCH: "has a different study or release. Compare the fingerprints.",
     Cause.CERTIFICATE: "has a certificate problem. Compare the certificates in the studies.",
     Cause.OTHER_RESULT: "arrived at a different result. Reinstall the same release everywhere.",
+    Cause.OUT_OF_STEP: "finished before the protocol did. Check that all run the same code.",
 }
 
 
@@ -48,7 +50,7 @@ class Interrupted(HushrulesError):
     status = 130
 
     def __init__(self) -> None:
-        super().__init__("Interrupted. Nothing was saved.")
+        super().__init__("Interrupted.")
 
 
 class Refusal(InputError):

@@ -12,7 +12,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
 import msgspec
@@ -152,18 +152,13 @@ def join_rehearsal(index: int, timeout: float) -> tuple[Seat, bytes]:
     if not message:
         raise Interrupted
     ports, parcel = msgspec.msgpack.decode(message, type=tuple[list[int], bytes])
+    threading.Thread(target=_leave_with_launcher, daemon=True).start()
     return Seat(index, [(LOOPBACK, port) for port in ports], listener, timeout), parcel
 
 
-def on_launcher_exit(react: Callable[[], None]) -> None:
-    """In a launched child, call `react` from another thread if the launcher dies."""
-
-    def wait() -> None:
-        os.read(sys.stdin.fileno(), 1)
-        react()
-
-    if launched_index() is not None:
-        threading.Thread(target=wait, daemon=True).start()
+def _leave_with_launcher() -> None:
+    os.read(sys.stdin.fileno(), 1)
+    os.kill(os.getpid(), signal.SIGTERM)
 
 
 def interrupt_on_termination() -> None:

@@ -42,6 +42,7 @@ class Link(asyncoro.MessageExchanger):  # type: ignore[misc]
         self.dialled = peer is not None
         self.greeted = False
         self.silent_seconds = 0.0
+        self.overdue_seconds = 0.0
         self.muted = False
         self.gone = False
         self._listener = listener
@@ -56,6 +57,10 @@ class Link(asyncoro.MessageExchanger):  # type: ignore[misc]
     def connection_lost(self, exc: Exception | None) -> None:
         self.muted = self.gone = True
         self._listener.closed(self)
+
+    @property
+    def is_awaited(self) -> bool:
+        return not all(isinstance(message, bytes) for message in self.buffers.values())
 
     def drop(self) -> None:
         self.muted = self.gone = True
@@ -113,6 +118,7 @@ class Link(asyncoro.MessageExchanger):  # type: ignore[misc]
                 self._listener.heard(self, Frame(frame), payload)
 
     def _deliver(self, label: int, payload: bytes) -> None:
+        self.overdue_seconds = 0.0
         waiting = self.buffers.pop(label, None)
         if waiting is None:
             self.buffers[label] = payload

@@ -186,6 +186,10 @@ class Network:
                 link.silent_seconds += elapsed
                 if link.silent_seconds >= self._seat.timeout and peer not in self._results:
                     self.fail(self._fault(Cause.SILENT, [peer]))
+                # Heartbeats would keep a party that has finished too early alive for ever.
+                link.overdue_seconds += elapsed * (peer in self._results and link.is_awaited)
+                if link.overdue_seconds >= self._seat.timeout:
+                    self.fail(self._fault(Cause.OUT_OF_STEP, [peer]))
             if absent := self._absent():
                 if waited < _WAITING_NOTICE_SECONDS <= waited + elapsed:
                     notify(f"Waiting up to {self._seat.timeout:g} s for {self._names(absent)}.")

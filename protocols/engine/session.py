@@ -9,7 +9,6 @@ from typing import Any, TypeVar
 from hushrules.errors import InputError
 from hushrules.meter import Meter
 from protocols.engine.faults import Interrupted, Refusal
-from protocols.engine.launcher import on_launcher_exit
 from protocols.engine.ledger import Ledger
 from protocols.engine.network import Network
 from protocols.engine.party import Party, in_background
@@ -18,6 +17,8 @@ from protocols.engine.seat import Seat
 
 Loaded = TypeVar("Loaded")
 T = TypeVar("T")
+
+_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 def take_part(
@@ -72,11 +73,13 @@ def take_part(
     outcome.add_done_callback(lambda _: loop.stop())
     while not outcome.done():  # MPyC stops the loop when one of its own coroutines raises
         loop.run_forever()
+    for number in _SIGNALS:
+        signal.signal(number, signal.default_int_handler)
     return outcome.result()
 
 
 def _route_failures(loop: asyncio.AbstractEventLoop, network: Network) -> None:
-    """Make signals, a vanished launcher and errors in any task end the run in good order."""
+    """Make signals and errors in any task end the run in good order."""
 
     def interrupt(*_: object) -> None:
         loop.call_soon_threadsafe(network.fail, Interrupted())
@@ -87,6 +90,5 @@ def _route_failures(loop: asyncio.AbstractEventLoop, network: Network) -> None:
             network.fail(context["exception"])
 
     loop.set_exception_handler(handle)
-    signal.signal(signal.SIGINT, interrupt)
-    signal.signal(signal.SIGTERM, interrupt)
-    on_launcher_exit(interrupt)
+    for number in _SIGNALS:
+        signal.signal(number, interrupt)

@@ -82,7 +82,7 @@ class SecureHub:
         return [row.tolist() for row in found]
 
     async def means(self, columns: Sequence[str], kind: str) -> list[float]:
-        """Searches for the rounded means, so that neither a sum nor a count is opened."""
+        """Searches for the rounded means, so that nothing finer is opened."""
         if not columns:
             return []
         party, lowest = self._party, 1 - knots.MEAN_INDEX_BOUND

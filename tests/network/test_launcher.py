@@ -69,6 +69,18 @@ def test_a_childs_error_and_status_are_passed_on(tmp_path):
     assert done.stdout == ""
 
 
+def test_a_party_that_finishes_early_does_not_hang_the_others():
+    script = (
+        "import protocols\n"
+        "async def uneven(party):\n"
+        "    if party.index != 1:\n"
+        "        await party.open('sum', '', party.sum([1], 8))\n"
+        "protocols.run(uneven, {'sum': 'A sum.'})"
+    )
+    done = run(sys.executable, "-c", script, "-M3", "--timeout", 4, status=3)
+    assert "party 1 finished before the protocol did" in done.stderr
+
+
 def test_a_killed_child_ends_the_rehearsal(waiting):
     launcher, children = waiting
     os.kill(children[0], signal.SIGKILL)

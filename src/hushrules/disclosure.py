@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from hushrules.limits import MAX_PARTIES, MIN_PARTIES
-from hushrules.study import Study
+from hushrules.study import Privacy, Study
 
 
 class Disclosure(NamedTuple):
@@ -23,7 +23,7 @@ class Passage(NamedTuple):
 
 
 HOLDERS = {"holders": "Which parties bring a table."}
-ROWS = {"rows": "The total number of rows, but not any one party's."}
+ROWS = {"rows": "The total number of rows."}
 
 COMMON_CAVEATS = [
     "A party that cheats, by changing the software or inventing rows, can distort the result "
@@ -31,8 +31,8 @@ COMMON_CAVEATS = [
     "Repeated runs on nearly the same rows can be compared to learn about the rows that differ.",
     "If a column is recorded mostly at one site, its figures are mostly that site's.",
     "How long a party takes hints at the size of its table.",
-    "If only two parties bring a table, each can subtract its own part from a joint figure "
-    "and so learn the other's.",
+    "Parties can subtract their own part from a joint figure. If only one other party has rows, "
+    "as with two data holders or beside an empty table, what is left is that party's.",
     "The software has had no outside security audit.",
 ]
 
@@ -66,11 +66,32 @@ def mining_disclosure(study: Study) -> Disclosure:
             "needed, and that group's row count. A group can be one party, whose own rules and "
             "row count these then are."
         )
-    implied = (
-        "The result itself says something about the rows. In a small study rounded figures "
-        "narrow down the counts, and min_rows is not anonymity."
-    )
-    return Disclosure(openings, [implied, *COMMON_CAVEATS])
+    return Disclosure(openings, [*_implied_by_mining(study), *COMMON_CAVEATS])
+
+
+def _implied_by_mining(study: Study) -> list[str]:
+    infers, digits = study.mining.absent_columns == "infer", study.privacy.digits
+    caveats = [
+        "The result itself says something about the rows. In a small study rounded figures, "
+        "lower bounds included, narrow down the counts and so the exceptions, and min_rows is "
+        "not anonymity."
+    ]
+    if digits > Privacy().digits:
+        caveats.append(
+            f"With {digits} decimals, the counts behind a rule can often be worked out exactly "
+            f"in a study of up to about {10**digits:,} rows."
+        )
+    if infers or (study.mining.partition == "mean" and study.columns_without_knots):
+        caveats.append(
+            "A mean has ten digits. For whole numbers, that usually gives away their exact sum "
+            "and how many are known."
+        )
+    if infers:
+        caveats.append(
+            "Groups' row counts can be subtracted from each other and from the total, which often "
+            "gives each party's row count."
+        )
+    return caveats
 
 
 def _knot_openings(study: Study) -> dict[str, str]:
@@ -78,13 +99,13 @@ def _knot_openings(study: Study) -> dict[str, str]:
     if not names:
         return {}
     enough = f"For {names}: whether enough values are known to set knots, and if so "
-    extremes = "the minimum and maximum. Each is one row's value; whose is not opened."
+    extremes = "the minimum and maximum, which are each an unnamed row's value."
     return {
         "quantile": {
             "knots": enough + "the 10th, 50th and 90th percentile. Each is an unnamed row's value."
         },
         "range": {"knots": enough + extremes},
-        "mean": {"knots": enough + "the mean, " + extremes},
+        "mean": {"knots": enough + "the mean and " + extremes},
     }[study.mining.partition]
 
 
@@ -112,7 +133,7 @@ def privacy_statement(
             + "."
         )
     audience = f"every party ({', '.join(names)})" if names else "every party"
-    nothing_else = "Nothing else is opened. Every opening is written to the run's ledger."
+    nothing_else = "Nothing else is opened. With --out, a finished run saves a ledger of it all."
     heading = f"What is opened to {audience}"
     if disclosure.trust:
         heading += ", or sent to some"

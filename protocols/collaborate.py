@@ -10,6 +10,7 @@ from hushrules.collaboration.disclosure import PATENT, SHARING, collaboration_di
 from hushrules.disclosure import Disclosure
 from hushrules.errors import InputError
 from hushrules.examples import IRIS_TABLES
+from hushrules.output import MODEL_FILE
 from hushrules.study import Study
 from hushrules.text import counted, notify
 from protocols.command import Job, Outcome, Site, main
@@ -20,8 +21,6 @@ if TYPE_CHECKING:
     from hushrules.collaboration.model import Model
     from hushrules.table import Table
     from protocols.engine.party import Party
-
-MODEL_FILE = "model.json"
 
 
 class _HubInputs(NamedTuple):
@@ -73,6 +72,8 @@ class CollaborationJob(Job):
                 notify(f"{path} is also in --data, so accuracy on it will be too high.")
         if study.collaboration.method == "hub":
             notify(f"This study trusts its hub: see `hushrules check`. {PATENT}")
+        if options.first_anchors or options.second_anchors:
+            notify("Keep anchor files secret from the hub. With one, it can rebuild the rows.")
 
     def disclosure(self, study: Study) -> Disclosure:
         return collaboration_disclosure(study)
@@ -161,7 +162,8 @@ def _outcome(site: Site, rows: int, model: "Model | None") -> Outcome:
         names.append(MODEL_FILE)
     # The parties confirm only their ledgers. Models may differ, if only in their last digits.
     files = dict.fromkeys(names, model.to_json()) if options.out else {}
-    return Outcome("", printed, _notice(site, model, names), files)
+    notices = [*summary.outlier_notices(model, site.table), _notice(site, model, names)]
+    return Outcome("", printed, "\n".join(filter(None, notices)), files)
 
 
 def _notice(site: Site, model: "Model", names: list[str]) -> str:

@@ -9,10 +9,10 @@ from hushrules.collaboration import hub_method, task
 from hushrules.collaboration.abstraction import Transformer
 from hushrules.collaboration.features import Floats, Space, labels_of
 from hushrules.collaboration.hub_method import Anchors, Submission
-from hushrules.collaboration.model import Model, fit_model
+from hushrules.collaboration.model import Model
 from hushrules.study import Study
 from hushrules.table import Table
-from protocols.collaboration.space import COUNT_BITS, joint_space, refusing
+from protocols.collaboration.space import COUNT_BITS, joint_space, kept_classes, refusing
 from protocols.engine.faults import Refusal
 from protocols.engine.party import Party, in_background
 from protocols.engine.transfer import garbled, send
@@ -28,8 +28,8 @@ class HubRun:
 
     Secret inputs: each terminal's labelled rows, its abstraction, and any anchor files.
     Output: a model at each terminal. It also reveals, in the clear:
-    - to all: the outputs of `joint_space`, and the shape of every message, so each terminal's
-      number of rows and the width of its abstraction;
+    - to all: the outputs of `joint_space` and `kept_classes`, and the shape of every message, so
+      each terminal's number of rows and the width of its abstraction;
     - to the first terminal: each terminal's ranges;
     - to the terminals: both anchor sets, or the digests of the files that hold them;
     - to the hub: each terminal's `Submission`, and never an anchor or an abstraction.
@@ -44,6 +44,7 @@ class HubRun:
         hubs = [index for index in range(party.count) if index not in self._terminals]
         with refusing():
             task.check_hub_count(len(hubs), "Give --data to every party but the hub.")
+            task.check_hub_name(study, hubs[0])
         (self._hub,) = hubs
 
     async def train(
@@ -56,6 +57,7 @@ class HubRun:
             task.check_terminal_rows(study, {f"party {i}": counts[i] for i in self._terminals})
         file_rows = await self._compare_files(files)
         space = await joint_space(party, study, self._table)
+        kept = await kept_classes(party, study, self._table)
 
         party.meter.phase("anchors")
         rows = await in_background(lambda: space.encode(self._table))
@@ -84,7 +86,7 @@ class HubRun:
         if not self._is_terminal:
             return space.rows, None
         return space.rows, await in_background(
-            lambda: fit_model(space, anchors.second, scores, "hub")
+            lambda: hub_method.terminal_model(space, anchors.second, scores, kept)
         )
 
     async def _announce(self, about: str, size: int) -> list[int]:

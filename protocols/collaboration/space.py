@@ -7,7 +7,7 @@ import numpy as np
 
 from hushrules import limits
 from hushrules.collaboration import moments, task
-from hushrules.collaboration.features import Source, Space, sources_of
+from hushrules.collaboration.features import ClassMask, Source, Space, class_rows, sources_of
 from hushrules.collaboration.moments import Sums
 from hushrules.criteria import Integers
 from hushrules.errors import InputError
@@ -52,6 +52,17 @@ async def joint_space(party: Party, study: Study, table: Table) -> Space:
     means = await _means(party, rows, [(own[source], at) for source, at in deviations.items()])
     agreed = map(moments.moments_at, deviations, deviations.values(), means)
     return Space.of(study, rows, list(agreed))
+
+
+async def kept_classes(party: Party, study: Study, table: Table) -> ClassMask:
+    """Secret inputs: each party's class counts. Output: which classes have enough rows to be
+    learnt, as the model would show anyway. Reveals nothing else."""
+    spare = party.sum(class_rows(study, table), COUNT_BITS) - task.class_rows_needed(study)
+    verdicts = party.holds(Margin(spare, COUNT_BITS))
+    kept = await party.open("scores", "whether each class has enough rows to be scored", verdicts)
+    with refusing():
+        task.check_classes(study, kept.sum())
+    return kept
 
 
 async def _well_supported(

@@ -11,6 +11,7 @@ from types import TracebackType
 from hushrules.errors import InputError
 
 PRIVATE_FOLDER = "private-do-not-share"
+MODEL_FILE = "model.json"
 RESULT_FILES = ("rules.csv", "report.html", "rules.json")  # once the last is there, all are
 
 
@@ -56,7 +57,8 @@ class Staging:
         try:
             self._hidden = Path(tempfile.mkdtemp(prefix=".unfinished-", dir=self._folder))
             for name, content in files.items():
-                mode = 0o600 if name.startswith(PRIVATE_FOLDER) else 0o666
+                is_private = name.startswith(PRIVATE_FOLDER) or name.endswith(MODEL_FILE)
+                mode = 0o600 if is_private else 0o666
                 path = self._hidden / str(len(self._names))
                 with open(os.open(path, os.O_WRONLY | os.O_CREAT, mode), "wb") as file:
                     file.write(content.encode())

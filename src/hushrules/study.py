@@ -53,6 +53,7 @@ class Collaboration(Section, frozen=True):
     steps: int = 10
     seed: int = 0
     # The hub method
+    hub: str = ""  # which of the [[parties]] must be the one without a table
     dimensions: int = 25  # at most
     first_anchors: int = 1000
     second_anchors: int = 2000

@@ -15,6 +15,7 @@ from benchmarks import collaboration as benchmark
 from hushrules import InputError, collaborate
 from hushrules.collaboration import hub_method, reference, secure_method
 from hushrules.collaboration.abstraction import draw_abstraction
+from hushrules.collaboration.summary import heading_text, outlier_notices
 from hushrules.overview import study_overview
 from hushrules.reading import read_table
 from hushrules.study_file import parse_study
@@ -44,16 +45,17 @@ def test_the_secure_model_does_not_depend_on_who_holds_which_class():
     assert split.score(NEW_ROWS) > 0.97
 
 
-def test_a_terminal_learns_a_class_that_it_lacks_if_its_abstraction_keeps_what_marks_it():
+def test_a_terminal_learns_a_class_that_it_lacks():
     tables = [THIRDS[0].filter(pl.col("label") != "c"), *THIRDS[1:]]
-    model = collaborate(tables, hub_study(ROWS), abstraction=PCA(4), seed=0)[0]
+    model = collaborate(tables, hub_study(ROWS), seed=0)[0]
     assert model.score(NEW_ROWS.filter(label="c")) > 0.9
 
 
 def test_the_steps_converge_to_ridge_regression_on_the_anchors():
     space, table = space_and_table(ROWS, study_for(ROWS, steps=40))
     basis = secure_method.Basis.of(space)
-    scores = secure_method.clear_scores(basis, secure_method.own_equations(basis, table))
+    equations = secure_method.own_equations(basis, table, np.ones(3, bool))
+    scores = secure_method.clear_scores(basis, equations)
     mapped = rbf_kernel(space.encode(table), basis.anchors, gamma=1 / 4)
     gram = rbf_kernel(basis.anchors, gamma=1 / 4) + 1e-6 * np.eye(30)
     targets = np.eye(3)[table.columns["label"]]
@@ -96,6 +98,39 @@ def test_rare_and_constant_features_rare_classes_and_unlabelled_rows_are_left_ou
     assert model.score(frame[4:]) > 0.9
 
 
+def test_a_rare_classes_rows_leave_no_trace_in_the_regression():
+    space, table = space_and_table(ROWS, study_for(ROWS))
+    without = read_table(ROWS.filter(pl.col("label") != "c"), space.study)
+    basis, kept = secure_method.Basis.of(space), np.array([True, True, False])
+    for ours, theirs in zip(
+        *(secure_method.own_equations(basis, rows, kept) for rows in (table, without)), strict=True
+    ):
+        np.testing.assert_array_equal(ours, theirs)
+
+
+def test_the_hub_method_keeps_every_direction_of_a_narrow_table():
+    points = np.random.default_rng(0).normal(size=(600, 3))
+    frame = pl.DataFrame(points).with_columns(label=np.where(points[:, :2].sum(1) > 0, "a", "b"))
+    models = collaborate(list(frame[:300].iter_slices(100)), hub_study(frame), seed=0)
+    assert min(model.score(frame[300:]) for model in models) > 0.9
+
+
+def test_a_class_beyond_the_anchors_and_a_wild_value_are_pointed_out():
+    far = pl.int_range(3000) % 300 == 0
+    frame = blobs(3000).with_columns(
+        x3=pl.col("x3") + 1000 * far, label=pl.when(far).then(pl.lit("far")).otherwise("label")
+    )
+    study = parse_study(study_for(frame))
+    assert "no anchor favours it: far" in heading_text(study, collaborate(frame, study)[0])
+    study = parse_study(study_for(ROWS))
+    wild = ROWS.with_columns(x1=pl.when(pl.int_range(150) == 7).then(9999).otherwise("x1"))
+    (notice,) = outlier_notices(collaborate(wild, study)[0], read_table(wild, study))
+    assert "One value of x1" in notice
+    (model,) = collaborate(ROWS, study)
+    assert outlier_notices(model, read_table(ROWS, study)) == []
+    assert "Seldom" not in heading_text(study, model)
+
+
 def test_means_and_deviations_are_rounded_to_the_deviations_third_digit():
     frame = awkward()[:116]
     for feature in collaborate(list(frame.iter_slices(50)), study_for(frame))[0].features[:-1]:
@@ -122,8 +157,8 @@ def test_alignment_undoes_each_terminals_rotation_stretch_and_shift():
 
 
 @pytest.mark.parametrize("transformer", [None, PCA(3)])
-def test_an_abstraction_is_narrower_than_the_rows_and_never_the_same_twice(transformer):
-    space, table = space_and_table(ROWS, hub_study(ROWS))
+def test_an_abstraction_has_the_width_asked_for_and_is_never_the_same_twice(transformer):
+    space, table = space_and_table(ROWS, hub_study(ROWS, dimensions=3))
     rows, random = space.encode(table), np.random.default_rng(0)
     first, second = (
         draw_abstraction(space, rows, table.columns["label"], transformer, random)(rows)
@@ -161,7 +196,7 @@ def test_given_anchors_replace_the_drawn_ones():
         THIRDS, hub_study(ROWS), first_anchors=first, second_anchors=second, seed=0
     )[0]
     restored = np.array(model.anchors) * [f.scale for f in model.features]
-    np.testing.assert_allclose(restored + [f.mean for f in model.features], second.to_numpy())
+    np.testing.assert_allclose(restored + [f.mean for f in model.features], second.sort("x0"))
     assert model.score(NEW_ROWS) > 0.9
 
 
@@ -198,6 +233,8 @@ def category(count):
         (ROWS, study_for(ROWS), {"abstraction": PCA()}, "Only the hub method has an abstraction"),
         (ROWS, study_for(ROWS), {"first_anchors": ROWS}, "Only the hub method takes anchor"),
         (ROWS, hub_study(ROWS), {"first_anchors": ROWS[:3]}, "anchor set has 3 rows"),
+        (ROWS, hub_study(ROWS), {"second_anchors": ROWS[[0] * 20]}, "second anchors vary in 0"),
+        (ROWS, hub_study(ROWS, hub="nobody"), {}, "collaboration.hub is"),
         (ROWS, hub_study(ROWS), {"abstraction": KernelRidge()}, "lacks fit or transform"),
         (ROWS, hub_study(ROWS), {"abstraction": "no_such:thing"}, "Cannot load the abstraction"),
         (ROWS, hub_study(ROWS), {"abstraction": NMF(2)}, "NMF could not be fitted"),

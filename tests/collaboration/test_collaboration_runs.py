@@ -1,6 +1,7 @@
 """Both methods between real processes."""
 
 import json
+import stat
 import sys
 from contextlib import ExitStack
 from pathlib import Path
@@ -13,6 +14,7 @@ from collaboration_data import awkward, blobs, hub_study, study_for, write_study
 import hushrules
 import protocols
 from benchmarks import collaboration as benchmark
+from consortium import Consortium
 from harness import (
     ENVIRONMENT,
     finished,
@@ -72,7 +74,8 @@ def test_the_secure_ledger_holds_only_the_row_count_the_scaling_and_the_scores(d
     assert opened["rows"] == [[1200]]
     used = {feature.column for feature in clear.features}
     assert opened["features"] == ["".join(str(int(f"pixel{i}" in used)) for i in range(64))]
-    assert np.shape(opened["scores"]) == (1, 200, 10)
+    kept_classes, scores = opened["scores"]
+    assert (kept_classes, np.shape(scores)) == ("1" * 10, (200, 10))
     # A search opens one run of yeses for each kept feature, which is one digit of its answer.
     for step in opened["deviations"] + opened["means"]:
         assert len(step) == len(used) < 64
@@ -166,7 +169,7 @@ def test_every_ledger_says_who_sent_what_to_whom(tapped):
         for entry in ledgers[0]
         if isinstance(entry.get("values"), dict)
     ]
-    submission = [[60, 3], [60], [60, 3], [151, 3]]
+    submission = [[60, 4], [60], [60, 4], [151, 4]]
     assert messages == [
         ("anchor files", 1, [2], [64]),
         ("ranges", 2, [1], [2, 4]),
@@ -179,9 +182,10 @@ def test_every_ledger_says_who_sent_what_to_whom(tapped):
     ]
 
 
-def test_terminals_get_good_models_of_their_own_and_the_hub_none(tapped):
+def test_terminals_get_good_models_and_the_hub_none(tapped):
     first, second = (hushrules.load(tapped[0] / f"out{party}/model.json") for party in (1, 2))
-    assert first.weights != second.weights
+    assert stat.S_IMODE((tapped[0] / "out1/model.json").stat().st_mode) == 0o600
+    assert list(first.anchors) == sorted(first.anchors)
     assert min(first.score(NEW_ROWS), second.score(NEW_ROWS)) > 0.8
     assert [path.name for path in (tapped[0] / "out0").iterdir()] == ["ledger.jsonl"]
 
@@ -225,6 +229,24 @@ def test_the_heart_hospitals_each_see_their_accuracy_alone_and_together(tmp_path
     assert [own["alone_rows"] for own in figures] == [202, 196, 82, 134]
     assert [own["together"] for own in figures] == [clear.score(path) for path in held_out]
     assert all(own["together"] > 0.7 and own["alone"] > 0.6 for own in figures)
+
+
+@pytest.mark.parametrize(("hub", "status"), [("north", 0), ("east", 2)])
+def test_over_tls_only_the_named_party_can_be_the_hub(hub, status, tmp_path):
+    settings = write_study(tmp_path / "study.toml", hub_study(ROWS, hub=hub)).read_text()
+    group = Consortium.on_loopback(tmp_path, settings, [None, *write_tables(tmp_path, HALVES)])
+    commands = [group.command(i, data=i > 0, program=COLLABORATE) for i in range(3)]
+    for done in run_together(commands):
+        assert done.returncode == status, done.stderr
+        assert ("the party without a table is north" in done.stderr) == bool(status)
+
+
+def test_every_party_refuses_one_class_before_the_hub_is_sent_a_row(tmp_path):
+    tables = write_tables(tmp_path, [half.with_columns(label=pl.lit("a")) for half in HALVES])
+    arguments = [*(["--data", table] for table in tables), []]
+    for done in run_together(one_by_one(tmp_path, hub_study(ROWS), arguments)):
+        assert done.returncode == 2
+        assert "Fewer than two classes" in done.stderr
 
 
 def test_every_party_refuses_too_few_rows(tmp_path):

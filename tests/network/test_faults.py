@@ -9,9 +9,9 @@ from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 
 import pytest
+
 from consortium import Consortium
 from harness import TESTS, finished, run, run_together, started
-
 from hushrules.keys import write_key_pair
 
 
@@ -100,7 +100,9 @@ def test_peers_learn_only_that_a_party_with_bad_data_withdrew(group):
 
 def test_differing_studies_name_the_party_and_the_setting(group):
     group.write_study("edited.toml", edit=("digits = 6", "digits = 5"))
-    north, south, east = run_together([*group.commands()[:2], group.command(2, study="edited.toml")])
+    north, south, east = run_together(
+        [*group.commands()[:2], group.command(2, study="edited.toml")]
+    )
     for done in (north, south):
         assert_failed(done, 3, "party 2 (east) has a different study", "privacy.digits is 5 there")
     assert_failed(east, 3, "has a different study", "privacy.digits is 6 there and 5 here")
@@ -145,7 +147,9 @@ def test_a_listener_with_an_unlisted_certificate(group):
     *others, stranger = run_together(commands)
     assert_failed(stranger, 3, "refused our certificate")
     for done in others:
-        assert_failed(done, 3, "party 2 (east) presented a certificate that the study does not list")
+        assert_failed(
+            done, 3, "party 2 (east) presented a certificate that the study does not list"
+        )
 
 
 def test_an_expired_certificate(group):

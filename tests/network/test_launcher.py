@@ -10,9 +10,9 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+
 from consortium import connect_when_open
 from harness import MINE, finished, free_base_port, run, run_together, started
-
 from hushrules.examples import IRIS_STUDY, IRIS_TABLES
 
 WAITING = """

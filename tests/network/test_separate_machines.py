@@ -10,6 +10,7 @@ import subprocess
 from contextlib import ExitStack
 
 import pytest
+
 from consortium import Consortium, connect_when_open
 from harness import (
     HEART_SITES,
@@ -30,7 +31,9 @@ def heart_parts(folder):
 
 
 def assert_rehearsals_result(group, commands):
-    rehearsal = run_json(*MINE, "-M4", "--study", group.folder / "joint.toml", "--data", *group.tables)
+    rehearsal = run_json(
+        *MINE, "-M4", "--study", group.folder / "joint.toml", "--data", *group.tables
+    )
     for done in run_together(commands):
         assert done.returncode == 0, done.stderr
         result = json.loads(done.stdout)

@@ -29,8 +29,8 @@ class Transformer(Protocol):
 
 
 def width_of(space: Space) -> int:
-    """The default abstraction drops at least one dimension, if there are two."""
-    return max(min(space.study.collaboration.dimensions, len(space.features) - 1), 1)
+    """A narrow table keeps its width: an axis dropped at random would only cost accuracy."""
+    return min(space.study.collaboration.dimensions, len(space.features))
 
 
 def principal_axes(rows: Floats, count: int) -> Floats:

@@ -12,9 +12,10 @@ SHARING = {
         "it learnt from. Pass it on only as all the parties have agreed."
     ),
     "hub": (
-        "A model holds the second anchors, which are noisy mixtures of every terminal's rows "
-        "unless they came from a file. Treat it as personal data, keep it among the terminals, "
-        "and never give it to the hub, which could rebuild the terminals' rows with it."
+        "A model holds the second anchors. Unless they came from a file, they are noisy mixtures "
+        "of every terminal's rows, from which category values can be read back exactly, and the "
+        "model gives their labels. Treat it as personal data, keep it among the terminals, and "
+        "never give it to the hub."
     ),
     "alone": "The anchors are this party's own rows. Treat this file as the table itself.",
 }
@@ -41,7 +42,7 @@ def collaboration_disclosure(study: Study) -> Disclosure:
         "that come from no one's rows. The scores show roughly how common each class is."
     )
     if (fewest := study.privacy.min_rows) > 1:
-        scores += f" A class with fewer than {fewest} rows gets none, which shows that it is rare."
+        scores += f" A class with fewer than {fewest} rows is left out, and named as rare."
     openings = HOLDERS | _ROWS | _feature_openings(study) | {"scores": scores}
     return Disclosure(openings, [_MODEL_CAVEAT, _MOMENT_CAVEAT, *COMMON_CAVEATS])
 
@@ -88,9 +89,10 @@ def _hub_disclosure(study: Study) -> Disclosure:
         ),
         "anchors": (
             "Sent to the terminals, never to the hub: random points within the joint ranges, and "
-            "from each terminal noisy mixtures of pairs of its rows, without labels. Some "
-            "mixtures lie close to one row, so they show which rows a terminal is likely to "
-            "hold. An anchor set that is given as a file is not sent."
+            "from each terminal noisy mixtures of pairs of its rows. Some lie close to one row, "
+            "so they show which rows a terminal is likely to hold, with their category values "
+            "exactly, and their scores show the labels. An anchor set that is given as a file "
+            "is not sent."
         ),
         "abstracted rows": (
             "Sent to the hub: every row of every terminal, shuffled and passed through that "
@@ -98,12 +100,17 @@ def _hub_disclosure(study: Study) -> Disclosure:
             "through the same abstraction. This is not encryption: distances between rows "
             "largely survive it."
         ),
-        "scores": "Sent by the hub to each terminal: a score for each class at the second anchors.",
+        "scores": (
+            "Which classes occur at all. Sent by the hub to each terminal: a score for each class "
+            "at the second anchors."
+        ),
     }
+    named = study.collaboration.hub
     trust = (
-        "The hub is trusted. If it obtains an anchor set, from any one terminal or from a saved "
-        "model, it can undo every abstraction and rebuild most of every row, with its label. "
-        "A hub that already knows some of the rows may manage without.",
+        f"The hub{f' ({named})' if named else ''} is trusted. Assume that it can read every row "
+        "with its label. With few features it can undo the abstractions from what it is sent. "
+        "With many, an anchor set is enough: from a terminal, a saved model or a public table. "
+        "So an anchor file must be secret from the hub.",
         "The terminals trust each other with the mixtures of their rows. "
         'If either is too much trust, use method = "secure".',
     )

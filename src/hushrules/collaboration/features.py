@@ -9,11 +9,12 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from hushrules.collaboration.task import label_of
+from hushrules.collaboration.task import classes_of, label_of
 from hushrules.study import Column, Study
 from hushrules.table import Table, is_known
 
 Floats: TypeAlias = NDArray[np.float64]
+ClassMask: TypeAlias = NDArray[np.bool_]  # for each of the label's values, whether it is learnt
 
 # No row that helped to set a scale comes near this. It keeps a wild new row's squares finite.
 FARTHEST = 1e9
@@ -109,6 +110,11 @@ def labelled(study: Study, table: Table) -> Table:
     """The rows that have a label. No other row takes part in anything."""
     known = is_known(labels_of(study, table))
     return table if known.all() else take(table, known)
+
+
+def class_rows(study: Study, table: Table) -> NDArray[np.intp]:
+    """For a table of labelled rows."""
+    return np.bincount(labels_of(study, table), minlength=len(classes_of(study)))
 
 
 def labels_of(study: Study, table: Table) -> NDArray[np.int16]:

@@ -14,8 +14,9 @@ from hushrules.collaboration.abstraction import (
     width_of,
     with_noise,
 )
-from hushrules.collaboration.features import Floats, Space
+from hushrules.collaboration.features import ClassMask, Floats, Space
 from hushrules.collaboration.kernel import Regression, fit_ridge, one_hot
+from hushrules.collaboration.model import Model, fit_model
 from hushrules.collaboration.task import MAX_ANCHORS, classes_of, label_of
 from hushrules.errors import InputError
 from hushrules.study import Study
@@ -108,8 +109,26 @@ def prepare_submission(
     random: np.random.Generator,
 ) -> Submission:
     """The abstraction exists only inside this call, so it is gone before anything is sent."""
+    _check_spread(space, rows, anchors)
     abstraction = draw_abstraction(space, rows, labels, transformer, random)
     return abstract(abstraction, rows, labels, anchors, random)
+
+
+def _check_spread(space: Space, rows: Floats, anchors: Anchors) -> None:
+    """Anchors that span fewer directions than the rows would silently give a poor model."""
+    own, *spans = (np.linalg.matrix_rank(points - points[0]) for points in (rows, *anchors))
+    for which, span in zip(Anchors._fields, spans, strict=True):
+        if span < (needed := min(own, width_of(space))):
+            raise InputError(
+                f"The {which} anchors vary in {span} directions, and the rows need {needed}. "
+                "Use more anchors, or more varied ones."
+            )
+
+
+def terminal_model(space: Space, second: Floats, scores: Floats, kept: ClassMask) -> Model:
+    """The anchors are sorted, so that the file does not say which terminal each came from."""
+    order = np.lexsort(second.T[::-1])
+    return fit_model(space, second[order], scores[order], kept, "hub")
 
 
 class Alignment(NamedTuple):

@@ -11,7 +11,15 @@ from numpy.typing import ArrayLike, NDArray
 
 from hushrules import __version__
 from hushrules.collaboration.disclosure import SHARING
-from hushrules.collaboration.features import FARTHEST, Feature, Floats, Space, blocks, encode
+from hushrules.collaboration.features import (
+    FARTHEST,
+    ClassMask,
+    Feature,
+    Floats,
+    Space,
+    blocks,
+    encode,
+)
 from hushrules.collaboration.kernel import Regression, fit_ridge
 from hushrules.collaboration.task import classes_of, label_of
 from hushrules.documents import convert, read_json
@@ -93,9 +101,11 @@ class Model(msgspec.Struct, frozen=True, kw_only=True):
         optional = frozenset(self.columns) - {feature.column for feature in self.features}
         return read_table(source, Study(columns=self._study_columns()), optional=optional)
 
+    def regression(self) -> Regression:
+        return Regression(np.array(self.anchors), np.array(self.weights), self.gamma)
+
     def table_scores(self, table: Table) -> Floats:
-        regression = Regression(np.array(self.anchors), np.array(self.weights), self.gamma)
-        columns = self._study_columns()
+        regression, columns = self.regression(), self._study_columns()
         return np.vstack([regression(encode(self.features, columns, b)) for b in blocks(table)])
 
     def accuracy(self, table: Table, labels: NDArray[np.int16] | None = None) -> float:
@@ -109,7 +119,7 @@ class Model(msgspec.Struct, frozen=True, kw_only=True):
     def _read_labels(self, y: ArrayLike, rows: int) -> NDArray[np.int16]:
         from hushrules.reading import read_table
 
-        labels = np.asarray(y).reshape(-1, 1)
+        labels = np.asarray(y, object).reshape(-1, 1)
         if len(labels) != rows:
             raise InputError(f"X has {rows:,} rows and y {len(labels):,}. Give one class for each.")
         study = Study(columns={self.label: self._study_columns()[self.label]})
@@ -145,18 +155,10 @@ def _frame(rows: Any, names: list[str]) -> object:
     return pl.DataFrame(dict(zip(names, columns, strict=True)))
 
 
-def fit_model(space: Space, anchors: Floats, scores: Floats, method: str) -> Model:
-    """The last step of both methods: a party's own regression from the anchors to their scores.
-
-    A class whose scores are all zero had no rows, or too few, and is never predicted.
-    """
-    study, scored = space.study, scores.any(axis=0)
-    if method != "alone" and scored.sum() < 2:
-        raise InputError(
-            f"Fewer than two classes of {label_of(study)} have enough rows (min_rows is "
-            f"{study.privacy.min_rows}), so there is nothing to tell apart. Bring more rows."
-        )
-    regression = fit_ridge(anchors, scores[:, scored], space.gamma, study.collaboration.ridge)
+def fit_model(space: Space, anchors: Floats, scores: Floats, kept: ClassMask, method: str) -> Model:
+    """The last step of both methods: a party's own regression from the anchors to their scores."""
+    study = space.study
+    regression = fit_ridge(anchors, scores[:, kept], space.gamma, study.collaboration.ridge)
     return Model(
         study=study.name,
         method=method,
@@ -165,7 +167,7 @@ def fit_model(space: Space, anchors: Floats, scores: Floats, method: str) -> Mod
         fingerprint=study.fingerprint(),
         versions={"hushrules": __version__},
         label=label_of(study),
-        classes=tuple(classes_of(study)[place] for place in np.flatnonzero(scored)),
+        classes=tuple(classes_of(study)[place] for place in np.flatnonzero(kept)),
         columns={name: ModelColumn(c.values, c.other) for name, c in study.columns.items()},
         features=space.features,
         gamma=space.gamma,

@@ -6,7 +6,15 @@ import numpy as np
 
 from hushrules.collaboration import hub_method, task
 from hushrules.collaboration.abstraction import Transformer
-from hushrules.collaboration.features import Floats, Space, labelled, labels_of, take
+from hushrules.collaboration.features import (
+    ClassMask,
+    Floats,
+    Space,
+    class_rows,
+    labelled,
+    labels_of,
+    take,
+)
 from hushrules.collaboration.hub_method import Anchors
 from hushrules.collaboration.kernel import one_hot
 from hushrules.collaboration.model import Model, fit_model
@@ -26,13 +34,21 @@ def joint_space(study: Study, tables: Sequence[Table]) -> Space:
     return space
 
 
+def kept_classes(study: Study, tables: Sequence[Table]) -> ClassMask:
+    rows = np.sum([class_rows(study, table) for table in tables], axis=0)
+    kept = rows >= task.class_rows_needed(study)
+    task.check_classes(study, kept.sum())
+    return kept
+
+
 def secure_reference(study: Study, tables: Sequence[Table]) -> Model:
     """The model that the secure method gives every party, but for fixed-point rounding."""
     tables = [labelled(study, table) for table in tables]
     basis = Basis.of(joint_space(study, tables))
-    parts = [own_equations(basis, table) for table in tables]
+    kept = kept_classes(study, tables)
+    parts = [own_equations(basis, table, kept) for table in tables]
     joint = Equations(*(np.sum(field, axis=0) for field in zip(*parts, strict=True)))
-    return fit_model(basis.space, basis.anchors, clear_scores(basis, joint), "secure")
+    return fit_model(basis.space, basis.anchors, clear_scores(basis, joint), kept, "secure")
 
 
 def hub_reference(
@@ -45,7 +61,7 @@ def hub_reference(
     """Each terminal's model by the hub method. `given` may replace either anchor set."""
     tables = [labelled(study, table) for table in tables]
     task.check_terminal_rows(study, {f"table {i}": table.rows for i, table in enumerate(tables)})
-    space = joint_space(study, tables)
+    space, kept = joint_space(study, tables), kept_classes(study, tables)
     encoded = [space.encode(table) for table in tables]
     anchors = Anchors(
         *(
@@ -60,7 +76,7 @@ def hub_reference(
         for rows, table in zip(encoded, tables, strict=True)
     ]
     scores = hub_method.hub_scores(study, submissions)
-    return [fit_model(space, anchors.second, own, "hub") for own in scores]
+    return [hub_method.terminal_model(space, anchors.second, own, kept) for own in scores]
 
 
 def draw_anchors(space: Space, encoded: Sequence[Floats], random: np.random.Generator) -> Anchors:
@@ -83,4 +99,4 @@ def own_model(study: Study, table: Table) -> Model | None:
         table = take(table, random.choice(table.rows, MAX_OWN_ROWS, replace=False))
     space = clear_space(study, [table], min_rows=0)
     targets = one_hot(labels_of(study, table), len(task.classes_of(study)))
-    return fit_model(space, space.encode(table), targets, "alone")
+    return fit_model(space, space.encode(table), targets, class_rows(study, table) > 0, "alone")

@@ -9,9 +9,8 @@ from math import sqrt
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from hushrules.collaboration.features import Floats, Space, blocks, labels_of
+from hushrules.collaboration.features import ClassMask, Floats, Space, blocks, labels_of, take
 from hushrules.collaboration.kernel import kernel, one_hot
 from hushrules.collaboration.task import classes_of
 from hushrules.table import Table
@@ -60,24 +59,18 @@ class Equations(NamedTuple):
 
     system: Floats  # ΦᵀΦ
     targets: Floats  # ΦᵀY/√N
-    class_rows: NDArray[np.int64]
 
 
-def own_equations(basis: Basis, table: Table) -> Equations:
+def own_equations(basis: Basis, table: Table, kept: ClassMask) -> Equations:
+    """Rows of other classes take no part: they would leave a dip in the kept classes' scores."""
     space, count = basis.space, len(basis.anchors)
     classes = len(classes_of(space.study))
     system, targets = np.zeros((count, count)), np.zeros((count, classes))
-    for block in blocks(table):
+    for block in blocks(take(table, kept[labels_of(space.study, table)])):
         mapped = kernel(space.encode(block), basis.anchors, space.gamma) @ basis.preconditioner
         system += mapped.T @ mapped
         targets += mapped.T @ one_hot(labels_of(space.study, block), classes)
-    class_rows = np.bincount(labels_of(space.study, table), minlength=classes)
-    return Equations(system, targets / sqrt(space.rows), class_rows)
-
-
-def class_rows_needed(space: Space) -> int:
-    """A rarer class gets no scores: they would be a bump around its few rows."""
-    return max(space.study.privacy.min_rows, 1)
+    return Equations(system, targets / sqrt(space.rows))
 
 
 def clear_scores(basis: Basis, joint: Equations) -> Floats:
@@ -95,4 +88,4 @@ def clear_scores(basis: Basis, joint: Equations) -> Floats:
         solution = solution + stride * direction
         residual = residual - stride * image
         direction = residual - (residual * image).sum(axis=0) / curvature * direction
-    return basis.readout @ solution * (joint.class_rows >= class_rows_needed(basis.space))
+    return basis.readout @ solution

@@ -1,8 +1,10 @@
 """What a party says of its model: its accuracy on held-out rows, as text or as JSON."""
 
 import json
+from math import sqrt
 
 import msgspec
+import numpy as np
 
 from hushrules.collaboration.features import labelled, sources_of
 from hushrules.collaboration.model import Model
@@ -14,6 +16,7 @@ from hushrules.table import Table
 from hushrules.text import counted, printable
 
 _NAMES_SHOWN = 12
+_CLEAR_SCORE = 0.1  # far from all rows every score is near 0, and the winner means nothing
 
 
 class Accuracy(msgspec.Struct, frozen=True):
@@ -68,7 +71,24 @@ def heading_text(study: Study, model: Model) -> str:
         lines.append(f"Left out as constant or too rare: {_listed(dropped)}")
     if unscored := [name for name in classes_of(study) if name not in model.classes]:
         lines.append(f"Never predicted, for too few rows: {_listed(unscored)}")
+    regression = model.regression()
+    scores = regression(regression.anchors)
+    winners = scores.argmax(axis=1)[scores.max(axis=1) > _CLEAR_SCORE]
+    if losers := [name for place, name in enumerate(model.classes) if place not in winners]:
+        lines.append(f"Seldom or never predicted, as no anchor favours it: {_listed(losers)}")
     return "".join(printable(line) + "\n" for line in lines)
+
+
+def outlier_notices(model: Model, own: Table) -> list[str]:
+    """For this site alone: a value that is half of a column's variance flattens all the others."""
+    return [
+        f"One value of {feature.column} here lies so far out that it sets the column's scale, "
+        "which spoils the model. If it is a mistake or a code for missing, mend it and run again."
+        for feature in model.features
+        if feature.value is None
+        and np.fmax.reduce(np.abs(own.columns[feature.column] - feature.mean), initial=0)
+        > feature.scale * sqrt(model.rows / 2)
+    ]
 
 
 def _listed(names: list[str]) -> str:

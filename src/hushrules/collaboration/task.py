@@ -35,6 +35,12 @@ def study_problem(study: Study) -> str | None:
             f"The label {label} has {counted(classes, 'value')}, and a classifier takes 2 to "
             f"{MAX_CLASSES}. Change its values in the study, or choose another --target."
         )
+    names = [member.name for member in study.parties]
+    if study.collaboration.hub and study.collaboration.hub not in names:
+        return (
+            f'collaboration.hub is "{study.collaboration.hub}", which is not among the study\'s '
+            "[[parties]]. Give one of their names, or remove the key."
+        )
     features = sum(len(column.categories) or 1 for column in study.columns.values()) - classes
     if features > MAX_FEATURES:
         return (
@@ -67,6 +73,29 @@ def check_rows(study: Study, rows: int) -> None:
         raise InputError(
             f"The tables have {counted(rows, 'row')} with a label in all, and a classifier needs "
             f"at least {rows_needed(study):,}. Bring more rows in which {label_of(study)} is known."
+        )
+
+
+def class_rows_needed(study: Study) -> int:
+    """The secure method leaves out a rarer class, whose scores would point to its few rows."""
+    return max(study.privacy.min_rows, 1) if study.collaboration.method == "secure" else 1
+
+
+def check_classes(study: Study, count: int) -> None:
+    if count < 2:
+        raise InputError(
+            f"Fewer than two classes of {label_of(study)} have at least "
+            f"{counted(class_rows_needed(study), 'row')}, so there is nothing to tell apart. "
+            "Bring more rows."
+        )
+
+
+def check_hub_name(study: Study, hub: int) -> None:
+    named = study.collaboration.hub
+    if named and study.parties and study.parties[hub].name != named:
+        raise InputError(
+            f"The study names {named} as the hub, but the party without a table is "
+            f"{study.parties[hub].name}. Give --data to every party but {named}."
         )
 
 

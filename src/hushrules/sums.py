@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
 
 from hushrules.table import Table, is_known
 from hushrules.terms import GRID, Vocabulary
@@ -21,7 +22,9 @@ _GATHER_CELLS = 1 << 20
 _TO_GRID = (1 + 2.0**-45) / GRID
 
 Floats = NDArray[np.float64]
+Sums = NDArray[np.int64]
 Path = tuple[int, ...]
+Wanted = dict[int | None, NDArray[np.intp]]  # by target: rows of the sums, and their paths' places
 Group = tuple[int, ...] | None  # the parties whose rows count; None is all of them
 
 
@@ -46,13 +49,14 @@ class LocalSums:
         self._table = table
         self._vocabulary = vocabulary
         self._party = party
+        self._threads = ThreadpoolController()
         self._fuzzy = {
             name: table.memberships(name, terms)
             for name, terms in vocabulary.columns.items()
             if terms.knots
         }
 
-    def __call__(self, weighings: Sequence[Weighing]) -> NDArray[np.int64]:
+    def __call__(self, weighings: Sequence[Weighing]) -> Sums:
         """For each weighing, Σ weight·m for every term m, and last for m = 1."""
         sums = np.zeros((len(weighings), len(self._vocabulary) + 1), np.int64)
         by_column = defaultdict(list)
@@ -67,16 +71,12 @@ class LocalSums:
                 places[weighings[index].target].append((index, place[weighings[index].path]))
             wanted = {target: np.array(pairs).T for target, pairs in places.items()}
             add = self._add_fuzzy if column in self._fuzzy else self._add_crisp
-            add(sums, column, paths, wanted)
+            # Products this small gain nothing from threads, which stall badly on a busy machine.
+            with self._threads.limit(limits=1, user_api="blas"):
+                add(sums, column, paths, wanted)
         return sums
 
-    def _add_crisp(
-        self,
-        sums: NDArray[np.int64],
-        column: str,
-        paths: list[Path],
-        wanted: dict[int | None, NDArray[np.intp]],
-    ) -> None:
+    def _add_crisp(self, sums: Sums, column: str, paths: list[Path], wanted: Wanted) -> None:
         """For a category, b sums the rows of one value and a all of them: one product for both."""
         plans = _plans(paths)
         for code, term in enumerate(self._vocabulary.spans[column]):
@@ -88,13 +88,7 @@ class LocalSums:
                 indices, places = wanted[target]
                 sums[indices] += total[places]
 
-    def _add_fuzzy(
-        self,
-        sums: NDArray[np.int64],
-        column: str,
-        paths: list[Path],
-        wanted: dict[int | None, NDArray[np.intp]],
-    ) -> None:
+    def _add_fuzzy(self, sums: Sums, column: str, paths: list[Path], wanted: Wanted) -> None:
         plans = _plans(paths)
         selections = defaultdict(list)
         for target, (indices, places) in wanted.items():

@@ -49,7 +49,8 @@ def _measure(part: str, scratch: Path, options: argparse.Namespace) -> str:
     if part == "collaboration":
         from benchmarks import collaboration
 
-        return "## Collaboration\n\n" + collaboration.measure(options.out)
+        hospitals = "\n" + collaboration.measure_heart(options.heart) if options.heart else ""
+        return "## Collaboration\n\n" + collaboration.measure(options.out) + hospitals
     return "## Reading\n\n" + markdown(
         [
             "Rows × 14",

@@ -1,6 +1,5 @@
 """Collaboration on scikit-learn's digits and on the heart hospitals: accuracy, time and traffic."""
 
-import argparse
 import json
 import shutil
 import subprocess
@@ -19,6 +18,7 @@ from sklearn.datasets import load_digits  # type: ignore[import-untyped]
 
 import hushrules
 from benchmarks.runs import markdown
+from benchmarks.workloads import HEART_SITES
 from hushrules.collaboration import hub_method, reference
 from hushrules.collaboration.abstraction import draw_abstraction
 from hushrules.collaboration.features import Floats, labels_of, take
@@ -35,7 +35,6 @@ PARTIES = range(1, 11)
 ROWS_EACH = 100
 WAYS = ("Own rows only", "Pooled", "Ordinary collaboration", "Hub method", "Secure method")
 ORDERS = ("Rows at random", "Rows sorted by label")
-HOSPITALS = ("cleveland", "hungary", "switzerland", "va")
 _JOINT_ROWS = 1200
 _REFERENCE = "import sys, hushrules; hushrules.collaborate(sys.argv[2:], sys.argv[1])"
 
@@ -166,7 +165,6 @@ def _three_processes(scratch: Path) -> str:
         ["Accuracy, secure", f"{secure.score(held_out):.1%}"],
         ["Accuracy, reference", f"{clear.score(held_out):.1%}"],
         ["Most that a party sends", f"{most('bytes', phases) / 1e6:.1f} MB"],
-        ["Rounds", f"{max(cost['rounds'] for cost in costs):,}"],
         ["Time from start to exit, secure", f"{seconds:.1f} s"],
         ["Time from start to exit, reference", f"{clear_seconds:.1f} s"],
     ]
@@ -197,7 +195,7 @@ def measure_heart(data: Path) -> str:
     rows = []
     for ridge in (0.01, 1):
         percents = 100 * np.mean([_heart_accuracies(data, ridge, seed) for seed in SEEDS], axis=0)
-        for name, own in zip(HOSPITALS, percents, strict=True):
+        for name, own in zip(HEART_SITES, percents, strict=True):
             rows.append([name, str(ridge), *(f"{value:.1f}" for value in own)])
     ways = ["Its commoner class", "Alone", "Together, secure", "Together, hub"]
     return markdown(["Hospital", "`ridge`", *ways], rows)
@@ -241,17 +239,5 @@ def split_heart(data: Path, folder: Path, seed: int) -> tuple[list[Path], list[P
         lines = random.permutation(source.read_text().split())
         (held_out / source.name).write_text("\n".join(lines[: len(lines) // 3]))
         (kept / source.name).write_text("\n".join(lines[len(lines) // 3 :]))
-    names = [f"{name}.toml" for name in HOSPITALS]
+    names = [f"{name}.toml" for name in HEART_SITES]
     return [kept / name for name in names], [held_out / name for name in names]
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser("python -m benchmarks.collaboration", description=__doc__)
-    parser.add_argument("folder", type=Path, nargs="?", default=Path(), help="for the figure")
-    parser.add_argument(
-        "--heart", type=Path, metavar="DIR",
-        help="measure the hospitals instead, from the four processed.*.data files in DIR",
-    )  # fmt: skip
-    options = parser.parse_args()
-    options.folder.mkdir(parents=True, exist_ok=True)
-    print(measure_heart(options.heart) if options.heart else measure(options.folder), end="")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks import workloads
 from benchmarks.latency import mine_with_delay
-from benchmarks.runs import MODES, REPO, Run, in_all_modes, markdown, mine, side_by_side
+from benchmarks.runs import MODES, REPO, Run, Workload, in_all_modes, markdown, mine, side_by_side
 from hushrules.meter import PHASES
 from hushrules.text import notify
 
@@ -17,6 +17,7 @@ Sweeps = dict[str, dict[int, Runs]]  # by what varies, then by its value
 
 MILLION = 1_000_000
 _SWEEP_ROWS = 10_000
+_DELAYED_HEART = "heart, round trip 100 ms"  # only slow links give an exact count of rounds
 
 
 def measure(scratch: Path, out: Path, repeats: int, heart: Path | None, spu: Path | None) -> str:
@@ -32,6 +33,8 @@ def measure(scratch: Path, out: Path, repeats: int, heart: Path | None, spu: Pat
     notify("Mining wine on MPyC's comparison")
     on_ours = partial(mine, named["wine, all targets"], "decisions")
     wine = side_by_side({"ours": on_ours, "mpyc": partial(on_ours, "benchmarks.mine_on_mpyc")}, 1)
+    if heart:
+        runs[_DELAYED_HEART] = _delayed(named["heart"], 100)
     sweeps = _sweeps(scratch, repeats)
     _plot(sweeps, out / "scaling.png")
     comparisons = _comparisons(spu)
@@ -56,18 +59,20 @@ def _sweeps(scratch: Path, repeats: int) -> Sweeps:
         notify(f"Mining {rows:,} rows {shape or ''}")
         return in_all_modes(workloads.synthetic(scratch, rows, **shape), repeats)
 
-    def delayed(milliseconds: int) -> Runs:
-        notify(f"Mining with a round trip of {milliseconds} ms")
-        workload = workloads.synthetic(scratch, _SWEEP_ROWS)
-        secure = {m: partial(mine_with_delay, workload, m, milliseconds / 1000) for m in MODES[1:]}
-        return side_by_side({"cleartext": partial(mine, workload, "cleartext")} | secure, 1)
-
     return {
         "rows": {rows: synthetic(rows) for rows in (10_000, 100_000, MILLION, 10 * MILLION)},
         "columns": {columns: synthetic(columns=columns) for columns in (5, 10, 20, 30)},
         "parties": {parties: synthetic(parties=parties) for parties in range(3, 10)},
-        "round trip, ms": {milliseconds: delayed(milliseconds) for milliseconds in (0, 20, 100)},
+        "round trip, ms": {
+            ms: _delayed(workloads.synthetic(scratch, _SWEEP_ROWS), ms) for ms in (0, 20, 100)
+        },
     }
+
+
+def _delayed(workload: Workload, milliseconds: int) -> Runs:
+    notify(f"Mining with a round trip of {milliseconds} ms")
+    secure = {m: partial(mine_with_delay, workload, m, milliseconds / 1000) for m in MODES[1:]}
+    return side_by_side({"cleartext": partial(mine, workload, "cleartext")} | secure, 1)
 
 
 def _comparisons(spu: Path | None) -> dict[str, dict[str, float]]:
@@ -146,7 +151,7 @@ def _target_table(
     ]
     if "heart" in runs:
         table.append(
-            ["Heart with defaults, rounds", str(runs["heart"]["rules"].rounds), "800", "300"]
+            ["Heart with defaults, rounds", str(runs[_DELAYED_HEART]["rules"].rounds), "800", "300"]
         )
     return markdown(["Work", "Measured", "Must reach", "Aim"], table)
 
@@ -165,7 +170,6 @@ def _run_table(everything: dict[str, Runs]) -> str:
             "Peak MB",
             "Sent MB",
             "Comparisons",
-            "Rounds",
         ],
         [
             [
@@ -175,7 +179,6 @@ def _run_table(everything: dict[str, Runs]) -> str:
                 " / ".join(f"{modes[mode].peak_bytes / 1e6:.0f}" for mode in MODES),
                 both(modes, lambda run: f"{run.sent_bytes / 1e6:.2f}"),
                 both(modes, lambda run: f"{run.total('comparisons'):,}"),
-                both(modes, lambda run: str(run.rounds)),
             ]
             for name, modes in everything.items()
         ],

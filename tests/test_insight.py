@@ -13,7 +13,7 @@ import protocols
 import thesis
 from benchmarks.insight import by_target
 from cases import KNOTTED, KNOWN_CASES, small_case
-from harness import HUSHRULES, MINE, TESTS, run, run_json
+from harness import HUSHRULES, MINE, run, run_json
 from hushrules.examples import IRIS_STUDY, IRIS_TABLES
 from hushrules.inference import Task, choose_fillings, plan_tasks
 from hushrules.prediction import answer
@@ -208,8 +208,3 @@ def test_a_damaged_result_is_refused(edit, message, iris, tmp_path):
     (tmp_path / "rules.json").write_text(edit(iris.to_json()))
     with pytest.raises(hushrules.InputError, match=message):
         hushrules.load(tmp_path / "rules.json")
-
-
-@pytest.mark.parametrize("path", sorted((TESTS / "data" / "released").rglob("*.json")), ids=str)
-def test_released_results_and_models_open_whole(path):
-    assert json.loads(hushrules.load(path).to_json()) == json.loads(path.read_text())

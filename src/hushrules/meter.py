@@ -25,7 +25,9 @@ PHASES = tuple(_ACTIVITIES)
 class Meter:
     def __init__(self) -> None:
         self.progress = ""  # how far the work has got, in words
-        self.rounds = 0  # the longest chain of messages that each waited for the one before
+        # The longest chain of messages, each sent after the one before arrived. On quick links it
+        # overcounts, since a message may arrive before an unrelated one is sent.
+        self.rounds = 0
         self._phases: dict[str, Counter[str]] = {}
         self._phase = "reading"
         self._started = self._since = time.perf_counter()

@@ -1,7 +1,6 @@
 """model.json, and using a model from Python and from the command line."""
 
 import json
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,10 +9,10 @@ import pytest
 from collaboration_data import awkward, study_for
 
 import hushrules
-from harness import HUSHRULES, run
+from harness import HUSHRULES, TESTS, run
 from hushrules import InputError
 
-FROZEN = Path(__file__).with_name("model_format1.json")
+FROZEN = TESTS / "data" / "released" / "0.1.0" / "model.json"
 PEOPLE = {"age": [40, 60, None], "smoker": ["no", "pipe", None]}
 
 

@@ -1,6 +1,7 @@
 """The public layout of the oblivious search: a slot for each goal and first condition."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import groupby, product
 
 import numpy as np
@@ -14,6 +15,7 @@ from protocols.primitives import Indices
 # A block's limits, which bound a party's memory.
 _BLOCK_SUMS = 400_000
 _BLOCK_COMPARISONS = 150_000
+_BLOCK_LOCAL_SUMS = 16_000_000  # worked out for every term, also those that are not shared
 _GOALS_TOGETHER = 8
 
 
@@ -29,11 +31,13 @@ class Block:
         self.slots = slots
         self.depth = depth
         self.request = SumRequest(goals, vocabulary)
-        pools = [vocabulary.beside(path[0], goals[goal].pool) for goal, path in slots]
-        self.width = max(map(len, pools)) if depth > 1 else 0
+        beside = cache(lambda goal, column: vocabulary.beside(column, goals[goal].pool))
+        starts = [vocabulary.spans[name].start for name, _ in vocabulary.terms]
+        pools = [beside(goal, starts[first]) if depth > 1 else () for goal, (first,) in slots]
+        self.width = max(map(len, pools))
         self.candidates = np.full((len(slots), self.width), NO_CELL)
         for row, pool in zip(self.candidates, pools, strict=True):
-            row[: len(pool)] = pool[: self.width]
+            row[: len(pool)] = pool
 
         own_goals = list(dict.fromkeys(slot.goal for slot in slots))
         self.roots = [Lead(goal, ()) for goal in own_goals]
@@ -51,7 +55,7 @@ class Block:
             np.intp,
         )
         # Each term's column as the number of its first term, and last one for padding.
-        self._columns = np.array([vocabulary.spans[c].start for c, _ in vocabulary.terms] + [-1])
+        self._columns = np.array([*starts, -1])
 
     def cells(self, length: int) -> Indices:
         """a and b of all paths of this length: by slot, earlier winners, and last candidate.
@@ -87,11 +91,16 @@ def cut_into_blocks(
         pool = goals[together[0]].pool
         own_depth = min(max_conditions, len(set(map(vocabulary.column, pool))))
         for first in pool:
-            own_width = len(vocabulary.beside(first, pool))
+            own_width = len(pool) - len(vocabulary.spans[vocabulary.column(first)])
             for goal in together:
                 slots, depth = blocks.pop() if blocks else ([], 0)
                 cost = slot_workload(max(width, own_width), max(depth, own_depth))
-                room = min(_BLOCK_SUMS // cost.sums, _BLOCK_COMPARISONS // cost.comparisons)
+                local_sums = (cost.sums // max(width, own_width, 1) + 1) * len(vocabulary)
+                room = min(
+                    _BLOCK_SUMS // cost.sums,
+                    _BLOCK_COMPARISONS // cost.comparisons,
+                    _BLOCK_LOCAL_SUMS // local_sums,
+                )
                 if slots and len(slots) >= room:
                     blocks.append((slots, depth))
                     slots, depth, width = [], 0, 0

@@ -1,5 +1,6 @@
 """What the oblivious search of `reveal = "rules"` costs, from public facts alone."""
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -65,9 +66,11 @@ def too_large(study: Study) -> str | None:
     if study.privacy.reveal != "rules" or cost.fits:
         return None
     remedies = []
-    fitting = 0
-    while study_workload(study, study.targets[: fitting + 1], conditions).fits:
-        fitting += 1
+    fitting = bisect_left(
+        range(1, len(study.targets)),
+        True,
+        key=lambda count: not study_workload(study, study.targets[:count], conditions).fits,
+    )
     if fitting:
         remedies.append(f"fewer targets (--target or `targets`): the first {fitting} would fit")
     for fewer in range(conditions - 1, 0, -1):

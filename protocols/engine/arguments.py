@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from hushrules.errors import HushrulesError, InputError
+from hushrules.errors import OUT_OF_MEMORY, HushrulesError, InputError
 from hushrules.study import Member, split_address
 from hushrules.study_file import check_party_count
 from hushrules.text import notify
@@ -95,20 +95,29 @@ def party_notice(message: str) -> None:
 def exit_after(main: Callable[[], None]) -> NoReturn:
     """Run `main`, turn its failure into a message and a status, and end the process."""
     interrupt_on_termination()
-    status = 0
+    status = Interrupted.status
     try:
-        try:
-            main()
-        except KeyboardInterrupt:
-            raise Interrupted from None
-    except HushrulesError as error:
-        status = error.status
-        if not (isinstance(error, Interrupted) and launched_index() is not None):
-            party_notice(str(error))
-    except Exception:
-        status = 1
-        traceback.print_exc()
-    try:
+        status = _report_failure(main)
         sys.stdout.flush()
     finally:
-        os._exit(status)  # a thread may still be reading a table, and need not finish
+        # Also after Ctrl-C. A thread may still be reading a table, and need not finish.
+        os._exit(status)
+
+
+def _report_failure(main: Callable[[], None]) -> int:
+    try:
+        main()
+    except (KeyboardInterrupt, Interrupted):
+        if launched_index() is None:
+            notify(str(Interrupted()))
+        return Interrupted.status
+    except HushrulesError as error:
+        party_notice(str(error))
+        return error.status
+    except MemoryError:
+        party_notice(OUT_OF_MEMORY)
+        return InputError.status
+    except Exception:
+        traceback.print_exc()
+        return 1
+    return 0

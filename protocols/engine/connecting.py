@@ -4,6 +4,7 @@ import asyncio
 import socket
 import ssl
 from collections.abc import Callable, Coroutine
+from contextvars import ContextVar
 from typing import Any
 
 from protocols.engine.link import Link
@@ -11,6 +12,9 @@ from protocols.engine.seat import Seat
 
 _RETRY_SECONDS = 0.1
 _HANDSHAKE_SECONDS = 15
+
+# The name that an incoming handshake gave. A connection's callbacks run in its task's context.
+_claims: ContextVar[list[str | None]] = ContextVar("claims")
 
 
 class Connector:
@@ -79,12 +83,13 @@ class Connector:
 
     async def _admit(self, connection: socket.socket) -> None:
         claims: list[str | None] = []
+        _claims.set(claims)
         options: dict[str, Any] = {}
         try:
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             if self._seat.credentials:
-                context = self._seat.credentials.server_context()
-                context.sni_callback = lambda _, name, __: claims.append(name)
+                context = self._seat.credentials.server_context
+                context.sni_callback = lambda _, name, __: _claims.get().append(name)
                 options = {"ssl": context, "ssl_handshake_timeout": _HANDSHAKE_SECONDS}
             _, link = await self._loop.connect_accepted_socket(
                 lambda: self._new_link(None), connection, **options

@@ -55,8 +55,9 @@ class Link(asyncoro.MessageExchanger):  # type: ignore[misc]
         self._listener.opened(self)
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self.muted = self.gone = True
-        self._listener.closed(self)
+        if not self.gone:  # or else we dropped it, and know why
+            self.muted = self.gone = True
+            self._listener.closed(self)
 
     @property
     def is_awaited(self) -> bool:

@@ -6,7 +6,6 @@ import signal
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, TypeVar
 
-from hushrules.errors import InputError
 from hushrules.meter import Meter
 from protocols.engine.faults import Interrupted, Refusal
 from protocols.engine.ledger import Ledger
@@ -60,8 +59,6 @@ def take_part(
         await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
         error = work.exception() if work.done() else network.failure.result()
         work.cancel()
-        if isinstance(error, MemoryError):
-            error = InputError("This machine ran out of memory. Use fewer rows or columns.")
         error = await network.leave(None if isinstance(error, Refusal) else error) or error
         if error:
             raise error

@@ -25,6 +25,7 @@ class Credentials:
         self._key = key
         try:
             self.client_context = self._context(ssl.PROTOCOL_TLS_CLIENT)
+            self.server_context = self._context(ssl.PROTOCOL_TLS_SERVER)
         except ssl.SSLError as error:
             cause = (
                 f"is not the key of the certificate that the study lists for party {index} "
@@ -37,7 +38,10 @@ class Credentials:
                 "with that certificate."
             ) from None
         except OSError as error:
-            raise InputError(f"Cannot read the key {key}: {error.strerror}. Check --key.") from None
+            raise InputError(
+                f"Cannot load the key {key}: {error.strerror}. Check --key and the temporary folder."
+            ) from None
+        self.server_context.num_tickets = 0  # every connection shows its certificate
 
     def _context(self, side: ssl._SSLMethod) -> ssl.SSLContext:
         context = ssl.SSLContext(side)  # unlike the default context, it trusts no authority
@@ -50,11 +54,6 @@ class Credentials:
             certificate = Path(folder, "own.crt")
             certificate.write_text(ssl.DER_cert_to_PEM_cert(self._pinned[self._index]))
             context.load_cert_chain(certificate, self._key, password=b"")
-        return context
-
-    def server_context(self) -> ssl.SSLContext:
-        context = self._context(ssl.PROTOCOL_TLS_SERVER)
-        context.num_tickets = 0  # every connection shows its certificate
         return context
 
     def holder(self, connection: ssl.SSLObject) -> int | None:

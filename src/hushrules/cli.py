@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from hushrules import __version__
-from hushrules.errors import HushrulesError, InputError
+from hushrules.errors import OUT_OF_MEMORY, HushrulesError, InputError
 from hushrules.options import add_study_options, study_and_tables
 from hushrules.output import RESULT_FILES, Staging, check_folder, print_result, write_new
 from hushrules.study_file import load_study
@@ -25,7 +25,7 @@ def main() -> NoReturn:
         notify(str(error))
         sys.exit(error.status)
     except MemoryError:
-        notify("This machine ran out of memory. Use fewer rows or columns.")
+        notify(OUT_OF_MEMORY)
         sys.exit(InputError.status)
     except KeyboardInterrupt:
         sys.exit(130)

@@ -1,5 +1,7 @@
 """The two ways a command fails, each with its exit status."""
 
+OUT_OF_MEMORY = "This machine ran out of memory. Use fewer rows or columns."
+
 
 class HushrulesError(Exception):
     """A failure whose message names the cause and the remedy, so no traceback is shown."""

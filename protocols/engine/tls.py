@@ -39,7 +39,7 @@ class Credentials:
             ) from None
         except OSError as error:
             raise InputError(
-                f"Cannot load the key {key}: {error.strerror}. Check --key and the temporary folder."
+                f"Cannot load the key {key}: {error.strerror}. Check --key and free space."
             ) from None
         self.server_context.num_tickets = 0  # every connection shows its certificate
 

@@ -81,7 +81,9 @@ def test_parties_in_tests_cannot_unpickle(report):
 
 
 def test_mpycs_products_are_rerandomised_before_they_are_opened_and_are_counted():
-    report = json.loads(run(sys.executable, TESTS / "programs" / "zero_test.py", "-M3").stdout)
+    report = json.loads(
+        run(sys.executable, TESTS / "programs" / "opened_products.py", "-M3").stdout
+    )
     assert report["verdicts"] == [[True, True, False], [0, 0, 1]]
     assert report["counted"] >= report["products opened"] > 3 * 40
     assert report["as MPyC made them"] == 0

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Callable, Iterable, Mapping
 
-from hushrules.errors import InputError
 from hushrules.output import CannotSave
 from hushrules.text import notify
 from protocols.engine.agreement import Hello
@@ -33,7 +32,7 @@ class Network:
         self._results: dict[int, bytes] = {}
         self._departed: set[int] = set()
         self._goodbye: bytes | None = None
-        self._mismatch: Fault | None = None
+        self._diagnosis: Fault | None = None  # found here, so more telling than a peer's report
         self._changed = asyncio.Event()
         self._connector = Connector(
             seat, lambda peer: Link(runtime, peer, self), self._refuse_certificate
@@ -47,7 +46,7 @@ class Network:
 
     async def connected(self) -> None:
         """Wait until every party is linked and holds the same study."""
-        await self._until(lambda: not self._absent() and not self._mismatch)
+        await self._until(lambda: not self._absent() and not self._diagnosis)
 
     async def confirm(self, digest: bytes) -> None:
         """Wait until every party has saved a result with this digest."""
@@ -80,7 +79,7 @@ class Network:
         for link in self._links.values():
             link.transport.close()
         await asyncio.sleep(0)
-        return self._mismatch if self._mismatch and not isinstance(error, InputError) else error
+        return (self._diagnosis or error) if isinstance(error, Fault) else error
 
     def _cause_of(self, error: BaseException | None) -> tuple[Cause, Iterable[int]]:
         if error is None:
@@ -141,9 +140,8 @@ class Network:
             link.send_frame(Frame.HELLO, self._hello.encode())
         link.peer_pid, link.greeted = peer, True
         self._links[peer] = self._runtime.parties[peer].protocol = link
-        if not self._mismatch and (difference := self._hello.mismatch(hello)):
-            self._mismatch = Fault(Cause.MISMATCH, [peer], f"{self._seat.name(peer)} {difference}")
-            self.fail(self._mismatch)
+        if difference := self._hello.mismatch(hello):
+            self._diagnose(Fault(Cause.MISMATCH, [peer], f"{self._seat.name(peer)} {difference}"))
         self._say_goodbye(link)
 
     def _is_authentic(self, link: Link, peer: int) -> bool:
@@ -160,7 +158,11 @@ class Network:
         self._departed.add(peer)
         self._changed.set()
         message = f"{self._seat.name(peer)} {problem}. Compare the certificates in the studies."
-        self.fail(Fault(Cause.CERTIFICATE, [peer if blamed is None else blamed], message))
+        self._diagnose(Fault(Cause.CERTIFICATE, [peer if blamed is None else blamed], message))
+
+    def _diagnose(self, fault: Fault) -> None:
+        self._diagnosis = self._diagnosis or fault
+        self.fail(fault)
 
     def _hear_goodbye(self, peer: int, payload: bytes) -> None:
         if payload == bytes([Cause.NONE]) and peer in self._results:

@@ -3,8 +3,8 @@
 It shares no code with the product, and takes rows as dictionaries in which None is missing.
 """
 
-import itertools
 from fractions import Fraction
+from itertools import pairwise
 from math import ceil, floor
 
 GRID = 2**16
@@ -44,7 +44,7 @@ def number_memberships(x, knots):
     else:
         first = nearest(GRID * (1 - s_curve(x, knots[0], knots[1])))
     later = []
-    for a, b in itertools.pairwise(knots):
+    for a, b in pairwise(knots[1:]):
         later.append(GRID * (x >= b) if a == b else nearest(GRID * s_curve(x, a, b)))
     above = [GRID, GRID - first, *later, 0]
     return [above[i] - above[i + 1] for i in range(len(knots))]

@@ -142,7 +142,7 @@ def test_a_number_answer_is_the_centroid(knots):
 
 def test_apply_gives_answers_strengths_rules_and_accuracy(tmp_path):
     hushrules.save(KNOWN_CASES["beyond the outer knots"].reference(), tmp_path / "rules.json")
-    (tmp_path / "new.csv").write_text("id,t,y\nA,0,b\nB,1.5,d\nC,3,d\nD,?,b\nE,9,\n")
+    (tmp_path / "new.csv").write_text("id,t,y\nA,0,b\nB,1.5,d\n\nC,3,d\nD,?,b\nE,9,\n")
     done = run(
         *HUSHRULES, "apply", "rules.json", "--data", "new.csv", "--target", "Y", cwd=tmp_path
     )
@@ -154,6 +154,7 @@ def test_apply_gives_answers_strengths_rules_and_accuracy(tmp_path):
         ("", "", "", "b"),
         ("d", "1.0", "t = large -> y = d", ""),
     ]
+    assert [r["row"] for r in rows] == ["2", "3", "5", "6", "7"]
     assert "Answered 3 of 5 rows (60.0%). Accuracy on those with a true value: 50.0%" in done.stderr
 
 
@@ -198,6 +199,8 @@ def test_the_api_from_data_frames_to_a_saved_result(iris, tmp_path):
     ("edit", "message"),
     [
         (lambda text: text[:200], "is not JSON"),
+        (lambda text: text.replace('"digits": 6', '"digits": -1'), "privacy.digits has -1"),
+        (lambda text: text.replace("6.1, 7.9]", "6.1, Infinity]"), "needs finite, rising knots"),
         (lambda text: "[]", "does not hold a JSON object"),
         (lambda text: text.replace('"format": 1', '"format": 2'), "upgrade hushrules"),
         (lambda text: text.replace('"p": 0.6', '"p": 6.', 1), r"rules\[0\].p"),

@@ -79,7 +79,7 @@ def apply(result: Result | Model, source: object, target: str | None = None) -> 
     terms = result.columns[target]
     predicted, strength = answer(rules, target, result.columns, table)
     columns = {
-        "row": np.arange(1, table.rows + 1),
+        "row": table.row_numbers,
         "predicted": decoded(predicted, terms.values),
         "strength": pl.Series(np.where(strength > 0, strength.round(6), np.nan), nan_to_null=True),
         "rules": _fired(rules, result, table),
@@ -96,7 +96,7 @@ def _apply_model(model: Model, source: object, target: str | None) -> Answers:
     table = model.read(source)
     scores = model.table_scores(table)
     columns = {
-        "row": np.arange(1, table.rows + 1),
+        "row": table.row_numbers,
         "predicted": decoded(scores.argmax(axis=1), model.classes),
         "score": scores.max(axis=1).round(6),
     }

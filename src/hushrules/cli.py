@@ -90,8 +90,8 @@ def _parser() -> argparse.ArgumentParser:
 def _mine(options: Namespace) -> None:
     """Mine rules in the clear, from the files pooled."""
     from hushrules import render
+    from hushrules.api import read_tables
     from hushrules.meter import Meter
-    from hushrules.reading import read_table
     from hushrules.reference import mine_tables
 
     study, paths = study_and_tables(options)
@@ -101,10 +101,7 @@ def _mine(options: Namespace) -> None:
         check_folder(options.out, reversed(RESULT_FILES))
     meter = Meter()
     with meter.reporting():
-        tables = [read_table(path, study) for path in paths]
-        for notice in (notice for table in tables for notice in table.notices):
-            notify(notice)
-        result = mine_tables(study, tables, meter.phase)
+        result = mine_tables(study, read_tables(paths, study), meter.phase)
     if options.out:
         with Staging(options.out) as staging:
             staging.write(render.result_files(result))

@@ -11,8 +11,10 @@ from hushrules import __version__
 from hushrules.disclosure import Passage
 from hushrules.documents import convert, read_json
 from hushrules.errors import InputError
+from hushrules.limits import MAX_MAGNITUDE
 from hushrules.rules import Rule
 from hushrules.study import Comparison, Inference, Mining, Privacy
+from hushrules.study_file import check_settings
 from hushrules.terms import ColumnTerms
 
 FORMAT = 1
@@ -104,6 +106,8 @@ def load_result(path: str | os.PathLike[str]) -> Result:
             f"{FORMAT}. Give {wanted}, or upgrade hushrules if a newer release wrote it."
         )
     result = convert(document, Result, str(path))
+    for key in ("mining", "inference", "comparison", "privacy"):
+        check_settings(getattr(result.settings, key), f"{path}: settings.{key}")
     if problem := _inconsistency(result):
         raise InputError(f"{path}: {problem}. Restore the file as hushrules wrote it.")
     return result
@@ -111,8 +115,9 @@ def load_result(path: str | os.PathLike[str]) -> Result:
 
 def _inconsistency(result: Result) -> str | None:
     for name, terms in result.columns.items():
-        if len(terms.knots) != len(terms.labels) or list(terms.knots) != sorted(terms.knots):
-            return f"columns.{name} needs rising knots and one label for each"
+        finite = [knot for knot in terms.knots if abs(knot) <= MAX_MAGNITUDE]
+        if len(terms.knots) != len(terms.labels) or list(terms.knots) != sorted(finite):
+            return f"columns.{name} needs finite, rising knots and one label for each"
     for rule in result.rules:
         for column, label in (*rule.conditions, rule.target):
             if label not in result.columns.get(column, ColumnTerms()).names:

@@ -80,7 +80,7 @@ def parse_study(
         )
     for key, kind in _SECTIONS.items():
         raw[key] = convert(raw.get(key, {}), kind, source, key)
-        _check_settings(raw[key], f"{source}: {key}")
+        check_settings(raw[key], f"{source}: {key}")
     raw["columns"] = _columns(raw.get("columns"), source)
     study = convert(raw, Study, source)
     if "targets" in raw and not study.targets:
@@ -89,7 +89,7 @@ def parse_study(
     return replace(study, parties=_members(study.parties, source, folder))
 
 
-def _check_settings(section: Any, where: str) -> None:
+def check_settings(section: Any, where: str) -> None:
     for key in section.__struct_fields__:
         setting = getattr(section, key)
         if key in _CHOICES and setting not in _CHOICES[key]:

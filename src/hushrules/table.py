@@ -23,6 +23,7 @@ class Table:
     columns: dict[str, NDArray[Any]]
     absent: frozenset[str] = frozenset()
     notices: tuple[str, ...] = ()  # for this site's eyes only
+    row_numbers: NDArray[np.uint32] | None = None  # in the source, as its reader's messages count
     _memberships: dict[tuple[str, ColumnTerms], NDArray[np.float32]] = field(
         default_factory=dict, init=False, repr=False, compare=False
     )

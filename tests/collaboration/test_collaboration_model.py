@@ -72,7 +72,7 @@ def test_a_saved_model_comes_back_the_same(tmp_path):
 def test_apply_prints_inert_answers_and_the_accuracy(tmp_path):
     (tmp_path / "new.csv").write_text("age,smoker,risk\n40,no,low\n60,pipe,rare\n")
     done = run(*HUSHRULES, "apply", FROZEN, "--data", tmp_path / "new.csv", "--target", "Risk")
-    assert done.stdout == "row,predicted,score,actual\n1,low,1.0,low\n2,'=high,2.0,rare\n"
+    assert done.stdout == "row,predicted,score,actual\n2,low,1.0,low\n3,'=high,2.0,rare\n"
     assert "50.0%" in done.stderr
 
 

@@ -57,7 +57,8 @@ def read(given: object, study: Study, optional: frozenset[str] = frozenset()) ->
         columns = _Columns(source, study, layout, positions)
         for batch in body(source, layout, columns.expectations()):
             columns.add(batch)
-        arrays, rows = columns.finish()
+        arrays, row_numbers = columns.finish()
+    rows = len(row_numbers)
     findings.raise_problems()
     if not rows:
         findings.notice("the table has a header but no rows, so it adds nothing.")
@@ -71,6 +72,7 @@ def read(given: object, study: Study, optional: frozenset[str] = frozenset()) ->
         },
         frozenset(study.columns.keys() - arrays.keys()),
         tuple(findings.notices),
+        row_numbers,
     )
     commas = frozenset(name for name, column in columns.numbers.items() if "," in column.marks)
     return Reading(table, site, layout, findings.label, commas)
@@ -163,7 +165,7 @@ class _Columns:
                 categories = {self._positions[name] for name in self._categories}
                 totals.check_labels(batch, unusual, categories, layout, findings)
 
-    def finish(self) -> tuple[dict[str, NDArray[Any]], int]:
+    def finish(self) -> tuple[dict[str, NDArray[Any]], NDArray[np.uint32]]:
         rows = self._rows.values
         marks = {mark for column in self.numbers.values() for mark in column.marks}
         numbers = {name: c.unconverted(marks) for name, c in self.numbers.items()}
@@ -174,4 +176,4 @@ class _Columns:
         arrays: dict[str, NDArray[Any]] = {
             name: self.numbers[name].finish(values, rows) for name, values in numbers.items()
         }
-        return arrays | {name: c.finish() for name, c in self._categories.items()}, len(rows)
+        return arrays | {name: c.finish() for name, c in self._categories.items()}, rows

@@ -8,11 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hushrules.criteria import Integers
+from hushrules.limits import MAX_PARTIES, MAX_ROWS
 from protocols.engine.arrays import SecureArray, bits_for
 from protocols.engine.comparison import Margin, Verdicts
 from protocols.engine.party import Party, in_background
 
 Indices = NDArray[np.intp]
+
+COUNT_BITS = bits_for(MAX_ROWS * MAX_PARTIES)  # of any count of rows
 
 # Below this many comparisons, a batch costs less than the rounds that a larger one would save.
 _CHEAP_BATCH = 4096
@@ -183,9 +186,8 @@ async def open_largest(
     for step in reversed(range(steps)):
         strides = np.arange(1, radix, dtype=object) * radix**step
         margin = margins_at(np.minimum(found[:, None] + strides, bound - 1))
-        verdicts = await party.open(
-            kind, f"{about}: search step {steps - step}", party.holds(margin)
-        )
+        asked = f"{about}: whether each public guess is reached, step {steps - step} of {steps}"
+        verdicts = await party.open(kind, asked, party.holds(margin))
         found = np.minimum(found + verdicts.sum(axis=1).astype(object) * radix**step, bound - 1)
     return found
 

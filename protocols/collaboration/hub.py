@@ -12,10 +12,11 @@ from hushrules.collaboration.hub_method import Anchors, Submission
 from hushrules.collaboration.model import Model
 from hushrules.study import Study
 from hushrules.table import Table
-from protocols.collaboration.space import COUNT_BITS, joint_space, kept_classes, refusing
+from protocols.collaboration.space import joint_space, kept_classes, refusing
 from protocols.engine.faults import Refusal
 from protocols.engine.party import Party, in_background
 from protocols.engine.transfer import garbled, send
+from protocols.primitives import COUNT_BITS
 
 
 def _fresh() -> np.random.Generator:

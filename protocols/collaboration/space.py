@@ -17,9 +17,7 @@ from protocols.engine.arrays import bits_for
 from protocols.engine.comparison import Margin
 from protocols.engine.faults import Refusal
 from protocols.engine.party import Party, in_background
-from protocols.primitives import open_largest
-
-COUNT_BITS = bits_for(limits.MAX_ROWS * limits.MAX_PARTIES)
+from protocols.primitives import COUNT_BITS, open_largest
 
 
 @contextmanager

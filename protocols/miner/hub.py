@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hushrules import inference, knots, limits
+from hushrules import inference, knots
 from hushrules.criteria import Criteria, Integers
 from hushrules.result import Filling
 from hushrules.rules import Figure
@@ -23,8 +23,7 @@ from protocols.engine.party import Party, in_background
 from protocols.miner.checks import Checks
 from protocols.miner.decisions import SecureJudge
 from protocols.miner.oblivious import search_obliviously
-
-COUNT_BITS = bits_for(limits.MAX_ROWS * limits.MAX_PARTIES)
+from protocols.primitives import COUNT_BITS
 
 
 class SecureHub:

@@ -5,6 +5,9 @@ import json
 import queue
 import stat
 import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -64,6 +67,25 @@ def test_a_result_that_appears_during_a_run_is_kept_and_so_is_ours(tmp_path):
         staging.write({"rules.json": "ours"})
         (tmp_path / "rules.json").write_text("theirs")
     assert sorted(path.read_text() for path in tmp_path.rglob("rules.json")) == ["ours", "theirs"]
+
+
+def test_a_failure_during_a_write_in_another_thread_leaves_nothing(tmp_path):
+    halfway = threading.Event()
+
+    class SlowFiles(dict):
+        def items(self):
+            yield "first", "text"
+            halfway.set()
+            time.sleep(0.2)
+            assert list(tmp_path.iterdir()), "cleared away under the writer"
+            yield "second", "text"
+
+    with ThreadPoolExecutor() as pool, pytest.raises(KeyError), Staging(tmp_path) as staging:
+        writing = pool.submit(staging.write, SlowFiles())
+        halfway.wait()
+        raise KeyError
+    writing.result()
+    assert list(tmp_path.iterdir()) == []
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")

@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 import tempfile
+import threading
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from types import TracebackType
@@ -13,6 +14,8 @@ from hushrules.errors import InputError
 PRIVATE_FOLDER = "private-do-not-share"
 MODEL_FILE = "model.json"
 RESULT_FILES = ("rules.csv", "report.html", "rules.json")  # once the last is there, all are
+
+_STUCK_DISK_SECONDS = 10
 
 
 class CannotSave(InputError):
@@ -48,12 +51,17 @@ class Staging:
         self._overwrite = overwrite
         self._hidden: Path | None = None
         self._names: list[str] = []
+        self._writing = threading.Lock()  # a joint run may fail while another thread writes
 
     def __enter__(self) -> "Staging":
         return self
 
     def write(self, files: Mapping[str, str]) -> None:
         """Put the files on disk, out of sight. They later appear in this order."""
+        with self._writing:
+            self._write(files)
+
+    def _write(self, files: Mapping[str, str]) -> None:
         try:
             self._hidden = Path(tempfile.mkdtemp(prefix=".unfinished-", dir=self._folder))
             for name, content in files.items():
@@ -72,6 +80,7 @@ class Staging:
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
     ) -> None:
+        self._writing.acquire(timeout=_STUCK_DISK_SECONDS)  # kept, so that no write can follow
         if self._hidden is None:
             return
         if kind is None:

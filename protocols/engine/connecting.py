@@ -106,12 +106,16 @@ class Connector:
         from protocols.engine.tls import dialler_name, rejection
 
         for party in range(self._seat.index):
-            if claim == dialler_name(party):
-                self.obstacles[party] = "a connection in its name " + (
-                    rejection(error)
-                    if isinstance(error, ssl.SSLCertVerificationError)
-                    else "broke off the handshake, as it would if it refused our certificate"
-                )
+            if claim != dialler_name(party):
+                continue
+            if isinstance(error, ssl.SSLCertVerificationError):
+                self.obstacles[party] = f"a connection in its name {rejection(error)}"
+            # A party that gives up also breaks off, which must not hide the earlier cause.
+            self.obstacles.setdefault(
+                party,
+                "a connection in its name broke off the handshake, as it would if it refused "
+                "our certificate",
+            )
 
     async def _greets(self, link: Link) -> bool:
         """Whether the other end turns out to be a party. If not, it is dropped."""

@@ -37,8 +37,10 @@ def take_part(
 
     async def steps(runtime: Runtime, network: Network) -> T:
         loaded = await in_background(load)
+        meter.progress = "Done here, and waiting for the other parties."
         await network.connected()
         await runtime.post(runtime.everyone, [b""] * len(runtime.everyone), 0)()
+        meter.progress = ""
         await runtime.start()
         try:
             value, common = await compute(Party(runtime), loaded)

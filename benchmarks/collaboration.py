@@ -23,7 +23,6 @@ from hushrules.collaboration import hub_method, reference
 from hushrules.collaboration.abstraction import draw_abstraction
 from hushrules.collaboration.features import Floats, labels_of, take
 from hushrules.collaboration.kernel import fit_ridge
-from hushrules.collaboration.model import load_model
 from hushrules.examples import HEART_FOLDER
 from hushrules.reading import read_table
 from hushrules.study import Study
@@ -149,7 +148,10 @@ def _three_processes(scratch: Path) -> str:
         "--out", scratch / "out", "--cost", scratch / "cost",
     )  # fmt: skip
     clear_seconds, _ = _timed("-c", _REFERENCE, study, *files)
-    secure, clear = load_model(scratch / "out/model.json"), hushrules.collaborate(files, study)[0]
+    secure, clear = (
+        hushrules.load(scratch / "out/model.json"),
+        hushrules.collaborate(files, study)[0],
+    )
     held_out = digits[_JOINT_ROWS:]
     same = secure.predict(held_out) == clear.predict(held_out)
     gap = np.abs(secure.class_scores(held_out) - clear.class_scores(held_out)).max()

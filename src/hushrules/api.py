@@ -11,7 +11,7 @@ from hushrules.documents import read_json
 from hushrules.errors import InputError
 from hushrules.options import drafted_study
 from hushrules.output import write_new
-from hushrules.result import Result, load_result
+from hushrules.result import Result, result_from
 from hushrules.similarity import Difference, compare_rules
 from hushrules.study import Study
 from hushrules.study_file import load_study, parse_study
@@ -141,7 +141,7 @@ def load(path: PathLike) -> "Result | Model":
     """Read a saved rules.json or model.json."""
     document = read_json(Path(path), "a rules.json or model.json written by hushrules")
     if "rules" in document or not {"kind", "anchors"} & document.keys():
-        return load_result(path)
-    from hushrules.collaboration.model import load_model
+        return result_from(document, Path(path))
+    from hushrules.collaboration.model import model_from
 
-    return load_model(path)
+    return model_from(document, Path(path))

@@ -1,7 +1,6 @@
 """The result of a run: the same at every party, and complete without the study."""
 
 import json
-import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -18,6 +17,7 @@ from hushrules.study_file import check_settings
 from hushrules.terms import ColumnTerms
 
 FORMAT = 1
+_WANTED = "a rules.json written by hushrules"
 
 
 class Settings(msgspec.Struct, frozen=True):
@@ -94,16 +94,18 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
         return "{\n" + ",\n".join(entries) + "\n}\n"
 
 
-def load_result(path: str | os.PathLike[str]) -> Result:
+def load_result(path: Path) -> Result:
     """Read a `rules.json`. Raises InputError if it is not one."""
-    wanted = "a rules.json written by hushrules"
-    document = read_json(Path(path), wanted)
+    return result_from(read_json(path, _WANTED), path)
+
+
+def result_from(document: dict[str, Any], path: Path) -> Result:
     if "rules" not in document:
-        raise InputError(f"{path} holds no rules. Give {wanted}.")
+        raise InputError(f"{path} holds no rules. Give {_WANTED}.")
     if document.get("format") != FORMAT:
         raise InputError(
             f"{path}: format is {document.get('format')!r}, but this release reads format "
-            f"{FORMAT}. Give {wanted}, or upgrade hushrules if a newer release wrote it."
+            f"{FORMAT}. Give {_WANTED}, or upgrade hushrules if a newer release wrote it."
         )
     result = convert(document, Result, str(path))
     for key in ("mining", "inference", "comparison", "privacy"):

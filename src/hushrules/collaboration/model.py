@@ -1,7 +1,6 @@
 """A party's classifier, and its form as model.json."""
 
 import json
-import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -22,7 +21,7 @@ from hushrules.collaboration.features import (
 )
 from hushrules.collaboration.kernel import Regression, fit_ridge
 from hushrules.collaboration.task import classes_of, label_of
-from hushrules.documents import convert, read_json
+from hushrules.documents import convert
 from hushrules.errors import InputError
 from hushrules.spelling import name_key, value_key
 from hushrules.study import Column, Study
@@ -176,10 +175,9 @@ def fit_model(space: Space, anchors: Floats, scores: Floats, kept: ClassMask, me
     )
 
 
-def load_model(path: str | os.PathLike[str]) -> Model:
-    """Read a `model.json`. Raises InputError if it is not one."""
+def model_from(document: dict[str, Any], path: Path) -> Model:
+    """The model in a `model.json`. Raises InputError if it is not one."""
     wanted = "a model.json written by hushrules"
-    document = read_json(Path(path), wanted)
     if document.get("kind") != KIND:
         raise InputError(f'{path}: kind is not "{KIND}". Give {wanted}.')
     if document.get("format") != FORMAT:

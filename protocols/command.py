@@ -273,8 +273,7 @@ def table_parcel(study: Study, table: "Table") -> Parcel:
 
 
 async def _agree_on_holders(party: "Party", has_table: bool) -> None:
-    own = [has_table and index == party.index for index in range(party.count)]
-    brings = await party.open("holders", "whether each party brings a table", party.sum(own, 2))
+    brings = await party.announce("holders", "whether each party brings a table", has_table, 2)
     party.holders = [index for index in range(party.count) if brings[index]]
     if len(party.holders) < 2:
         raise Refusal(TOO_FEW_HOLDERS)

@@ -91,8 +91,7 @@ class HubRun:
         )
 
     async def _announce(self, about: str, size: int) -> list[int]:
-        own = [size * (index == self._party.index) for index in range(self._party.count)]
-        return list(await self._party.open("sizes", about, self._party.sum(own, COUNT_BITS)))
+        return list(await self._party.announce("sizes", about, size, COUNT_BITS))
 
     async def _compare_files(self, files: Sequence[Table | None]) -> list[int]:
         """How many rows each anchor file has, or 0 for a set that is to be drawn."""

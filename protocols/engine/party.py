@@ -139,6 +139,13 @@ class Party:
             raise ValueError(f'the kind "{MASKED}" is kept for openings inside the engine')
         return await self.runtime.open(kind, about, secret)
 
+    async def announce(self, kind: str, about: str, values: ArrayLike, bits: int) -> NDArray[Any]:
+        """Open each holder's own `values`: a row for each party, with zeros for the others."""
+        own = whole_numbers(values)
+        rows = np.zeros((self.count, *own.shape), object)
+        rows[self.index] = own[()]
+        return await self.open(kind, about, self.sum(rows, bits))
+
     async def settle(self, *arrays: SecureArray) -> None:
         """Wait until the arrays are computed, to bound the work and memory that are under way."""
         for array in arrays:

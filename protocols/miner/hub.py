@@ -52,10 +52,9 @@ class SecureHub:
 
     async def columns_held(self) -> list[frozenset[str]]:
         names = list(self._table.columns)
-        own = np.zeros((self._party.count, len(names)), np.int64)
-        own[self._party.index] = [name not in self._table.absent for name in names]
+        own = [name not in self._table.absent for name in names]
         about = "for each party, whether it has each column"
-        held = await self._party.open("columns", about, self._party.sum(own, 2))
+        held = await self._party.announce("columns", about, own, 2)
         return [frozenset(names[index] for index in np.flatnonzero(row)) for row in held]
 
     async def well_known(self, columns: Sequence[str], kind: str) -> list[str]:

@@ -6,7 +6,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hushrules.criteria import GAIN_STEPS, ONE_ROW, Criteria, Integers, exception_margin
+from hushrules.criteria import (
+    GAIN_STEPS,
+    ONE_ROW,
+    Criteria,
+    Integers,
+    exception_margin,
+    published_whole,
+)
 from hushrules.rules import Figure
 from hushrules.study import Privacy
 from protocols.engine.arrays import SecureArray, bits_for
@@ -130,11 +137,8 @@ class Checks:
             spare = party.linear(partial(exception_margin, min_rows=min_rows), parts, wholes)
             exact = party.holds(Margin(spare, self._exception_bits))
             bounded = ~await party.open(kind, "which of P, C and base are not lower bounds", exact)
-            wholes = party.linear(
-                lambda part, whole: np.where(bounded, part + min_rows * ONE_ROW, whole),
-                parts,
-                wholes,
-            )
+            published = partial(published_whole, bounded=bounded, min_rows=min_rows)
+            wholes = party.linear(published, parts, wholes)
 
         def not_above(guesses: Integers) -> Margin:
             margin = party.linear(

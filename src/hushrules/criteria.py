@@ -12,6 +12,7 @@ from fractions import Fraction
 from math import lcm
 from typing import Any, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
 from hushrules.study import Mining, exact
@@ -98,3 +99,10 @@ def brevity(conditions: int) -> int:
 def exception_margin(part: Integers, whole: Integers, min_rows: int) -> Integers:
     """Whether the ratio part/whole has enough exceptions to be published as it is."""
     return whole - part - min_rows * ONE_ROW
+
+
+def published_whole(
+    part: Integers, whole: Integers, bounded: NDArray[np.bool_], min_rows: int
+) -> Integers:
+    """The denominator to publish: for a lower bound, as if there were `min_rows` exceptions."""
+    return np.where(bounded, part + min_rows * ONE_ROW, whole)

@@ -8,7 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hushrules import inference, knots, mining
-from hushrules.criteria import ONE_ROW, Criteria, Integers, brevity, exception_margin
+from hushrules.criteria import (
+    Criteria,
+    Integers,
+    brevity,
+    exception_margin,
+    published_whole,
+)
 from hushrules.result import Filling, Result
 from hushrules.rules import Figure
 from hushrules.search import Goal, Lead, Step, SumRequest, search
@@ -161,7 +167,7 @@ class ClearJudge:
         known, b0 = self._sums([Lead(rule.goal, ()) for rule in rules])
         parts, wholes = np.stack([b, b, b0], axis=1), np.stack([a, b0, known], axis=1)
         bounded = exception_margin(parts, wholes, privacy.min_rows) < 0
-        wholes = np.where(bounded, parts + privacy.min_rows * ONE_ROW, wholes)
+        wholes = published_whole(parts, wholes, bounded, privacy.min_rows)
         steps = parts * 10**privacy.digits // wholes
         return [list(map(Figure, *row)) for row in zip(steps, bounded.tolist(), strict=True)]
 

@@ -125,7 +125,7 @@ class SecureHub:
             found = await search_obliviously(checks, local, goals, vocabulary, kind)
             if found is None:
                 return []
-            rules, sums, roots, _ = found
+            rules, sums, roots = found
         return (
             list(zip(rules, await checks.publish(sums, roots, kind), strict=True)) if rules else []
         )

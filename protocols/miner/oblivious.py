@@ -23,8 +23,8 @@ from protocols.miner.slots import Block, cut_into_blocks
 from protocols.primitives import Indices, open_ranking, outranks
 
 
-class Found(NamedTuple):
-    """Rules, and for each its secret sums and the secret E of its first condition."""
+class _Found(NamedTuple):
+    """A block's rules, and for each its secret sums and the secret E of its first condition."""
 
     rules: list[Lead]
     sums: Sums
@@ -42,7 +42,8 @@ class _Stage(NamedTuple):
 
 async def search_obliviously(
     checks: Checks, local: LocalSums, goals: Sequence[Goal], vocabulary: Vocabulary, kind: str
-) -> Found | None:
+) -> tuple[list[Lead], Sums, Sums] | None:
+    """The rules, their sums and their targets' sums. None if there is no rule."""
     party, parts = checks.party, []
     blocks = cut_into_blocks(goals, vocabulary, checks.criteria.max_conditions)
     for number, (slots, depth) in enumerate(blocks):
@@ -64,10 +65,10 @@ async def search_obliviously(
         kind, "which of two rules comes first",
     )  # fmt: skip
     order = by_goal[ranking]
-    return Found([rules[i] for i in order], sums.at(order), roots.at(order), scores.at(order))
+    return [rules[i] for i in order], sums.at(order), roots.at(order)
 
 
-async def _search_block(checks: Checks, local: LocalSums, block: Block, kind: str) -> Found:
+async def _search_block(checks: Checks, local: LocalSums, block: Block, kind: str) -> _Found:
     party = checks.party
 
     def all_cells() -> list[Indices]:
@@ -101,7 +102,7 @@ async def _search_block(checks: Checks, local: LocalSums, block: Block, kind: st
         )
 
     rules, chosen, sums = await _open_rules(checks, block, stages, roots, is_first[own], kind)
-    return Found(rules, sums, roots.at(chosen), Sums(denominators, numerators).at(own[chosen]))
+    return _Found(rules, sums, roots.at(chosen), Sums(denominators, numerators).at(own[chosen]))
 
 
 def _extend(

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks import insight, reading, speed
 from benchmarks.runs import markdown
-from hushrules.text import notify
+from hushrules.base.text import notify
 
 PARTS = ("speed", "reading", "insight", "collaboration")
 

@@ -24,10 +24,10 @@ from hushrules.collaboration.abstraction import draw_abstraction
 from hushrules.collaboration.features import Floats, labels_of, take
 from hushrules.collaboration.kernel import fit_ridge
 from hushrules.examples import HEART_FOLDER
-from hushrules.reading import read_table
-from hushrules.study import Study
-from hushrules.study_file import load_study, parse_study
-from hushrules.table import Table
+from hushrules.reading.reader import read_table
+from hushrules.study.loading import load_study, parse_study
+from hushrules.study.settings import Study
+from hushrules.study.table import Table
 
 SEEDS = range(5)
 PARTIES = range(1, 11)

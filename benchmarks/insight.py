@@ -10,11 +10,11 @@ import hushrules
 from benchmarks import workloads
 from benchmarks.runs import markdown
 from hushrules.examples import IRIS_STUDY, IRIS_TABLES
-from hushrules.reading import read_table
-from hushrules.reference import mine_tables
-from hushrules.result import Result
-from hushrules.similarity import compare_rules
-from hushrules.table import Table, missing_values
+from hushrules.mining.reference import mine_tables
+from hushrules.reading.reader import read_table
+from hushrules.rules.result import Result
+from hushrules.rules.similarity import compare_rules
+from hushrules.study.table import Table, missing_values
 
 # What each of the thesis's four parties lacks.
 ABSENT = (

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.runs import Run, Workload, timed
-from hushrules.keys import write_key_pair
+from hushrules.study.certificates import write_key_pair
 
 HOST = "127.0.0.1"
 

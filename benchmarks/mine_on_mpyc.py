@@ -4,15 +4,15 @@ from functools import reduce
 from operator import mul
 from typing import Any
 
-from protocols.command import Outcome, Site, main
 from protocols.mine import MiningJob
+from protocols.running.command import Outcome, Site, main
 
 
 class OnMpyc(MiningJob):
     module = "benchmarks.mine_on_mpyc"
 
     async def run(self, party: Any, site: Site) -> Outcome:
-        from protocols.engine import comparison
+        from protocols.shares import comparison
 
         def all_hold(runtime: Any, margins: Any) -> Any:
             signs = (1 - runtime.np_sgn(m, l=bits, LT=True) if m.size else m for m, bits in margins)

@@ -12,8 +12,8 @@ from benchmarks.tables import study_text, write_table
 
 _SETUPS = {
     "read_table": (
-        "from hushrules.reading import read_table\n"
-        "from hushrules.study_file import load_study\n"
+        "from hushrules.reading.reader import read_table\n"
+        "from hushrules.study.loading import load_study\n"
         "study = load_study(sys.argv[2])\n"
         "read = lambda: read_table(sys.argv[1], study).rows"
     ),

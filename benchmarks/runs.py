@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median_low
 
-from hushrules.meter import PHASES
+from hushrules.base.meter import PHASES
 
 MODES = ("cleartext", "decisions", "rules")
 REPO = Path(__file__).parents[1]

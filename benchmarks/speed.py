@@ -9,8 +9,8 @@ from pathlib import Path
 from benchmarks import workloads
 from benchmarks.latency import mine_with_delay
 from benchmarks.runs import MODES, REPO, Run, Workload, in_all_modes, markdown, mine, side_by_side
-from hushrules.meter import PHASES
-from hushrules.text import notify
+from hushrules.base.meter import PHASES
+from hushrules.base.text import notify
 
 Runs = dict[str, Run]  # by mode
 Sweeps = dict[str, dict[int, Runs]]  # by what varies, then by its value

@@ -2,15 +2,15 @@
 
 from typing import TYPE_CHECKING
 
-from hushrules.lazy import exports
+from hushrules.base.lazy import exports
 
 if TYPE_CHECKING:
-    from protocols.engine.arrays import bits_for
-    from protocols.engine.comparison import Margin
-    from protocols.engine.party import Party
     from protocols.primitives import at_least, best_ratio, percentiles, secure_sum
     from protocols.rehearsal import rehearse, rehearse_collaboration
-    from protocols.script import run
+    from protocols.running.script import run
+    from protocols.shares.arrays import bits_for
+    from protocols.shares.comparison import Margin
+    from protocols.shares.party import Party
 
 __all__ = [
     "Margin",
@@ -28,11 +28,11 @@ __all__ = [
 __getattr__ = exports(
     __name__,
     {
-        "engine.arrays": ["bits_for"],
-        "engine.comparison": ["Margin"],
-        "engine.party": ["Party"],
+        "shares.arrays": ["bits_for"],
+        "shares.comparison": ["Margin"],
+        "shares.party": ["Party"],
         "primitives": ["at_least", "best_ratio", "percentiles", "secure_sum"],
         "rehearsal": ["rehearse", "rehearse_collaboration"],
-        "script": ["run"],
+        "running.script": ["run"],
     },
 )

@@ -5,22 +5,22 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from hushrules.base.errors import InputError
+from hushrules.base.saving import MODEL_FILE
+from hushrules.base.text import counted, notify
 from hushrules.collaboration import task
-from hushrules.collaboration.disclosure import PATENT, SHARING, collaboration_disclosure
-from hushrules.disclosure import Disclosure
-from hushrules.errors import InputError
+from hushrules.collaboration.statement import PATENT, SHARING, collaboration_disclosure
 from hushrules.examples import IRIS_TABLES
-from hushrules.output import MODEL_FILE
-from hushrules.study import Study
-from hushrules.text import counted, notify
-from protocols.command import Job, Outcome, Site, main
-from protocols.engine.arguments import party_notice
+from hushrules.privacy.statement import Disclosure
+from hushrules.study.settings import Study
+from protocols.running.arguments import party_notice
+from protocols.running.command import Job, Outcome, Site, main
 
 if TYPE_CHECKING:
     from hushrules.collaboration.abstraction import Transformer
     from hushrules.collaboration.model import Model
-    from hushrules.table import Table
-    from protocols.engine.party import Party
+    from hushrules.study.table import Table
+    from protocols.shares.party import Party
 
 
 class _HubInputs(NamedTuple):
@@ -82,7 +82,7 @@ class CollaborationJob(Job):
         from hushrules.collaboration.features import labelled
         from protocols.collaboration.hub import HubRun
         from protocols.collaboration.secure import train_securely
-        from protocols.engine.party import in_background
+        from protocols.shares.party import in_background
 
         study = site.study
         table = await in_background(lambda: labelled(study, site.table))

@@ -8,18 +8,18 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from hushrules.disclosure import Disclosure, mining_disclosure, privacy_statement
-from hushrules.errors import InputError
-from hushrules.output import PRIVATE_FOLDER, RESULT_FILES, Staging
-from hushrules.study import Study
-from hushrules.text import notify
-from hushrules.workload import study_workload, too_large
-from protocols.command import Job, Outcome, Site, main
-from protocols.engine.arguments import party_notice
+from hushrules.base.errors import InputError
+from hushrules.base.saving import PRIVATE_FOLDER, RESULT_FILES, Staging
+from hushrules.base.text import notify
+from hushrules.mining.thesis.workload import study_workload, too_large
+from hushrules.privacy.statement import Disclosure, mining_disclosure, privacy_statement
+from hushrules.study.settings import Study
+from protocols.running.arguments import party_notice
+from protocols.running.command import Job, Outcome, Site, main
 
 if TYPE_CHECKING:
-    from hushrules.result import Result
-    from protocols.engine.party import Party
+    from hushrules.rules.result import Result
+    from protocols.shares.party import Party
 
 _LONG_RUN_SUMS = 2_000_000
 
@@ -49,11 +49,11 @@ class MiningJob(Job):
         return mining_disclosure(study)
 
     async def run(self, party: "Party", site: Site) -> Outcome:
-        from hushrules.mining import mine
-        from hushrules.result import JointRun
-        from protocols.engine.agreement import VERSIONS
-        from protocols.engine.party import in_background
-        from protocols.miner.hub import SecureHub
+        from hushrules.mining.job import mine
+        from hushrules.rules.result import JointRun
+        from protocols.mining.hub import SecureHub
+        from protocols.net.agreement import VERSIONS
+        from protocols.shares.party import in_background
 
         study, names = site.study, site.seat.names
         result = await mine(study, SecureHub(party, site.table, study.privacy))
@@ -65,7 +65,7 @@ class MiningJob(Job):
 
 
 def _outcome(site: Site, result: "Result") -> Outcome:
-    from hushrules import render
+    from hushrules.report import terminal as render
 
     outcome = Outcome(result.to_json(), afterwards=partial(_show_site_view, site, result))
     if not site.speaks_for_all:
@@ -79,15 +79,15 @@ def _outcome(site: Site, result: "Result") -> Outcome:
 
 
 def _show_site_view(site: Site, result: "Result") -> None:
-    from hushrules import render
-    from hushrules.site_view import site_view
+    from hushrules.mining.site_view import site_view
+    from hushrules.report import terminal as render
 
     if not site.has_table:
         return
     view = site_view(site.seat.name(site.seat.index), site.study, site.table, result)
     notice, out, name = render.view_summary(view), site.options.out, _view_name(site.seat.index)
     if out:
-        from hushrules.report import site_view_html
+        from hushrules.report.pages import site_view_html
 
         with Staging(out) as staging:
             staging.write({name: site_view_html(view)})

@@ -7,11 +7,11 @@ from math import gcd
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hushrules.criteria import Integers
-from hushrules.limits import MAX_PARTIES, MAX_ROWS
-from protocols.engine.arrays import SecureArray, bits_for
-from protocols.engine.comparison import Margin, Verdicts
-from protocols.engine.party import Party, in_background
+from hushrules.base.limits import MAX_PARTIES, MAX_ROWS
+from hushrules.mining.thesis.criteria import Integers
+from protocols.shares.arrays import SecureArray, bits_for
+from protocols.shares.comparison import Margin, Verdicts
+from protocols.shares.party import Party, in_background
 
 Indices = NDArray[np.intp]
 

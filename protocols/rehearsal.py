@@ -4,20 +4,20 @@ from collections.abc import Sequence
 
 import msgspec
 
-from hushrules.api import StudyLike, read_tables, resolve_study
+from hushrules.app.api import StudyLike, read_tables, resolve_study
+from hushrules.base.errors import InputError
+from hushrules.base.limits import MIN_PARTIES
 from hushrules.collaboration import task
 from hushrules.collaboration.abstraction import find_transformer
 from hushrules.collaboration.model import Model
 from hushrules.collaboration.summary import PartyResult
-from hushrules.errors import InputError
-from hushrules.limits import MIN_PARTIES
-from hushrules.result import Result
-from hushrules.study import Study
-from hushrules.study_file import check_party_count
-from hushrules.workload import too_large
-from protocols import command
+from hushrules.mining.thesis.workload import too_large
+from hushrules.rules.result import Result
+from hushrules.study.loading import check_party_count
+from hushrules.study.settings import Study
 from protocols.collaborate import CollaborationJob
 from protocols.mine import MiningJob
+from protocols.running import command
 
 
 class _Printed(msgspec.Struct):

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 from msgspec.structs import replace
 
-from hushrules.reference import mine_tables
-from hushrules.study import Study
-from hushrules.study_file import parse_study
-from hushrules.table import MISSING_CODE, Table
+from hushrules.mining.reference import mine_tables
+from hushrules.study.loading import parse_study
+from hushrules.study.settings import Study
+from hushrules.study.table import MISSING_CODE, Table
 
 
 @dataclass

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from harness import MINE, free_base_port
 from hushrules.examples import IRIS_STUDY, IRIS_TABLES
-from hushrules.keys import write_key_pair
+from hushrules.study.certificates import write_key_pair
 
 NAMES = ("north", "south", "east", "west")
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from harness import ENVIRONMENT, REPO, free_base_port, heart_folder, run, run_together
-from hushrules.study import Study
-from hushrules.study_file import parse_study
+from hushrules.study.loading import parse_study
+from hushrules.study.settings import Study
 
 PAGES = [REPO / "README.md", *sorted((REPO / "docs").glob("*.md"))]
 WITH_OUR_PYTHON = ENVIRONMENT | {"PATH": f"{Path(sys.executable).parent}:{ENVIRONMENT['PATH']}"}

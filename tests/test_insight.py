@@ -15,15 +15,15 @@ from benchmarks.insight import by_target
 from cases import KNOTTED, KNOWN_CASES, small_case
 from harness import HUSHRULES, MINE, run, run_json
 from hushrules.examples import IRIS_STUDY, IRIS_TABLES
-from hushrules.inference import Task, choose_fillings, plan_tasks
-from hushrules.prediction import answer
-from hushrules.result import GroupRules
-from hushrules.rules import Rule
-from hushrules.similarity import compare_rules
-from hushrules.site_view import site_view
-from hushrules.study import Comparison
-from hushrules.table import Table
-from hushrules.terms import ColumnTerms
+from hushrules.mining.filling import Task, choose_fillings, plan_tasks
+from hushrules.mining.site_view import site_view
+from hushrules.rules.prediction import answer
+from hushrules.rules.result import GroupRules
+from hushrules.rules.rule import Rule
+from hushrules.rules.similarity import compare_rules
+from hushrules.study.settings import Comparison
+from hushrules.study.table import Table
+from hushrules.study.terms import ColumnTerms
 from secure_cases import MODES
 
 

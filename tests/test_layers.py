@@ -30,9 +30,9 @@ def test_hushrules_imports_neither_protocols_nor_mpyc():
 
 
 def test_only_the_engine_imports_mpyc():
-    assert importers("protocols", "mpyc") == {"protocols/engine/quiet_mpyc.py"}
-    users = importers("protocols", "protocols.engine.quiet_mpyc", "protocols.engine.runtime")
-    assert users and all(path.startswith("protocols/engine/") for path in users)
+    assert importers("protocols", "mpyc") == {"protocols.shares/quiet_mpyc.py"}
+    users = importers("protocols", "protocols.shares.quiet_mpyc", "protocols.shares.runtime")
+    assert users and all(path.startswith("protocols.shares/") for path in users)
 
 
 def test_nothing_imports_pickle():

@@ -12,8 +12,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from harness import HUSHRULES, MINE, run
-from hushrules import InputError, meter
-from hushrules.output import Staging
+from hushrules import InputError
+from hushrules.base import meter
+from hushrules.base.saving import Staging
 
 AWKWARD = ["<script>", "=1+1", "[red]", "None", "\x1b[2J"]
 

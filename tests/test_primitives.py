@@ -93,7 +93,7 @@ def test_importing_the_engine_leaves_the_process_alone():
     probe = (
         "import asyncio, logging, os, sys\n"
         "before = list(sys.argv), asyncio.get_event_loop_policy()\n"
-        "import protocols.engine.session, mpyc.gmpy, gmpy2\n"
+        "import protocols.running.session, mpyc.gmpy, gmpy2\n"
         "assert (sys.argv, asyncio.get_event_loop_policy()) == before\n"
         "assert not logging.root.handlers and 'READTHEDOCS' not in os.environ\n"
         "assert mpyc.gmpy.powmod is gmpy2.powmod"

@@ -11,9 +11,9 @@ import brute_force
 import hushrules
 import thesis
 from cases import KNOWN_CASES, Case, deep_case, random_case, split
-from hushrules import knots
-from hushrules.rules import FIGURES, quantify
-from hushrules.terms import GRID, ColumnTerms
+from hushrules.rules.rule import FIGURES, quantify
+from hushrules.statistics import knots
+from hushrules.study.terms import GRID, ColumnTerms
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,9 @@ import pytest
 
 from harness import HUSHRULES, MINE, run
 from hushrules import InputError, load_study
-from hushrules.disclosure import mining_disclosure
-from hushrules.study_file import parse_study
-from hushrules.workload import too_large
+from hushrules.mining.thesis.workload import too_large
+from hushrules.privacy.statement import mining_disclosure
+from hushrules.study.loading import parse_study
 
 COLUMNS = '[columns.age]\ntype = "number"\n[columns.sex]\ntype = "category"\nvalues = ["f", "m"]\n'
 

@@ -10,13 +10,13 @@ from hushrules.collaboration.abstraction import Transformer
 from hushrules.collaboration.features import Floats, Space, labels_of
 from hushrules.collaboration.hub_method import Anchors, Submission
 from hushrules.collaboration.model import Model
-from hushrules.study import Study
-from hushrules.table import Table
+from hushrules.study.settings import Study
+from hushrules.study.table import Table
 from protocols.collaboration.space import joint_space, kept_classes, refusing
-from protocols.engine.faults import Refusal
-from protocols.engine.party import Party, in_background
-from protocols.engine.transfer import garbled, send
+from protocols.net.faults import Refusal
 from protocols.primitives import COUNT_BITS
+from protocols.shares.party import Party, in_background
+from protocols.shares.transfer import garbled, send
 
 
 def _fresh() -> np.random.Generator:

@@ -9,12 +9,12 @@ from hushrules.collaboration.secure_method import (
     Basis,
     own_equations,
 )
-from hushrules.criteria import Integers
-from hushrules.study import Study
-from hushrules.table import Table
+from hushrules.mining.thesis.criteria import Integers
+from hushrules.study.settings import Study
+from hushrules.study.table import Table
 from protocols.collaboration.solver import POINT, Widths, fixed, solve
 from protocols.collaboration.space import joint_space, kept_classes
-from protocols.engine.party import Party, in_background
+from protocols.shares.party import Party, in_background
 
 
 async def train_securely(party: Party, study: Study, table: Table) -> Model:

@@ -7,10 +7,10 @@ import numpy as np
 
 from hushrules.collaboration.features import Floats
 from hushrules.collaboration.secure_method import DAMPING_BITS
-from hushrules.criteria import Integers
-from protocols.engine.arrays import SecureArray
-from protocols.engine.comparison import Margin
-from protocols.engine.party import Party
+from hushrules.mining.thesis.criteria import Integers
+from protocols.shares.arrays import SecureArray
+from protocols.shares.comparison import Margin
+from protocols.shares.party import Party
 
 POINT = 48  # bits after the point
 _SLACK_BITS = 4  # for rounding, on top of bounds that hold in exact arithmetic

@@ -5,19 +5,19 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from hushrules import limits
+from hushrules.base import limits
+from hushrules.base.errors import InputError
 from hushrules.collaboration import moments, task
 from hushrules.collaboration.features import ClassMask, Source, Space, class_rows, sources_of
 from hushrules.collaboration.moments import Sums
-from hushrules.criteria import Integers
-from hushrules.errors import InputError
-from hushrules.study import Study
-from hushrules.table import Table
-from protocols.engine.arrays import bits_for
-from protocols.engine.comparison import Margin
-from protocols.engine.faults import Refusal
-from protocols.engine.party import Party, in_background
+from hushrules.mining.thesis.criteria import Integers
+from hushrules.study.settings import Study
+from hushrules.study.table import Table
+from protocols.net.faults import Refusal
 from protocols.primitives import COUNT_BITS, open_largest
+from protocols.shares.arrays import bits_for
+from protocols.shares.comparison import Margin
+from protocols.shares.party import Party, in_background
 
 
 @contextmanager

@@ -2,15 +2,15 @@
 
 from typing import TYPE_CHECKING
 
-from hushrules.lazy import exports
+from hushrules.base.lazy import exports
 
 if TYPE_CHECKING:
-    from hushrules.api import collaborate, compare, load, mine, predict, save, to_frame
+    from hushrules.app.api import collaborate, compare, load, mine, predict, save, to_frame
+    from hushrules.base.errors import InputError, JointRunError
     from hushrules.collaboration.model import Model
-    from hushrules.errors import InputError, JointRunError
-    from hushrules.result import Result
-    from hushrules.rules import Rule
-    from hushrules.study_file import load_study
+    from hushrules.rules.result import Result
+    from hushrules.rules.rule import Rule
+    from hushrules.study.loading import load_study
 
 __version__ = "0.1.0"
 
@@ -33,11 +33,11 @@ __all__ = [
 __getattr__ = exports(
     __name__,
     {
-        "api": ["collaborate", "compare", "load", "mine", "predict", "save", "to_frame"],
+        "app.api": ["collaborate", "compare", "load", "mine", "predict", "save", "to_frame"],
         "collaboration.model": ["Model"],
-        "errors": ["InputError", "JointRunError"],
-        "result": ["Result"],
-        "rules": ["Rule"],
-        "study_file": ["load_study"],
+        "base.errors": ["InputError", "JointRunError"],
+        "rules.result": ["Result"],
+        "rules.rule": ["Rule"],
+        "study.loading": ["load_study"],
     },
 )

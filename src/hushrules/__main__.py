@@ -1,3 +1,3 @@
-from hushrules.cli import main
+from hushrules.app.cli import main
 
 main()

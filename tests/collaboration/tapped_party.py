@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from hushrules.collaboration import hub_method
-from protocols import command
 from protocols.collaborate import CollaborationJob
 from protocols.collaboration import hub
-from protocols.engine.link import Link
+from protocols.net.link import Link
+from protocols.running import command
 
 RECORD = Path(os.environ["RECORD"])
 received, abstract, send = Link.data_received, hub_method.abstract, hub.send

@@ -13,12 +13,12 @@ from sklearn.preprocessing import FunctionTransformer, KBinsDiscretizer, Standar
 
 from benchmarks import collaboration as benchmark
 from hushrules import InputError, collaborate
+from hushrules.app.overview import study_overview
 from hushrules.collaboration import hub_method, reference, secure_method
 from hushrules.collaboration.abstraction import draw_abstraction
 from hushrules.collaboration.summary import heading_text, outlier_notices
-from hushrules.overview import study_overview
-from hushrules.reading import read_table
-from hushrules.study_file import parse_study
+from hushrules.reading.reader import read_table
+from hushrules.study.loading import parse_study
 
 ROWS, NEW_ROWS = blobs(150), blobs(300, seed=1)
 THIRDS = list(ROWS.iter_slices(50))

@@ -12,7 +12,7 @@ import pytest
 
 from consortium import Consortium
 from harness import TESTS, finished, run, run_together, started
-from hushrules.keys import write_key_pair
+from hushrules.study.certificates import write_key_pair
 
 
 @pytest.fixture

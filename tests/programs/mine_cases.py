@@ -4,13 +4,13 @@ import json
 import sys
 
 import protocols
-from hushrules import search
-from hushrules.disclosure import mining_disclosure
-from hushrules.mining import mine
-from protocols.engine.ledger import Ledger
-from protocols.engine.link import Link
-from protocols.miner import slots
-from protocols.miner.hub import SecureHub
+from hushrules.mining.job import mine
+from hushrules.mining.thesis import search
+from hushrules.privacy.statement import mining_disclosure
+from protocols.mining import slots
+from protocols.mining.hub import SecureHub
+from protocols.net.link import Link
+from protocols.shares.ledger import Ledger
 from secure_cases import CASE_LISTS
 
 sent = []

@@ -8,9 +8,10 @@ import time
 from dataclasses import replace
 
 from hushrules import reading
-from protocols import command, mine
-from protocols.engine import agreement, link, tls
-from protocols.miner.hub import SecureHub
+from protocols import mine
+from protocols.mining.hub import SecureHub
+from protocols.net import agreement, link, tls
+from protocols.running import command
 
 fault = sys.argv.pop(1)
 find_rules, read_table, outcome = SecureHub.find_rules, reading.read_table, mine._outcome

@@ -5,7 +5,7 @@ import json
 import numpy as np
 
 import protocols
-from protocols.engine.runtime import Runtime
+from protocols.shares.runtime import Runtime
 
 
 async def look(party):

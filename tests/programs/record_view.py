@@ -9,8 +9,8 @@ import numpy as np
 
 import protocols
 from protocols import Margin
-from protocols.engine import bits, shamir
-from protocols.engine.link import Link
+from protocols.net.link import Link
+from protocols.shares import bits, shamir
 
 COUNT = 4096
 received = {}

@@ -7,9 +7,9 @@ import pytest
 import xlsxwriter
 import xlwt
 
-from hushrules.errors import InputError
-from hushrules.reading import read_table
-from hushrules.study_file import parse_study
+from hushrules.base.errors import InputError
+from hushrules.reading.reader import read_table
+from hushrules.study.loading import parse_study
 
 SHARED_DATA = Path(__file__).resolve().parents[3] / "shared" / "data"
 needs_shared_data = pytest.mark.skipif(not SHARED_DATA.is_dir(), reason="no ../shared/data")

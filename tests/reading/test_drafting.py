@@ -7,9 +7,9 @@ import polars as pl
 import pytest
 from reading_samples import assert_mentions, cells, write, write_xlsx
 
-from hushrules.errors import InputError
-from hushrules.reading import draft_study
-from hushrules.study_file import parse_study
+from hushrules.base.errors import InputError
+from hushrules.drafting.draft import draft_study
+from hushrules.study.loading import parse_study
 
 ROWS = range(60)
 USUAL = {"size": [at % 23 + 0.5 for at in ROWS], "kind": ["a", "b"] * 30}

@@ -8,9 +8,10 @@ import polars as pl
 import pytest
 from reading_samples import assert_mentions, refusal, write, write_xls, write_xlsx
 
+from hushrules.drafting.draft import draft_study
 from hushrules.examples import IRIS_STUDY, IRIS_TABLES
-from hushrules.reading import draft_study, read_table
-from hushrules.study_file import load_study, parse_study
+from hushrules.reading.reader import read_table
+from hushrules.study.loading import load_study, parse_study
 
 STUDY = load_study(IRIS_STUDY)
 HEADER = list(STUDY.columns)

@@ -10,11 +10,11 @@ import fastexcel
 import pytest
 from reading_samples import SHARED_DATA, needs_shared_data, write_site, write_xlsx
 
-from hushrules.cli import main
+from hushrules.app.cli import main
 from hushrules.examples import HEART_FOLDER
-from hushrules.reading import read_table
-from hushrules.study_file import load_study
-from hushrules.table import is_known
+from hushrules.reading.reader import read_table
+from hushrules.study.loading import load_study
+from hushrules.study.table import is_known
 
 pytestmark = needs_shared_data
 

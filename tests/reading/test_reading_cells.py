@@ -14,8 +14,8 @@ from reading_samples import (
     write,
 )
 
-from hushrules.reading import read_table
-from hushrules.spelling import value_key
+from hushrules.base.spelling import value_key
+from hushrules.reading.reader import read_table
 
 TWO_NUMBERS = study_of(x=NUMBER, y=NUMBER)
 

@@ -25,8 +25,9 @@ from reading_samples import (
 )
 
 from benchmarks.reading import measure
-from hushrules import limits
-from hushrules.reading import read_table, text_file
+from hushrules.base import limits
+from hushrules.reading.formats import text_file
+from hushrules.reading.reader import read_table
 
 OPEN_STUDY = study_of(x=NUMBER, c=category("a", "b", other=True))
 
@@ -221,13 +222,13 @@ def test_a_plain_csv_file_imports_nothing_optional(tmp_path):
     program = (
         "import sys\n"
         "from hushrules.examples import IRIS_STUDY, IRIS_TABLES\n"
-        "from hushrules.reading import read_table\n"
-        "from hushrules.study_file import load_study\n"
+        "from hushrules.reading.reader import read_table\n"
+        "from hushrules.study.loading import load_study\n"
         "read_table(IRIS_TABLES[0], load_study(IRIS_STUDY))\n"
         "print(*sys.modules)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
-    assert {"fastexcel", "pandas", "chardet", "hushrules.reading.drafting"}.isdisjoint(loaded)
+    assert {"fastexcel", "pandas", "chardet", "hushrules.drafting"}.isdisjoint(loaded)
     assert "polars" in loaded
 
 

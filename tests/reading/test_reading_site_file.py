@@ -12,7 +12,8 @@ from reading_samples import (
     write,
 )
 
-from hushrules.reading import describe_table, read_table
+from hushrules.reading.description import describe_table
+from hushrules.reading.reader import read_table
 
 
 def test_header_source_and_recode(tmp_path):

@@ -4,16 +4,16 @@ import polars as pl
 from msgspec.structs import replace
 
 from harness import THESIS
-from hushrules.disclosure import mining_disclosure, privacy_statement
-from hushrules.reading import read_table
-from hushrules.reference import mine_tables
-from hushrules.result import JointRun, Result, Settings
-from hushrules.rules import Rule, quantify
-from hushrules.site_view import site_view
-from hushrules.study import Column, Comparison, Inference, Mining, Privacy, Study
-from hushrules.study_file import parse_study
-from hushrules.table import Table, missing_values
-from hushrules.terms import ColumnTerms
+from hushrules.mining.reference import mine_tables
+from hushrules.mining.site_view import site_view
+from hushrules.privacy.statement import mining_disclosure, privacy_statement
+from hushrules.reading.reader import read_table
+from hushrules.rules.result import JointRun, Result, Settings
+from hushrules.rules.rule import Rule, quantify
+from hushrules.study.loading import parse_study
+from hushrules.study.settings import Column, Comparison, Inference, Mining, Privacy, Study
+from hushrules.study.table import Table, missing_values
+from hushrules.study.terms import ColumnTerms
 
 SIZES = ("small", "middle", "large")
 COLUMNS = {

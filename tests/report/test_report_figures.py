@@ -10,7 +10,7 @@ from report_samples import MALE, OLD, SIZES, SMOKER, WELL, result_of, rule
 from hushrules.report.lift import published_lift
 from hushrules.report.rule_rows import rule_rows
 from hushrules.report.term_chart import term_chart
-from hushrules.terms import ColumnTerms
+from hushrules.study.terms import ColumnTerms
 
 
 @pytest.mark.parametrize(

@@ -16,10 +16,10 @@ from report_samples import (
     rule,
 )
 
-from hushrules.report import report_html, site_view_html
-from hushrules.similarity import Difference
-from hushrules.site_view import SiteView
-from hushrules.study import Privacy
+from hushrules.mining.site_view import SiteView
+from hushrules.report.pages import report_html, site_view_html
+from hushrules.rules.similarity import Difference
+from hushrules.study.settings import Privacy
 
 PHONE = {"width": 320, "height": 640}
 

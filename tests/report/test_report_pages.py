@@ -18,12 +18,12 @@ from report_samples import (
 )
 
 from harness import HUSHRULES, run
-from hushrules.render import no_rules_hint
-from hushrules.report import report_html, site_view_html
 from hushrules.report.methods import methods_paragraph
-from hushrules.result import Filling
-from hushrules.study import Mining, Privacy
-from hushrules.terms import ColumnTerms
+from hushrules.report.pages import report_html, site_view_html
+from hushrules.report.terminal import no_rules_hint
+from hushrules.rules.result import Filling
+from hushrules.study.settings import Mining, Privacy
+from hushrules.study.terms import ColumnTerms
 
 
 def text_of(html, element_id):

@@ -9,10 +9,10 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from hushrules.base.errors import InputError
 from hushrules.collaboration.features import Floats, Space
 from hushrules.collaboration.task import MAX_FEATURES
-from hushrules.errors import InputError
-from hushrules.study import Study
+from hushrules.study.settings import Study
 
 Abstraction: TypeAlias = Callable[[Floats], Floats]
 

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hushrules.collaboration.task import classes_of, label_of
-from hushrules.study import Column, Study
-from hushrules.table import Table, is_known
+from hushrules.study.settings import Column, Study
+from hushrules.study.table import Table, is_known
 
 Floats: TypeAlias = NDArray[np.float64]
 ClassMask: TypeAlias = NDArray[np.bool_]  # for each of the label's values, whether it is learnt

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from hushrules.base.errors import InputError
 from hushrules.collaboration.abstraction import (
     Abstraction,
     Transformer,
@@ -18,9 +19,8 @@ from hushrules.collaboration.features import ClassMask, Floats, Space
 from hushrules.collaboration.kernel import Regression, fit_ridge, one_hot
 from hushrules.collaboration.model import Model, fit_model
 from hushrules.collaboration.task import MAX_ANCHORS, classes_of, label_of
-from hushrules.errors import InputError
-from hushrules.study import Study
-from hushrules.table import Table
+from hushrules.study.settings import Study
+from hushrules.study.table import Table
 
 _FEWEST_ANCHORS = 10
 
@@ -50,7 +50,7 @@ def read_anchors(study: Study, source: object) -> Table | None:
             'Only the hub method takes anchor files. Leave them out, or put method = "hub" under '
             "[collaboration] in the study."
         )
-    from hushrules.reading import read_table
+    from hushrules.reading.reader import read_table
 
     table = read_table(source, study, optional=frozenset([label_of(study)]))
     if not _FEWEST_ANCHORS <= table.rows <= MAX_ANCHORS:

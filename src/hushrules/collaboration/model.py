@@ -9,7 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hushrules import __version__
-from hushrules.collaboration.disclosure import SHARING
+from hushrules.base.documents import convert
+from hushrules.base.errors import InputError
+from hushrules.base.spelling import name_key, value_key
 from hushrules.collaboration.features import (
     FARTHEST,
     ClassMask,
@@ -20,12 +22,10 @@ from hushrules.collaboration.features import (
     encode,
 )
 from hushrules.collaboration.kernel import Regression, fit_ridge
+from hushrules.collaboration.statement import SHARING
 from hushrules.collaboration.task import classes_of, label_of
-from hushrules.documents import convert
-from hushrules.errors import InputError
-from hushrules.spelling import name_key, value_key
-from hushrules.study import Column, Study
-from hushrules.table import Table, is_known
+from hushrules.study.settings import Column, Study
+from hushrules.study.table import Table, is_known
 
 KIND = "hushrules model"
 FORMAT = 1
@@ -93,7 +93,7 @@ class Model(msgspec.Struct, frozen=True, kw_only=True):
 
     def read(self, source: object) -> Table:
         """Columns that the model makes no use of may be lacking, and so may the label."""
-        from hushrules.reading import read_table
+        from hushrules.reading.reader import read_table
 
         if isinstance(source, np.ndarray | list | tuple):
             source = _frame(source, self.feature_names_in_.tolist())
@@ -116,7 +116,7 @@ class Model(msgspec.Struct, frozen=True, kw_only=True):
         return float((codes[self.table_scores(table).argmax(axis=1)] == truth)[known].mean())
 
     def _read_labels(self, y: ArrayLike, rows: int) -> NDArray[np.int16]:
-        from hushrules.reading import read_table
+        from hushrules.reading.reader import read_table
 
         labels = np.asarray(y, object).reshape(-1, 1)
         if len(labels) != rows:

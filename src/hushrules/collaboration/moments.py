@@ -13,9 +13,9 @@ from typing import NamedTuple
 import numpy as np
 
 from hushrules.collaboration.features import Floats, Source, Space, source_values, sources_of
-from hushrules.knots import known_needed
-from hushrules.study import Study
-from hushrules.table import Table
+from hushrules.statistics.knots import known_needed
+from hushrules.study.settings import Study
+from hushrules.study.table import Table
 
 GRID_BITS = 360  # totals are integers on a grid of 2^-360, and squares on its square
 

@@ -20,8 +20,8 @@ from hushrules.collaboration.kernel import one_hot
 from hushrules.collaboration.model import Model, fit_model
 from hushrules.collaboration.moments import clear_space
 from hushrules.collaboration.secure_method import Basis, Equations, clear_scores, own_equations
-from hushrules.study import Study
-from hushrules.table import Table
+from hushrules.study.settings import Study
+from hushrules.study.table import Table
 
 MAX_OWN_ROWS = 4_000  # a model from one table alone takes cubic time, so it uses a sample
 

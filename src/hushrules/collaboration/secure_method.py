@@ -13,7 +13,7 @@ import numpy as np
 from hushrules.collaboration.features import ClassMask, Floats, Space, blocks, labels_of, take
 from hushrules.collaboration.kernel import kernel, one_hot
 from hushrules.collaboration.task import classes_of
-from hushrules.table import Table
+from hushrules.study.table import Table
 
 ROWS_PER_ANCHOR = 5  # with more anchors than this allows, the model memorises a small study
 FLOOR_BITS = 20  # 2^-20 on the system's diagonal keeps it positive definite when rounded

@@ -6,14 +6,14 @@ from math import sqrt
 import msgspec
 import numpy as np
 
+from hushrules.base.errors import InputError
+from hushrules.base.text import counted, printable
 from hushrules.collaboration.features import labelled, sources_of
 from hushrules.collaboration.model import Model
 from hushrules.collaboration.reference import own_model
 from hushrules.collaboration.task import classes_of, label_of
-from hushrules.errors import InputError
-from hushrules.study import Study
-from hushrules.table import Table
-from hushrules.text import counted, printable
+from hushrules.study.settings import Study
+from hushrules.study.table import Table
 
 _NAMES_SHOWN = 12
 _CLEAR_SCORE = 0.1  # far from all rows every score is near 0, and the winner means nothing
@@ -35,7 +35,7 @@ class PartyResult(msgspec.Struct, frozen=True):
 
 
 def read_held_out(study: Study, source: object) -> Table:
-    from hushrules.reading import read_table
+    from hushrules.reading.reader import read_table
 
     table = read_table(source, study)
     if not (known := labelled(study, table)).rows:

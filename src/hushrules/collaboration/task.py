@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-from hushrules.errors import InputError
-from hushrules.study import Study
-from hushrules.text import counted
+from hushrules.base.errors import InputError
+from hushrules.base.text import counted
+from hushrules.study.settings import Study
 
 MAX_FEATURES = 1_000  # a number column is one, and so is each value of a category
 MAX_CLASSES = 100

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import polars as pl
 
-from hushrules import limits
+from hushrules.base import limits
+from hushrules.base.text import counted
 from hushrules.reading.cells import is_missing, parse_number
 from hushrules.reading.findings import Findings, quoted
 from hushrules.reading.layout import Layout
 from hushrules.reading.sheet import Batch, Expectation, Mask, is_blank
 from hushrules.reading.sources import Source
-from hushrules.text import counted
 
 _MAX_NOTE_ROWS = 50
 

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from hushrules.spelling import value_key
+from hushrules.base.spelling import value_key
 
 MISSING_WORDS = frozenset({"", "na", "n/a", "nan", "null", "?"})
 UNDECODED = "\ufffd"

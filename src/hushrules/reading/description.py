@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hushrules.base.text import counted, printable
 from hushrules.reading.findings import quoted
 from hushrules.reading.reader import Reading, read
-from hushrules.study import Column, Study
-from hushrules.table import is_known
-from hushrules.text import counted, printable
+from hushrules.study.settings import Column, Study
+from hushrules.study.table import is_known
 
 _MAX_VALUES_SHOWN = 12
 

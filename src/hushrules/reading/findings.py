@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from hushrules import limits
-from hushrules.errors import InputError
-from hushrules.text import counted, printable
+from hushrules.base import limits
+from hushrules.base.errors import InputError
+from hushrules.base.text import counted, printable
 
 _MAX_SHOWN = 40
-_MAX_OF_A_KIND = 4
+_MAX_PER_TOPIC = 4
 _MAX_QUOTED = 60
 
 
@@ -52,9 +52,9 @@ class Findings:
     def table_problem(self, message: str) -> None:
         self._problems.append(_Problem(None, None, message))
 
-    def row_problem(self, kind: str, row: int, message: str) -> None:
+    def row_problem(self, topic: str, row: int, message: str) -> None:
         is_known = any(seen.row == row and seen.column is None for seen in self._problems)
-        if not is_known and self._has_room(kind):
+        if not is_known and self._has_room(topic):
             self._problems.append(_Problem(row, None, message))
 
     def cell_problem(self, column: str, row: int, message: str, cells: int = 1) -> None:
@@ -72,18 +72,18 @@ class Findings:
             if problem.column is None or problem.row not in whole_rows
         ]
         lines += [
-            f"{self.label}: {counted(count - _MAX_OF_A_KIND, 'more problem')} with {kind}."
-            for kind, count in self._counts.items()
-            if count > _MAX_OF_A_KIND
+            f"{self.label}: {counted(count - _MAX_PER_TOPIC, 'more problem')} with {topic}."
+            for topic, count in self._counts.items()
+            if count > _MAX_PER_TOPIC
         ]
         if len(lines) > _MAX_SHOWN:
             lines[_MAX_SHOWN:] = [f"{self.label}: there are more problems. Mend these first."]
         if lines:
             raise InputError("\n".join(lines))
 
-    def _has_room(self, kind: str) -> bool:
-        self._counts[kind] += 1
-        return self._counts[kind] <= _MAX_OF_A_KIND
+    def _has_room(self, topic: str) -> bool:
+        self._counts[topic] += 1
+        return self._counts[topic] <= _MAX_PER_TOPIC
 
     def _line(self, problem: _Problem) -> str:
         row = "" if problem.row is None else f", row {problem.row}"

@@ -5,13 +5,13 @@ from collections.abc import Callable, Collection, Set
 from dataclasses import dataclass
 from functools import cached_property
 
-from hushrules import limits
+from hushrules.base import limits
+from hushrules.base.spelling import name_key
+from hushrules.base.text import counted
 from hushrules.reading.cells import parse_number
 from hushrules.reading.findings import listed, quoted
 from hushrules.reading.sheet import HEAD_ROWS, Row, Sheet
 from hushrules.reading.sources import Source
-from hushrules.spelling import name_key
-from hushrules.text import counted
 
 HEADER_REMEDY = (
     'If the table has no header, name its columns in a site file, as in header = ["age", "sex"]. '

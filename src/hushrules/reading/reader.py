@@ -7,21 +7,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hushrules.documents import suggestion
+from hushrules.base.documents import suggestion
+from hushrules.base.spelling import name_key
+from hushrules.base.text import printable
 from hushrules.reading import totals
 from hushrules.reading.body import body
-from hushrules.reading.category_column import CategoryColumn
+from hushrules.reading.columns.category import CategoryColumn
+from hushrules.reading.columns.growing import GrowingArray
+from hushrules.reading.columns.number import NumberColumn
 from hushrules.reading.findings import quoted
-from hushrules.reading.growing import GrowingArray
 from hushrules.reading.layout import Layout, check_layout, encoding_hint, find_layout
-from hushrules.reading.number_column import NumberColumn
 from hushrules.reading.sheet import Batch, Expectation
-from hushrules.reading.site_file import Site
+from hushrules.reading.site_file import SiteFile
 from hushrules.reading.sources import Source, open_source
-from hushrules.spelling import name_key
-from hushrules.study import Study
-from hushrules.table import Table, is_known, missing_values
-from hushrules.text import printable
+from hushrules.study.settings import Study
+from hushrules.study.table import Table, is_known, missing_values
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Reading:
     """A table, and how it was come by."""
 
     table: Table
-    site: Site
+    site: SiteFile
     layout: Layout
     label: str
     decimal_commas: frozenset[str]  # the columns that have them

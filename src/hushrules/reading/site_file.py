@@ -7,12 +7,12 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from hushrules.documents import Section, convert, parse_toml, read_text
-from hushrules.errors import InputError
+from hushrules.base.documents import Section, convert, parse_toml, read_text
+from hushrules.base.errors import InputError
+from hushrules.base.spelling import name_key, value_key
 from hushrules.reading.cells import is_missing, parse_number
 from hushrules.reading.findings import listed, quoted
-from hushrules.spelling import name_key, value_key
-from hushrules.study import Column, Study
+from hushrules.study.settings import Column, Study
 
 
 class SiteColumn(Section, frozen=True):
@@ -24,7 +24,7 @@ class SiteColumn(Section, frozen=True):
     decimal: str = ""
 
 
-class Site(Section, frozen=True):
+class SiteFile(Section, frozen=True):
     path: str
     sheet: str | int | None = None
     encoding: str = ""
@@ -43,7 +43,7 @@ class Site(Section, frozen=True):
         return replace(own, source=own.source or name, decimal=own.decimal or self.decimal)
 
 
-def load_site(file: Path, study: Study | None) -> Site:
+def load_site(file: Path, study: Study | None) -> SiteFile:
     """The site file, with its columns spelled as in `study` and its path ready to open."""
     source = str(file)
     raw = parse_toml(read_text(file), source)
@@ -57,7 +57,7 @@ def load_site(file: Path, study: Study | None) -> Site:
             name: convert(_with_codes_as_text(column), SiteColumn, source, f"columns.{name}")
             for name, column in raw["columns"].items()
         }
-    site = convert(raw, Site, source)
+    site = convert(raw, SiteFile, source)
     _check_layout(site, source)
     for name, column in site.columns.items():
         _check_column(column, f"{source}: columns.{name}")
@@ -79,7 +79,7 @@ def _with_codes_as_text(column: Any) -> Any:
     return column
 
 
-def _check_layout(site: Site, source: str) -> None:
+def _check_layout(site: SiteFile, source: str) -> None:
     if site.encoding:
         try:
             b"a".decode(site.encoding, "replace")
@@ -125,7 +125,7 @@ def _refuse_repeats(names: Iterable[str], where: str) -> None:
         seen.add(name_key(name))
 
 
-def _matched(site: Site, study: Study, source: str) -> Site:
+def _matched(site: SiteFile, study: Study, source: str) -> SiteFile:
     """Names that the study lacks stay as they are, to be judged beside the table."""
     spellings = {name_key(name): name for name in study.columns}
     absent = tuple(spellings.get(name_key(name), name) for name in site.absent)

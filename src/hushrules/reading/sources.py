@@ -6,16 +6,16 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from hushrules import limits
-from hushrules.errors import InputError
-from hushrules.reading.delimited import SEPARATORS, DelimitedSheet
+from hushrules.base import limits
+from hushrules.base.errors import InputError
+from hushrules.base.text import printable
 from hushrules.reading.findings import Findings
-from hushrules.reading.frames import frame_sheet, parquet_sheet
+from hushrules.reading.formats.delimited import SEPARATORS, DelimitedSheet
+from hushrules.reading.formats.frames import frame_sheet, parquet_sheet
+from hushrules.reading.formats.text_file import TextFile
 from hushrules.reading.sheet import Sheet
-from hushrules.reading.site_file import Site, load_site
-from hushrules.reading.text_file import TextFile
-from hushrules.study import Study
-from hushrules.text import printable
+from hushrules.reading.site_file import SiteFile, load_site
+from hushrules.study.settings import Study
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _ARCHIVES = (b"\x1f\x8b", b"BZh91AY", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf", b"Rar!\x1a")
@@ -23,7 +23,7 @@ _ARCHIVES = (b"\x1f\x8b", b"BZh91AY", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"7z\xbc
 
 @dataclass(frozen=True)
 class Source:
-    site: Site
+    site: SiteFile
     sheets: list[Sheet]  # the table is in one of them
     findings: Findings
 
@@ -33,10 +33,10 @@ def open_source(given: object, study: Study | None) -> Iterator[Source]:
     """Inside the block, a failure to read becomes an InputError."""
     if not isinstance(given, str | os.PathLike):
         findings = Findings("the data frame")
-        yield Source(Site(path=""), [frame_sheet(given, findings)], findings)
+        yield Source(SiteFile(path=""), [frame_sheet(given, findings)], findings)
         return
     path = Path(given)
-    site = load_site(path, study) if path.suffix.lower() == ".toml" else Site(path=str(path))
+    site = load_site(path, study) if path.suffix.lower() == ".toml" else SiteFile(path=str(path))
     findings = Findings(site.path)
     try:
         yield Source(site, _sheets(site, findings), findings)
@@ -51,7 +51,7 @@ def open_source(given: object, study: Study | None) -> Iterator[Source]:
         ) from None
 
 
-def _sheets(site: Site, findings: Findings) -> list[Sheet]:
+def _sheets(site: SiteFile, findings: Findings) -> list[Sheet]:
     """Goes by the file's first bytes, since many an .xls is really text."""
     path = Path(site.path)
     if "\0" in site.path or (path.exists() and not path.is_file()):
@@ -66,7 +66,7 @@ def _sheets(site: Site, findings: Findings) -> list[Sheet]:
     if start.startswith(_ARCHIVES):
         raise findings.error("this file is compressed. Unpack it first.")
     if start.startswith(_WORKBOOKS):
-        from hushrules.reading.workbook import worksheets
+        from hushrules.reading.formats.workbook import worksheets
 
         return worksheets(path, site.sheet, findings)
     if start.startswith(b"PAR1") and not start.decode("latin-1").isprintable():

@@ -4,8 +4,8 @@ from fractions import Fraction
 from math import ceil, floor
 from typing import NamedTuple
 
-from hushrules.rules import Rule
-from hushrules.study import exact
+from hushrules.rules.rule import Rule
+from hushrules.study.settings import exact
 
 _CLOSE_ENOUGH = Fraction(11, 10)  # a range narrower than this is shown as one figure
 

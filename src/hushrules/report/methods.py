@@ -1,8 +1,8 @@
 """A paragraph for a paper's methods section, true to one result's settings."""
 
-from hushrules.disclosure import threshold
-from hushrules.result import Result
-from hushrules.text import counted
+from hushrules.base.text import counted
+from hushrules.privacy.statement import threshold
+from hushrules.rules.result import Result
 
 _SOURCE = (
     "Jinsai Jiang, doctoral thesis, Osaka Prefecture University, 2015; hdl.handle.net/10466/14961"

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from math import ceil
 from typing import NamedTuple
 
-from hushrules.rules import Rule, Term, term_text
+from hushrules.rules.rule import Rule, Term, term_text
 
 _COLOURS = 6  # the classes c0 to c5 in page.css
 _MOST_NUMBERED = 40  # with more points, numbers would hide each other

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from hushrules.report.lift import Lift, published_lift
-from hushrules.result import Result
-from hushrules.rules import Rule, Term
+from hushrules.rules.result import Result
+from hushrules.rules.rule import Rule, Term
 
 
 class Extension(NamedTuple):

@@ -8,8 +8,8 @@ from math import floor
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from hushrules.study import exact
-from hushrules.text import counted, printable
+from hushrules.base.text import counted, printable
+from hushrules.study.settings import exact
 
 
 def render_page(template: str, **context: object) -> str:

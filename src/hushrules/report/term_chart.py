@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hushrules.render import term_meanings
-from hushrules.terms import GRID, ColumnTerms
+from hushrules.report.terminal import term_meanings
+from hushrules.study.terms import GRID, ColumnTerms
 
 # Coordinates in the picture that columns.html frames.
 _LEFT, _RIGHT, _TOP, _BOTTOM = 20, 316, 22, 92

@@ -1,1 +1,0 @@
-"""The only code that knows MPyC's internals: links, launcher, guards, comparison and ledger."""

@@ -1,1 +1,0 @@
-"""The secure hub: the cleartext hub's answers, computed on shares."""

@@ -1,0 +1,1 @@
+"""What only a joint mining run needs."""

@@ -1,0 +1,1 @@
+"""Links between parties: connecting, TLS, agreement and faults. No MPyC and no mining."""

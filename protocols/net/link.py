@@ -1,0 +1,130 @@
+"""One connection to a peer: MPyC's message exchanger, with bounded frames and control frames."""
+
+import asyncio
+import struct
+from enum import IntEnum
+from typing import Any, Protocol
+
+from hushrules.base.meter import Meter
+from protocols.shares.quiet_mpyc import asyncoro
+
+MAX_MESSAGE = 64 << 20
+MAX_HELLO = 4 << 20
+MAX_UNCLAIMED = 2 << 30  # bytes that have arrived before the protocol asked for them
+
+_HEADER = struct.Struct("<BqII")  # frame kind, MPyC's label, round, payload size
+
+
+class Frame(IntEnum):
+    HELLO = 0xB1
+    DATA = 0xB2
+    HEARTBEAT = 0xB3
+    RESULT = 0xB4
+    GOODBYE = 0xB5
+
+
+_LARGEST = {Frame.DATA: MAX_MESSAGE, Frame.HEARTBEAT: 0, Frame.RESULT: 64, Frame.GOODBYE: 64}
+
+
+class Listener(Protocol):
+    def opened(self, link: "Link") -> None: ...
+    def heard(self, link: "Link", frame: Frame, payload: bytes) -> None: ...
+    def garbled(self, link: "Link") -> None: ...
+    def closed(self, link: "Link") -> None: ...
+
+
+class Link(asyncoro.MessageExchanger):  # type: ignore[misc]
+    peer_pid: int | None
+    transport: Any
+
+    def __init__(self, runtime: Any, peer: int | None, listener: Listener) -> None:
+        super().__init__(runtime, peer)
+        self.dialled = peer is not None
+        self.greeted = False
+        self.silent_seconds = 0.0
+        self.overdue_seconds = 0.0
+        self.muted = False
+        self.gone = False
+        self._listener = listener
+        self._meter: Meter = runtime.meter
+        self._unclaimed = 0
+        self._deaf = False
+
+    def connection_made(self, transport: Any) -> None:
+        self.transport = transport
+        self._listener.opened(self)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        if not self.gone:  # or else we dropped it, and know why
+            self.muted = self.gone = True
+            self._listener.closed(self)
+
+    @property
+    def is_awaited(self) -> bool:
+        return not all(isinstance(message, bytes) for message in self.buffers.values())
+
+    def drop(self) -> None:
+        self.muted = self.gone = True
+        self.transport.abort()
+
+    def _stop_listening(self) -> None:
+        self._deaf = True
+        self._listener.garbled(self)
+
+    def send(self, pc: int, payload: bytes) -> None:
+        if len(payload) > MAX_MESSAGE:
+            raise ValueError(f"a message of {len(payload):,} bytes; the limit is {MAX_MESSAGE:,}")
+        self._meter.count("bytes", _HEADER.size + len(payload))
+        self.send_frame(Frame.DATA, payload, pc)
+
+    def send_frame(self, frame: Frame, payload: bytes = b"", label: int = 0) -> None:
+        if not self.muted and not self.transport.is_closing():
+            header = _HEADER.pack(frame, label, self._meter.rounds + 1, len(payload))
+            self.transport.write(header + payload)
+
+    def receive(self, pc: int) -> Any:
+        message = super().receive(pc)
+        if isinstance(message, bytes):
+            self._unclaimed -= len(message)
+        return message
+
+    async def expect(self, label: int, size: int) -> bytes:
+        """The message with this label, which must have exactly `size` bytes."""
+        message = self.receive(label)
+        payload: bytes = message if isinstance(message, bytes) else await message
+        if len(payload) != size:
+            self._stop_listening()
+            await asyncio.Future()  # the run has failed; never compute on these bytes
+        return payload
+
+    def data_received(self, data: bytes) -> None:
+        self.silent_seconds = 0.0
+        buffer: bytearray = self.bytes
+        buffer += b"" if self._deaf else data
+        while not (self.gone or self._deaf) and len(buffer) >= _HEADER.size:
+            frame, label, round_, size = _HEADER.unpack_from(buffer)
+            largest = _LARGEST if self.greeted else {Frame.HELLO: MAX_HELLO}
+            if size > largest.get(frame, -1) or self._unclaimed > MAX_UNCLAIMED:
+                self._stop_listening()
+                return
+            end = _HEADER.size + size
+            if len(buffer) < end:
+                return
+            payload = bytes(memoryview(buffer)[_HEADER.size : end])
+            del buffer[:end]
+            if frame == Frame.DATA:
+                self._meter.rounds = max(self._meter.rounds, round_)
+                self._deliver(label, payload)
+            elif frame != Frame.HEARTBEAT:
+                self._listener.heard(self, Frame(frame), payload)
+
+    def _deliver(self, label: int, payload: bytes) -> None:
+        self.overdue_seconds = 0.0
+        waiting = self.buffers.pop(label, None)
+        if waiting is None:
+            self.buffers[label] = payload
+            self._unclaimed += len(payload)
+        elif isinstance(waiting, bytes):
+            self._stop_listening()
+        elif not waiting.done():
+            waiting.set_result(payload)

@@ -1,0 +1,1 @@
+"""A joint command from its options to its exit: session, launcher and saving."""

@@ -1,0 +1,93 @@
+"""One party's run from start to end: connect, agree, compute, confirm, leave."""
+
+import asyncio
+import hashlib
+import signal
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any, TypeVar
+
+from hushrules.base.meter import Meter
+from protocols.net.faults import Interrupted, Refusal
+from protocols.net.network import Network
+from protocols.net.seat import Seat
+from protocols.shares.ledger import Ledger
+from protocols.shares.party import Party, in_background
+from protocols.shares.runtime import Runtime
+
+Loaded = TypeVar("Loaded")
+T = TypeVar("T")
+
+_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+def take_part(
+    seat: Seat,
+    terms: Mapping[str, str],
+    openings: Mapping[str, str],
+    meter: Meter,
+    load: Callable[[], Loaded],
+    compute: Callable[[Party, Loaded], Awaitable[tuple[T, str]]],
+) -> T:
+    """Run one joint computation. A process can do so once.
+
+    No share is sent until all parties agree on `terms` and each has finished its `load`.
+    `compute` may open only the kinds in `openings`. It returns this party's value, and a text
+    that all parties then confirm they hold alike, along with the ledger.
+    """
+
+    async def steps(runtime: Runtime, network: Network) -> T:
+        loaded = await in_background(load)
+        meter.progress = "Done here, and waiting for the other parties."
+        await network.connected()
+        await runtime.post(runtime.everyone, [b""] * len(runtime.everyone), 0)()
+        meter.progress = ""
+        await runtime.start()
+        try:
+            value, common = await compute(Party(runtime), loaded)
+        except Refusal:
+            await network.confirm(b"refused")
+            raise
+        await network.confirm(
+            hashlib.sha256((common + runtime.ledger.to_jsonl()).encode()).digest()
+        )
+        return value
+
+    async def supervise() -> T:
+        runtime = Runtime(seat.index, len(seat.addresses), Ledger(openings), meter)
+        network = Network(runtime, seat, terms)
+        _route_failures(loop, network)
+        work = loop.create_task(steps(runtime, network))
+        ends: list[asyncio.Future[Any]] = [work, network.failure]
+        await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
+        error = work.exception() if work.done() else network.failure.result()
+        work.cancel()
+        error = await network.leave(None if isinstance(error, Refusal) else error) or error
+        if error:
+            raise error
+        return work.result()
+
+    loop = asyncio.new_event_loop()
+    asyncio.set_event_loop(loop)
+    outcome = loop.create_task(supervise())
+    outcome.add_done_callback(lambda _: loop.stop())
+    while not outcome.done():  # MPyC stops the loop when one of its own coroutines raises
+        loop.run_forever()
+    for number in _SIGNALS:
+        signal.signal(number, signal.default_int_handler)
+    return outcome.result()
+
+
+def _route_failures(loop: asyncio.AbstractEventLoop, network: Network) -> None:
+    """Make signals and errors in any task end the run in good order."""
+
+    def interrupt(*_: object) -> None:
+        loop.call_soon_threadsafe(network.fail, Interrupted())
+
+    def handle(_: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+        # A broken connection is reported by its link, which knows whether it was a stray.
+        if "exception" in context and not isinstance(context["exception"], OSError):
+            network.fail(context["exception"])
+
+    loop.set_exception_handler(handle)
+    for number in _SIGNALS:
+        signal.signal(number, interrupt)

@@ -1,0 +1,1 @@
+"""Computing on secret shares. The only package that imports MPyC."""

@@ -1,0 +1,107 @@
+"""Shamir-shared bits, eight to a byte.
+
+Bits are shared over GF(2^k), the smallest such field with a non-zero point for every party. An
+array of shares has the k coefficients along its first axis, and each byte holds one coefficient
+of eight separate elements. XOR is local; AND is a local product and one resharing.
+"""
+
+import os
+from collections.abc import Sequence
+from functools import cache
+from math import prod
+
+import numpy as np
+from numpy.typing import NDArray
+
+from protocols.shares.runtime import Runtime
+
+Bits = NDArray[np.uint8]
+
+
+def field_degree(parties: int) -> int:
+    return parties.bit_length()
+
+
+def times(x: Bits, y: Bits) -> Bits:
+    """The product in GF(2^k), modulo X^k + X + 1, which is irreducible for k = 2, 3 and 4."""
+    k = len(x)
+    product = np.zeros((2 * k - 1, *np.broadcast_shapes(x.shape[1:], y.shape[1:])), np.uint8)
+    for power in range(k):
+        product[power : power + k] ^= x[power] & y
+    product[: k - 1] ^= product[k:]
+    product[1:k] ^= product[k:]
+    return product[:k]
+
+
+def random_bytes(*shape: int) -> Bits:
+    return np.frombuffer(os.urandom(prod(shape)), np.uint8).reshape(shape)
+
+
+def _constants(elements: Sequence[int], k: int) -> Bits:
+    """Public field elements, shaped to multiply one flat array of shares each."""
+    return (255 * (np.array(elements) >> np.arange(k)[:, None] & 1)).astype(np.uint8)[:, :, None]
+
+
+@cache
+def _lagrange(parties: tuple[int, ...], k: int) -> Bits:
+    """The weights that turn these parties' shares into the secret."""
+    everything = _constants(range(1 << k), k)
+    coefficients = times(everything, everything.swapaxes(1, 2)) & 1
+    table = np.tensordot(1 << np.arange(k), coefficients, 1)
+    weights = []
+    for party in parties:
+        weight = 1
+        for other in set(parties) - {party}:
+            inverse = list(table[(party + 1) ^ (other + 1)]).index(1)
+            weight = table[table[weight, other + 1], inverse]
+        weights.append(weight)
+    return _constants(weights, k)
+
+
+def _recombine(payloads: list[bytes], parties: Sequence[int], k: int) -> Bits:
+    shares = np.stack([np.frombuffer(p, np.uint8).reshape(k, -1) for p in payloads], axis=1)
+    joined: Bits = np.bitwise_xor.reduce(times(shares, _lagrange(tuple(parties), k)), axis=1)
+    return joined
+
+
+def _split(secrets: Bits, threshold: int, parties: int) -> list[bytes]:
+    """Each party's shares, from polynomials with fresh random coefficients."""
+    k = len(secrets)
+    flat, points = secrets.reshape(k, 1, -1), _constants(range(1, parties + 1), k)
+    shares = times(random_bytes(*flat.shape), points)
+    for _ in range(threshold - 1):
+        shares = times(shares ^ random_bytes(*flat.shape), points)
+    shares ^= flat
+    return [shares[:, party].tobytes() for party in range(parties)]
+
+
+async def _deal(runtime: Runtime, elements: Bits, dealers: Sequence[int]) -> list[bytes]:
+    dealing = runtime.pid in dealers
+    payloads = _split(elements, runtime.threshold, len(runtime.everyone)) if dealing else []
+    return await runtime.post(dealers, payloads, elements.size)()
+
+
+async def share(runtime: Runtime, packed: Bits, dealers: Sequence[int]) -> list[Bits]:
+    """Shares of each dealer's packed bits. Of the other parties' only the shape counts."""
+    elements = np.zeros((field_degree(len(runtime.everyone)), *packed.shape), np.uint8)
+    elements[0] = packed
+    payloads = await _deal(runtime, elements, dealers)
+    return [np.frombuffer(payload, np.uint8).reshape(elements.shape) for payload in payloads]
+
+
+async def both(runtime: Runtime, x: Bits, y: Bits) -> Bits:
+    """Shares of x AND y."""
+    dealers = runtime.committee(2 * runtime.threshold + 1)
+    payloads = await _deal(runtime, times(x, y), dealers)
+    return _recombine(payloads, dealers, len(x)).reshape(x.shape)
+
+
+def negate(x: Bits) -> Bits:
+    """Shares of NOT x."""
+    return np.concatenate([~x[:1], x[1:]])
+
+
+async def join(runtime: Runtime, x: Bits, count: int) -> NDArray[np.bool_]:
+    """The first `count` bits that a flat array of shares holds. For `Runtime.open` alone."""
+    senders, collect = runtime.post_to_open(x.tobytes(), runtime.threshold)
+    return np.unpackbits(_recombine(await collect(), senders, len(x))[0], count=count).view(bool)

@@ -1,0 +1,158 @@
+"""Batched secure comparison: which elements of secure arrays are at least zero.
+
+Secret inputs: secure integer arrays. Output: a shared bit for each element. Reveals: nothing but
+the sizes and bit lengths. docs/comparison.md has the argument.
+
+t + 1 parties turn their Shamir shares into additive ones and keep the leading bits of each, with
+no message at all. They share those bits, and all parties add them up as far as the sign.
+"""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import prod
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hushrules.mining.thesis.criteria import Integers
+from protocols.shares import bits, shamir
+from protocols.shares.arrays import SecureArray
+from protocols.shares.bits import Bits
+from protocols.shares.ledger import MASKED
+from protocols.shares.runtime import PIECE, Openable, Runtime
+
+
+class Margin(NamedTuple):
+    """Secret values, each from -2^(bits-1) up to but excluding 2^(bits-1)."""
+
+    values: SecureArray
+    bits: int
+
+
+@dataclass(frozen=True)
+class Verdicts(Openable):
+    """Secret bits. Open them with `Party.open`, or compute on with `Party.as_integers`."""
+
+    shares: "asyncio.Future[Bits]"
+    kind: Any  # the class of the secure arrays that were compared
+
+
+def all_hold(runtime: Runtime, margins: Sequence[Margin]) -> Verdicts:
+    """For each element, whether it is at least zero in every one of the margins."""
+    shape = margins[0].values.shape
+    for values, length in margins:
+        if values.shape != shape or not 0 < length <= values.sectype.bit_length:
+            raise ValueError(f"cannot compare {length} bits of {values.shape} {type(values)}")
+    signs = [runtime.spawn(_at_least_zero(runtime, margin)) for margin in margins]
+
+    async def conjoin() -> Bits:
+        result = await signs[0]
+        for sign in signs[1:]:
+            result = await bits.both(runtime, result, await sign)
+        return result
+
+    shares = runtime.spawn(conjoin())
+
+    async def exchange() -> NDArray[np.bool_]:
+        return (await bits.join(runtime, await shares, prod(shape))).reshape(shape)
+
+    return Verdicts(shape, exchange, shares, type(margins[0].values))
+
+
+def as_integers(runtime: Runtime, verdicts: Verdicts) -> SecureArray:
+    """The verdicts as secure 0 and 1, by way of random bits that are shared in both fields."""
+    field, count = verdicts.kind.sectype.field, prod(verdicts.shape)
+
+    async def convert() -> Integers:
+        dealers = runtime.committee(runtime.threshold + 1)
+        own = bits.random_bytes(-(-count // 8))
+        as_numbers = runtime.spawn(
+            _xor_of(runtime, field, np.unpackbits(own, count=count), dealers)
+        )
+        masked = np.bitwise_xor.reduce(await bits.share(runtime, own, dealers))
+        masked ^= await verdicts.shares
+        differs = await runtime.open(
+            MASKED, "", Openable((count,), lambda: bits.join(runtime, masked, count))
+        )
+        mask = await as_numbers
+        mask[differs] = (1 - mask[differs]) % field.modulus
+        return mask
+
+    return runtime.secure(verdicts.kind, verdicts.shape, convert)
+
+
+async def _xor_of(runtime: Runtime, field: Any, own: Bits, dealers: list[int]) -> Integers:
+    """Shares in the prime field of the XOR of the dealers' own bits."""
+    rows = await runtime.deal(field, own.astype(object), dealers, np.stack)
+    while (half := len(rows) // 2) > 0:
+        x, y = rows[:half], rows[half : 2 * half]
+        xor = await runtime.reduce_degree(field, x + y * (1 - 2 * x))
+        rows = np.concatenate([xor, rows[2 * half :]])
+    result: Integers = rows[0]
+    return result
+
+
+async def _at_least_zero(runtime: Runtime, margin: Margin) -> Bits:
+    shares = (await runtime.shares(margin.values)).reshape(-1)
+    field = margin.values.sectype.field
+    pieces = [
+        runtime.spawn(_is_negative(runtime, shares[start : start + PIECE], field, margin.bits))
+        for start in range(0, max(len(shares), 1), PIECE)
+    ]
+    return bits.negate(np.concatenate([await piece for piece in pieces], axis=1))
+
+
+async def _is_negative(runtime: Runtime, shares: Integers, field: Any, length: int) -> Bits:
+    dealers = runtime.committee(runtime.threshold + 1)
+    width = length + len(dealers).bit_length()  # guard bits absorb what the cut loses
+    if runtime.pid in dealers:
+        own = _addend(shares, field, length, width, dealers, runtime.pid)
+    else:
+        own = np.zeros((width, -(-len(shares) // 8)), np.uint8)
+    addends = await bits.share(runtime, own, dealers)
+    while len(addends) > 2:
+        addends = [*addends[3:], *await _three_to_two(runtime, *addends[:3])]
+    return await _top_bit_of_sum(runtime, *addends)
+
+
+def _addend(
+    shares: Integers, field: Any, length: int, width: int, dealers: list[int], party: int
+) -> Bits:
+    """This dealer's `width` bits, lowest first. The dealers' sum has the secret's sign on top."""
+    size = 8 * field.byte_length
+    unit = 1 << (size - width)
+    if not 0 < len(dealers) * ((1 << size) - field.modulus) < unit:
+        raise ValueError("the prime is too far from a power of two for this bit length")
+    weight = shamir.lagrange(field, dealers)[dealers.index(party)]
+    # Additive shares of the secret moved to the top of the field. Each dealer adds one unit,
+    # which is at least what cutting off its lower bits and wrapping round the prime can lose.
+    additive = (shares * ((weight << (size - length)) % field.modulus) + unit) % field.modulus
+    rows = np.frombuffer(shamir.encode(additive, field), np.uint8).reshape(-1, field.byte_length)
+    leading = np.ascontiguousarray(rows[:, : -(-width // 8)].T)
+    planes = np.packbits(leading[:, None] & (128 >> np.arange(8, dtype=np.uint8))[:, None], axis=2)
+    return planes.reshape(8 * len(leading), planes.shape[2])[width - 1 :: -1]
+
+
+async def _three_to_two(runtime: Runtime, x: Bits, y: Bits, z: Bits) -> tuple[Bits, Bits]:
+    """A carry-save adder: two numbers with the same sum as these three."""
+    carries = np.zeros_like(x)
+    carries[:, 1:] = await bits.both(runtime, (x ^ z)[:, :-1], (y ^ z)[:, :-1]) ^ z[:, :-1]
+    return x ^ y ^ z, carries
+
+
+async def _top_bit_of_sum(runtime: Runtime, x: Bits, y: Bits) -> Bits:
+    """A carry tree: neighbouring spans merge until one says whether a carry reaches the top."""
+    propagates = x[:, :-1] ^ y[:, :-1]
+    generates = await bits.both(runtime, x[:, :-1], y[:, :-1])
+    while (pairs := generates.shape[1] // 2) > 0:
+        low, high, odd = slice(0, 2 * pairs, 2), slice(1, 2 * pairs, 2), slice(2 * pairs, None)
+        merged = await bits.both(
+            runtime,
+            np.concatenate([propagates[:, high]] * 2, axis=1),
+            np.concatenate([generates[:, low], propagates[:, low]], axis=1),
+        )
+        generates = np.concatenate([generates[:, high] ^ merged[:, :pairs], generates[:, odd]], 1)
+        propagates = np.concatenate([merged[:, pairs:], propagates[:, odd]], axis=1)
+    return x[:, -1] ^ y[:, -1] ^ generates[:, 0]

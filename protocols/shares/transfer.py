@@ -1,0 +1,65 @@
+"""Cleartext messages from one party to some others, for a method that is not all on shares."""
+
+from collections.abc import Sequence
+from math import prod
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from protocols.net.faults import EXPLANATIONS, Cause, Fault
+from protocols.shares.ledger import MASKED
+from protocols.shares.party import Party
+from protocols.shares.runtime import Openable
+
+MAX_VALUES = 10_000_000  # in one array
+_PIECE_BYTES = 1 << 20
+_WIRE = np.dtype("<f8")
+
+
+async def send(
+    party: Party,
+    kind: str,
+    about: str,
+    sender: int,
+    receivers: Sequence[int],
+    shape: tuple[int, ...],
+    values: NDArray[Any] | None,
+) -> NDArray[np.float64]:
+    """Send the sender's finite `values`, of a shape that all know, to the receivers.
+
+    Every party makes the call. The sender and the receivers get the values, and the others an
+    empty array. Reveals: the values to the receivers, and nothing to anyone else. Every party's
+    ledger says who sent what shape to whom.
+    """
+    runtime, size = party.runtime, prod(shape) * _WIRE.itemsize
+    receivers = [index for index in receivers if index != sender]
+    if kind == MASKED or min(shape) < 0 or prod(shape) > MAX_VALUES:
+        raise ValueError(f'cannot send an array of shape {shape} as "{kind}"')
+    if party.index == sender and (values is None or values.shape != shape):
+        raise ValueError(f"the array to send does not have the announced shape {shape}")
+    message = (
+        values.astype(_WIRE).tobytes() if values is not None and party.index == sender else b""
+    )
+
+    async def exchange() -> NDArray[Any]:
+        nonlocal message
+        pending = []
+        for start in range(0, size, _PIECE_BYTES):
+            piece = message[start : start + _PIECE_BYTES]
+            payloads = [piece if index in receivers else None for index in runtime.everyone]
+            pending.append(runtime.post([sender], payloads, min(size - start, _PIECE_BYTES)))
+        if party.index in receivers:
+            message = b"".join([(await collect())[0] for collect in pending])
+        return np.array({"from": sender, "to": receivers, "shape": list(shape)})
+
+    await runtime.open(kind, about, Openable(shape, exchange))
+    array = np.frombuffer(message, _WIRE).astype(np.float64)
+    if not np.isfinite(array).all():
+        raise garbled(sender)
+    return array.reshape(shape) if party.index in (sender, *receivers) else array
+
+
+def garbled(sender: int) -> Fault:
+    """The error for values that no party who follows the protocol would have sent."""
+    return Fault(Cause.GARBLED, [sender], f"party {sender} {EXPLANATIONS[Cause.GARBLED]}")

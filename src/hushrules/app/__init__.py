@@ -1,0 +1,1 @@
+"""The `hushrules` command and the Python API."""

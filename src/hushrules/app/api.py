@@ -1,0 +1,147 @@
+"""The Python API. Wherever a table is asked for, a data frame or a file will do."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
+
+from hushrules.app.options import drafted_study
+from hushrules.base.documents import read_json
+from hushrules.base.errors import InputError
+from hushrules.base.saving import write_new
+from hushrules.base.text import notify
+from hushrules.rules.result import Result, result_from
+from hushrules.rules.similarity import Difference, compare_rules
+from hushrules.study.loading import load_study, parse_study
+from hushrules.study.settings import Study
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from hushrules.app.applying import Answers
+    from hushrules.collaboration.model import Model
+    from hushrules.study.table import Table
+
+PathLike = str | os.PathLike[str]
+StudyLike = Study | Mapping[str, Any] | PathLike | None
+
+
+def mine(tables: object, study: StudyLike = None, *, target: str | Sequence[str] = ()) -> Result:
+    """Mine a table, or a list of tables pooled, in the clear.
+
+    `study` is a Study, a study file, or its contents as a dictionary. Without one, it is drafted
+    from the tables. `target` replaces the study's targets.
+    """
+    from hushrules.mining.reference import mine_tables
+
+    sources = _listed(tables, "to mine")
+    resolved = resolve_study(study, sources, target)
+    return mine_tables(resolved, read_tables(sources, resolved))
+
+
+def collaborate(
+    tables: object,
+    study: StudyLike = None,
+    *,
+    target: str | Sequence[str] = (),
+    abstraction: object = None,
+    first_anchors: object = None,
+    second_anchors: object = None,
+    seed: int | None = None,
+) -> "list[Model]":
+    """For each table, the classifier that its party would get, worked out in the clear.
+
+    `study` and `target` are as for `mine`; the one target is the label. The rest is for the hub
+    method: a scikit-learn transformer in place of principal axes, tables in place of the random
+    anchor sets, and a seed in place of the system's randomness.
+    """
+    import numpy as np
+
+    from hushrules.collaboration.abstraction import find_transformer
+    from hushrules.collaboration.hub_method import read_anchors
+    from hushrules.collaboration.reference import hub_reference, secure_reference
+    from hushrules.collaboration.task import check_study
+
+    sources = _listed(tables, "to learn from")
+    resolved = resolve_study(study, sources, target)
+    check_study(resolved)
+    transformer = find_transformer(resolved, abstraction)
+    anchors = [read_anchors(resolved, given) for given in (first_anchors, second_anchors)]
+    read = read_tables(sources, resolved)
+    if resolved.collaboration.method == "secure":
+        return [secure_reference(resolved, read)] * len(read)
+    return hub_reference(resolved, read, np.random.default_rng(seed), transformer, anchors)
+
+
+def _listed(tables: object, purpose: str) -> list[object]:
+    sources = list(tables) if isinstance(tables, list | tuple) else [tables]
+    if not sources:
+        raise InputError(f"Give at least one table {purpose}.")
+    return sources
+
+
+def read_tables(sources: Sequence[object], study: Study) -> "list[Table]":
+    from hushrules.reading.reader import read_table
+
+    tables = [read_table(source, study) for source in sources]
+    for notice in (notice for table in tables for notice in table.notices):
+        notify(notice)
+    return tables
+
+
+def resolve_study(
+    study: StudyLike, sources: Sequence[object], target: str | Sequence[str]
+) -> Study:
+    targets = [target] if isinstance(target, str) else list(target)
+    if study is None:
+        study = drafted_study(sources, targets)
+    elif isinstance(study, Mapping):
+        study = parse_study(study)
+    elif not isinstance(study, Study):
+        study = load_study(study)
+    return study.with_targets(targets or study.targets)
+
+
+def to_frame(result: Result) -> "pl.DataFrame":
+    """The rules as a polars data frame, with the columns of rules.csv."""
+    import polars as pl
+
+    from hushrules.report.terminal import RULE_FIELDS, rule_record
+
+    numbers = ("fit", "p", "c", "base", "lift")
+    schema = {name: pl.Float64 if name in numbers else pl.String for name in RULE_FIELDS}
+    return pl.DataFrame(list(map(rule_record, result.rules)), schema, orient="row")
+
+
+def predict(result: "Result | Model", table: object, target: str | None = None) -> "Answers":
+    """Answers for each row of `table`. `target` is needed if the result has several."""
+    from hushrules.app.applying import apply
+
+    return apply(result, table, target)
+
+
+def compare(first: Result, second: Result, *, min_similarity: float | None = None) -> Difference:
+    """How two results' rules differ, by the first one's [comparison] settings."""
+    settings = first.settings.comparison
+    if min_similarity is not None:
+        if not 0 <= min_similarity <= 1:
+            raise InputError(f"The least similarity is {min_similarity}. Use a value from 0 to 1.")
+        settings = replace(settings, min_similarity=min_similarity)
+    return compare_rules(first.rules, second.rules, settings)
+
+
+def save(result: "Result | Model", path: PathLike, *, overwrite: bool = False) -> None:
+    """Write rules or a model as JSON. An existing file is replaced only with `overwrite`."""
+    write_new(Path(path), result.to_json(), overwrite)
+
+
+def load(path: PathLike) -> "Result | Model":
+    """Read a saved rules.json or model.json."""
+    document = read_json(Path(path), "a rules.json or model.json written by hushrules")
+    if "rules" in document or not {"kind", "anchors"} & document.keys():
+        return result_from(document, Path(path))
+    from hushrules.collaboration.model import model_from
+
+    return model_from(document, Path(path))

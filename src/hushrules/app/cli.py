@@ -1,0 +1,189 @@
+"""The `hushrules` command: everything that needs no other party."""
+
+# Each command imports only what it needs, to start quickly.
+
+import argparse
+import sys
+from argparse import Namespace
+from collections.abc import Callable
+from pathlib import Path
+from typing import NoReturn
+
+from hushrules import __version__
+from hushrules.app.options import add_study_options, study_and_tables
+from hushrules.base.errors import OUT_OF_MEMORY, HushrulesError, InputError
+from hushrules.base.saving import RESULT_FILES, Staging, check_folder, print_result, write_new
+from hushrules.base.text import notify, printable
+from hushrules.study.loading import load_study
+
+
+def main() -> NoReturn:
+    options = _parser().parse_args()
+    try:
+        options.command(options)
+    except HushrulesError as error:
+        notify(str(error))
+        sys.exit(error.status)
+    except MemoryError:
+        notify(OUT_OF_MEMORY)
+        sys.exit(InputError.status)
+    except KeyboardInterrupt:
+        sys.exit(130)
+    sys.exit(0)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "hushrules",
+        description="Prepare a study and use its results. A joint run: python -m protocols.mine",
+    )
+    parser.add_argument("--version", action="version", version=f"hushrules {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def add(name: str, command: Callable[[Namespace], None]) -> argparse.ArgumentParser:
+        summary = command.__doc__
+        added = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        added.set_defaults(command=command)
+        return added
+
+    add_study_options(add("mine", _mine), "tables or site files, to be pooled")
+
+    init = add("init", _init)
+    init.add_argument("files", type=Path, nargs="+", metavar="FILE", help="tables or site files")
+    init.add_argument(
+        "--min-rows", type=int, default=5, metavar="N",
+        help="withhold values that occur in fewer rows (default %(default)s)",
+    )  # fmt: skip
+
+    check = add("check", _check)
+    check.add_argument("--study", type=Path, required=True, metavar="FILE")
+    check.add_argument("--data", type=Path, metavar="FILE", help="a table or site file")
+
+    keygen = add("keygen", _keygen)
+    keygen.add_argument("name", type=Path, metavar="NAME")
+    keygen.add_argument(
+        "--days", type=int, default=730, help="how long it is valid (default %(default)s)"
+    )
+
+    compare = add("compare", _compare)
+    compare.add_argument("first", type=Path, metavar="FIRST.json")
+    compare.add_argument("second", type=Path, metavar="SECOND.json")
+    compare.add_argument("--json", action="store_true", help="print the comparison as JSON")
+    compare.add_argument(
+        "--min-similarity", type=float, metavar="S",
+        help="a rule with no like of this similarity is listed (default: the first study's)",
+    )  # fmt: skip
+
+    apply = add("apply", _apply)
+    apply.add_argument("result", type=Path, metavar="RESULT.json", help="rules.json or model.json")
+    apply.add_argument("--data", type=Path, required=True, metavar="FILE", help="the new rows")
+    apply.add_argument("--target", metavar="COLUMN", help="what to predict, if there is a choice")
+
+    report = add("report", _report)
+    report.add_argument("result", type=Path, metavar="RESULT.json")
+    report.add_argument(
+        "--out", type=Path, default=Path("report.html"), metavar="FILE", help="default %(default)s"
+    )
+    return parser
+
+
+def _mine(options: Namespace) -> None:
+    """Mine rules in the clear, from the files pooled."""
+    from hushrules.app.api import read_tables
+    from hushrules.base.meter import Meter
+    from hushrules.mining.reference import mine_tables
+    from hushrules.report import terminal as render
+
+    study, paths = study_and_tables(options)
+    if not paths:
+        raise InputError("Give the tables to mine with --data FILE.")
+    if options.out:
+        check_folder(options.out, reversed(RESULT_FILES))
+    meter = Meter()
+    with meter.reporting():
+        result = mine_tables(study, read_tables(paths, study), meter.phase)
+    if options.out:
+        with Staging(options.out) as staging:
+            staging.write(render.result_files(result))
+    print_result(result.to_json() if options.json else render.rule_table(result))
+    if not result.rules:
+        notify(render.no_rules_hint(result))
+    if options.cost:
+        write_new(options.cost, meter.to_json())
+
+
+def _init(options: Namespace) -> None:
+    """Print a commented draft study for these files."""
+    from hushrules.drafting.draft import draft_study
+
+    if not 0 <= options.min_rows <= 1_000_000:
+        raise InputError(f"--min-rows is {options.min_rows}. Use a value from 0 to 1,000,000.")
+    draft = draft_study(options.files, min_rows=options.min_rows)
+    print_result(draft.text)
+    for notice in draft.notices:
+        notify(notice)
+
+
+def _check(options: Namespace) -> None:
+    """Show a study's fingerprint, what a run will reveal, and how a file will be read."""
+    from hushrules.app.overview import study_overview
+
+    study = load_study(options.study)
+    print_result(study_overview(study))
+    if options.data:
+        from hushrules.reading.description import describe_table
+
+        print_result("\n" + describe_table(options.data, study).rstrip("\n") + "\n")
+
+
+def _keygen(options: Namespace) -> None:
+    """Write a party's key NAME.key and certificate NAME.crt."""
+    from hushrules.study.certificates import write_key_pair
+
+    if not 1 <= options.days <= 36_500:
+        raise InputError(f"--days is {options.days}. Use a value from 1 to 36,500.")
+    key, certificate, digest = write_key_pair(options.name, options.days)
+    print_result(
+        f"Wrote {printable(str(key))}. It never leaves this machine.\n"
+        f"Wrote {printable(str(certificate))}. Send it to the other parties.\n"
+        f"Certificate SHA-256: {digest}\n"
+    )
+
+
+def _compare(options: Namespace) -> None:
+    """Compare two results' rules."""
+    import msgspec
+
+    from hushrules.app.api import compare
+    from hushrules.report.terminal import difference_text
+    from hushrules.rules.result import load_result
+
+    first, second = load_result(options.first), load_result(options.second)
+    difference = compare(first, second, min_similarity=options.min_similarity)
+    if options.json:
+        print_result(msgspec.json.format(msgspec.json.encode(difference)).decode() + "\n")
+    else:
+        lists = difference_text(difference, f"in {options.first}", f"in {options.second}")
+        print_result(f"Similarity: {difference.similarity:.3f}\n{lists}")
+
+
+def _apply(options: Namespace) -> None:
+    """Predict a column for new rows, and print the answers as CSV."""
+    from hushrules.app.api import load
+    from hushrules.app.applying import apply
+
+    answers = apply(load(options.result), options.data, options.target)
+    print_result(answers.to_csv())
+    for notice in answers.notices():
+        notify(notice)
+
+
+def _report(options: Namespace) -> None:
+    """Write a result as one page of HTML."""
+    from hushrules.report.pages import report_html
+    from hushrules.rules.result import load_result
+
+    page = report_html(load_result(options.result))
+    path = options.out / "report.html" if options.out.is_dir() else options.out
+    write_new(path, page)
+    notify(f"Wrote {path}.")

@@ -1,0 +1,83 @@
+"""Reading TOML and JSON documents into typed structures, with errors that name the key."""
+
+import difflib
+import json
+import re
+import tomllib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from hushrules.base.errors import InputError
+
+T = TypeVar("T")
+
+_TYPE_NAMES = {
+    "`str`": "text in quotes",
+    "`int`": "a whole number",
+    "`float`": "a number",
+    "`bool`": "true or false",
+    "`array`": "a list",
+    "`object`": "a table",
+}
+
+
+class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    """A table of a TOML file that users write, where an unknown key is an error."""
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
+
+
+def parse_toml(text: str, source: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f"{source} is not valid TOML: {error}. Mend that line; text goes in straight quotes."
+        ) from None
+
+
+def read_json(path: Path, what: str) -> dict[str, Any]:
+    """The JSON object in a file that should hold `what`."""
+    try:
+        document = json.loads(read_text(path))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not JSON ({error}). Give {what}.") from None
+    if not isinstance(document, dict):
+        raise InputError(f"{path} does not hold a JSON object. Give {what}.")
+    return document
+
+
+def convert(raw: object, kind: type[T], source: str, key: str = "") -> T:
+    """`raw` as a `kind`. `key` is where it stands in the file `source`."""
+    if isinstance(raw, dict) and issubclass(kind, Section):
+        for unknown in (name for name in raw if name not in kind.__struct_fields__):
+            raise InputError(
+                f"{source}: unknown key {f'{key}.{unknown}'.lstrip('.')}. "
+                + suggestion(str(unknown), kind.__struct_fields__)
+            )
+    try:
+        return msgspec.convert(raw, kind)
+    except msgspec.ValidationError as error:
+        problem, _, place = str(error).partition(" - at `$")
+        where = (key + place.rstrip("`")).lstrip(".") or "the top level"
+        problem = problem.replace(" | null", "").replace("Object missing required field", "add")
+        problem = re.sub(r"`\w+`", lambda name: _TYPE_NAMES.get(name[0], name[0]), problem)
+        raise InputError(f"{source}: {where}: {problem[0].lower()}{problem[1:]}.") from None
+
+
+def suggestion(wrong: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest of the `known` names, or else lists them."""
+    names = list(known)
+    if close := difflib.get_close_matches(wrong, names, n=1):
+        return f"Did you mean {close[0]}?"
+    return f"Choose from: {', '.join(names[:30])}{', …' if len(names) > 30 else ''}."

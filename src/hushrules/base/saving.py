@@ -1,0 +1,127 @@
+"""Saving results: checked before the run, written whole or not at all, never over earlier ones."""
+
+import os
+import shutil
+import sys
+import tempfile
+import threading
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from types import TracebackType
+
+from hushrules.base.errors import InputError
+
+PRIVATE_FOLDER = "private-do-not-share"
+MODEL_FILE = "model.json"
+RESULT_FILES = ("rules.csv", "report.html", "rules.json")  # once the last is there, all are
+
+_STUCK_DISK_SECONDS = 10
+
+
+class CannotSave(InputError):
+    def __init__(self, place: object, error: OSError) -> None:
+        super().__init__(
+            f"Cannot write to {place}: {error.strerror}. Free some space or choose another place."
+        )
+
+
+def check_folder(folder: Path, names: Iterable[str]) -> None:
+    """Make sure that files with these names can be saved in `folder` and replace nothing."""
+    for name in names:
+        if os.path.lexists(folder / name):
+            raise InputError(
+                f"{folder / name} exists, and an earlier result is never replaced. "
+                "Move it away or choose another --out."
+            )
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryFile(dir=folder, buffering=0) as probe:
+            probe.write(b"probe")
+    except FileExistsError:
+        raise InputError(f"{folder} is a file. Give --out a folder.") from None
+    except OSError as error:
+        raise CannotSave(folder, error) from None
+
+
+class Staging:
+    """Files on their way into `folder`. They appear when the `with` block ends without an error."""
+
+    def __init__(self, folder: Path, overwrite: bool = False) -> None:
+        self._folder = folder
+        self._overwrite = overwrite
+        self._hidden: Path | None = None
+        self._names: list[str] = []
+        self._writing = threading.Lock()  # a joint run may fail while another thread writes
+
+    def __enter__(self) -> "Staging":
+        return self
+
+    def write(self, files: Mapping[str, str]) -> None:
+        """Put the files on disk, out of sight. They later appear in this order."""
+        with self._writing:
+            self._write(files)
+
+    def _write(self, files: Mapping[str, str]) -> None:
+        try:
+            self._hidden = Path(tempfile.mkdtemp(prefix=".unfinished-", dir=self._folder))
+            for name, content in files.items():
+                is_private = name.startswith(PRIVATE_FOLDER) or name.endswith(MODEL_FILE)
+                mode = 0o600 if is_private else 0o666
+                path = self._hidden / str(len(self._names))
+                with open(os.open(path, os.O_WRONLY | os.O_CREAT, mode), "wb") as file:
+                    file.write(content.encode())
+                    file.flush()
+                    os.fsync(file.fileno())
+                (self._folder / name).parent.mkdir(mode=0o700, exist_ok=True)
+                self._names.append(name)
+        except OSError as error:
+            raise CannotSave(self._folder, error) from None
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
+    ) -> None:
+        self._writing.acquire(timeout=_STUCK_DISK_SECONDS)  # kept, so that no write can follow
+        if self._hidden is None:
+            return
+        if kind is None:
+            self._publish(self._hidden)
+        shutil.rmtree(self._hidden, ignore_errors=True)
+
+    def _publish(self, hidden: Path) -> None:
+        moves = [(hidden / str(i), self._folder / name) for i, name in enumerate(self._names)]
+        # Parties in several terminals may save the same result to one folder.
+        if not self._overwrite and any(
+            new.exists() and new.read_bytes() != old.read_bytes() for old, new in moves
+        ):
+            for old, new in moves:
+                old.rename(hidden / new.name)
+            raise InputError(
+                f"Another result appeared in {self._folder} during the run, and was left alone. "
+                f"This run's files are complete: move them out of {hidden}."
+            )
+        try:
+            for old, new in moves:
+                old.replace(new)
+        except OSError as error:
+            raise CannotSave(self._folder, error) from None
+
+
+def write_new(path: Path, content: str, overwrite: bool = False) -> None:
+    """Write one file, whole or not at all."""
+    if os.path.lexists(path) and not overwrite:
+        raise InputError(f"{path} exists, and was left alone. Move it or choose another name.")
+    with Staging(path.parent, overwrite) as staging:
+        staging.write({path.name: content})
+
+
+def print_result(text: str) -> None:
+    """Write to standard output, as UTF-8 whatever the locale."""
+    try:
+        sys.stdout.flush()
+        sys.stdout.buffer.write(text.encode())
+        sys.stdout.buffer.flush()
+    except OSError as error:
+        # Python would try the lost bytes again at exit, and complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            raise CannotSave("standard output", error) from None

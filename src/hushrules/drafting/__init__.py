@@ -1,0 +1,1 @@
+"""What `hushrules init` guesses from a table."""

@@ -1,0 +1,147 @@
+"""Drafting a study from tables. The draft goes to other organisations; the notices do not."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from hushrules.base.errors import InputError
+from hushrules.base.spelling import name_key
+from hushrules.base.text import printable
+from hushrules.drafting.column_guess import guess_column
+from hushrules.drafting.survey import Survey, Tally, survey
+from hushrules.reading.findings import listed, quoted
+from hushrules.reading.reader import read_table
+from hushrules.study.loading import parse_study
+from hushrules.study.settings import Column, Mining, Privacy, Study, find_column
+
+_PREAMBLE = """\
+# A draft study. Edit it, then give every party the same copy.
+# It holds column names and common category values. Read it before you send it.
+format = 1
+name = "study"
+{targets}
+
+[mining]
+min_proportion = {mining.min_proportion}  # θp: the share of a rule's IF rows that have its THEN
+min_coverage = {mining.min_coverage}  # θc: the share of its THEN rows that have its IF
+min_lift = {mining.min_lift}  # for a rare outcome, raise this and lower the two above
+max_conditions = {mining.max_conditions}
+partition = "{mining.partition}"  # or "range" or "mean": where knots come from if not given
+
+[privacy]
+min_rows = {privacy.min_rows}  # no rule rests on fewer rows
+digits = {privacy.digits}
+reveal = "{privacy.reveal}"  # or "decisions", which is cheaper and opens more
+
+# A number column may fix its own terms, with knots = [...] and labels = [...].
+"""
+
+
+@dataclass(frozen=True)
+class Draft:
+    text: str  # the study, as commented TOML
+    notices: tuple[str, ...]  # for this site's eyes only
+
+
+def draft_study(sources: Iterable[object], *, min_rows: int = 5, keep: Iterable[str] = ()) -> Draft:
+    """A study under which the `sources` can be read, with the columns in `keep` as its targets.
+
+    No value that occurs in fewer than `min_rows` rows is listed.
+    """
+    sources = list(sources)
+    if not sources:
+        raise InputError("There is no table to draft a study from. Give at least one.")
+    surveys = [survey(source) for source in sources]
+    tallies = _by_column(surveys)
+    targets = list(dict.fromkeys(find_column(name, tallies) for name in keep))
+    guesses = {
+        name: guess_column(name, found, min_rows, name in targets)
+        for name, found in tallies.items()
+    }
+    columns = {name: guess for name, guess in guesses.items() if isinstance(guess, Column)}
+    reasons = {name: guess for name, guess in guesses.items() if isinstance(guess, str)}
+    notices = [f"Left out column {quoted(name)}: {why}." for name, why in reasons.items()]
+    for name in (name for name in targets if name in reasons):
+        raise InputError(
+            f"Column {quoted(name)} cannot be a target of the draft: {reasons[name]}. "
+            "Choose another target, or describe the column in a study of your own."
+        )
+    if len(columns) < 2:
+        problem = (
+            f"{', '.join(found.label for found in surveys)}: a study needs two columns, and fewer "
+            "can be drafted. Give more rows or columns, or write the study by hand."
+        )
+        raise InputError("\n".join([problem, *notices[:40]]))
+    text = _text(columns, targets, min_rows)
+    study = parse_study(text, "the draft")
+    for source, found in zip(sources, surveys, strict=True):
+        notices += _trial_notices(source, found, study)
+    return Draft(text, tuple(notices))
+
+
+def _by_column(surveys: Sequence[Survey]) -> dict[str, list[Tally]]:
+    """Every table's columns, spelled as in the first table that has each."""
+    spellings: dict[str, str] = {}
+    tallies: dict[str, list[Tally]] = {}
+    for found in surveys:
+        for name, tally in found.columns.items():
+            tallies.setdefault(spellings.setdefault(name_key(name), name), []).append(tally)
+    return tallies
+
+
+def _trial_notices(source: object, found: Survey, study: Study) -> list[str]:
+    """Reads the table under the draft, so that a cell that needs mending shows now."""
+    accounted = set(map(name_key, [*found.absent, *found.columns]))
+    lacking = [name for name in study.columns if name_key(name) not in accounted]
+    if not any(name_key(name) in accounted for name in study.columns):
+        raise InputError(
+            f"{found.label}: none of its columns can be drafted, and it has none of the other "
+            f"tables' ({listed(study.columns, 5)}). Check that this is the right file."
+        )
+    table = read_table(source, study, optional=frozenset([*lacking, *found.absent]))
+    notices = list(dict.fromkeys([*found.notices, *table.notices]))
+    drafted = set(map(name_key, study.columns))
+    if needless := [name for name in found.absent if name_key(name) not in drafted]:
+        notices.append(
+            f"{found.label}: the site file has {listed(needless)} absent, which the draft lacks. "
+            "Add to the draft what other sites have, and remove the rest from absent."
+        )
+    if lacking:
+        notices.append(
+            f"{found.label} lacks some of the draft's columns. Its site file must say "
+            f"absent = {_array(lacking)}, or give their source if it names them otherwise."
+        )
+    return notices
+
+
+def _text(columns: Mapping[str, Column], targets: Sequence[str], min_rows: int) -> str:
+    chosen = f"targets = {_array(targets or list(columns)[-1:])}"
+    parts = [
+        _PREAMBLE.format(
+            targets=chosen if targets else f"# {chosen}  # without this, every column is a target",
+            mining=Mining(),
+            privacy=Privacy(min_rows=min_rows),
+        )
+    ]
+    for name, column in columns.items():
+        key = name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else _string(name)
+        lines = [f"[columns.{key}]", f'type = "{column.type}"']
+        if column.values and all(value.lstrip("-").isdecimal() for value in column.values):
+            lines[-1] += '  # if these are amounts, not codes, use "number" and no values'
+        if column.values:
+            lines.append(f"values = {_array(column.values)}")
+        if column.other:
+            lines.append('other = true  # unlisted values count as "other"')
+        parts.append("\n".join(lines) + "\n")
+    return "\n".join(parts)
+
+
+def _array(texts: Iterable[str]) -> str:
+    return f"[{', '.join(map(_string, texts))}]"
+
+
+def _string(text: str) -> str:
+    """A TOML string that is also safe to print."""
+    escaped = json.dumps(text, ensure_ascii=False)
+    return "".join(char if printable(char) == char else f"\\u{ord(char):04x}" for char in escaped)

@@ -1,0 +1,1 @@
+"""The mining job: terms, filling, the search and publishing."""

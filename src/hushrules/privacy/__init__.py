@@ -1,0 +1,1 @@
+"""What a run may disclose, and the statement that says so."""

@@ -1,0 +1,1 @@
+"""Turning a column's cells into numbers or category codes."""

@@ -1,0 +1,175 @@
+"""Reading a category column: matching each spelling to a value that the study lists."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from decimal import Decimal
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from hushrules.base.spelling import flag_meanings, is_short_code, value_key
+from hushrules.base.text import counted
+from hushrules.reading.cells import MISSING_WORDS, UNDECODED, is_spreadsheet_error
+from hushrules.reading.columns.growing import GrowingArray
+from hushrules.reading.findings import Findings, listed, quoted
+from hushrules.reading.layout import encoding_hint
+from hushrules.reading.sheet import Mask, RowNumbers, Sheet
+from hushrules.reading.site_file import SiteColumn
+from hushrules.study.settings import OTHER, Column
+from hushrules.study.table import MISSING_CODE
+
+_MAX_REMEMBERED = 1000  # unlisted values; a column of identifiers has no end of them
+_QUANTITY = re.compile(
+    r"[+-]?(?:0|[1-9][0-9]*)(?:\.[0-9]+|,[0-9]{1,2})?(?:e[+-][0-9]{1,3})?|-?\.[0-9]+"
+)
+
+
+class Spellings:
+    """Finds which of some values a cell spells: as text, else as a number, else as a flag."""
+
+    def __init__(self, values: Iterable[str]) -> None:
+        self._keys = set(map(value_key, values))
+        self._quantities = _unshared((_quantity(key), key) for key in self._keys)
+        self._flags = _unshared((says, key) for key, says in flag_meanings(self._keys).items())
+
+    def find(self, key: str) -> str | None:
+        if key in self._keys:
+            return key
+        found = self._quantities.get(_quantity(key)) or self._flags.get(
+            flag_meanings([key]).get(key)
+        )
+        are_letters = found and len(key + found) == 2 and (key + found).isalpha()
+        return None if are_letters else found  # f and n may both stand for something else
+
+
+class Recoder:
+    """Applies a site's missing codes and recodes."""
+
+    def __init__(self, own: SiteColumn) -> None:
+        replacements = dict.fromkeys(own.missing, "") | own.recode
+        self._replacements = {value_key(old): new for old, new in replacements.items()}
+        self._recoded = Spellings(own.recode)
+        # Not as flags: that 0 is missing says nothing about "no".
+        self._missing_quantities = {_quantity(value_key(code)) for code in own.missing} - {None}
+
+    def __call__(self, cell: str) -> str:
+        key = value_key(cell)
+        if key in self._replacements:
+            return self._replacements[key]
+        if _quantity(key) in self._missing_quantities:
+            return ""
+        found = self._recoded.find(key)
+        return cell if found is None else self._replacements[found]
+
+
+class CategoryColumn:
+    def __init__(
+        self, name: str, column: Column, own: SiteColumn, sheet: Sheet, findings: Findings
+    ) -> None:
+        self._name = name
+        self._column = column
+        self._sheet = sheet
+        self._findings = findings
+        self._recode = Recoder(own)
+        self._spellings = Spellings(column.values)
+        self._positions = {value_key(value): at for at, value in enumerate(column.values)}
+        self._codes = GrowingArray(np.int16, sheet.likely_rows)
+        self._unlisted: Counter[str] = Counter()
+        self._first_rows: dict[str, int] = {}
+        self._reads_codes_as_flags = False
+
+    def add(self, cells: pl.Series, rows: RowNumbers) -> Mask:
+        """Returns which cells hold a listed value."""
+        cells = cells.cast(pl.String).fill_null("")
+        spellings = cells.unique()
+        indices = cells.cast(pl.Enum(spellings)).to_physical().to_numpy()
+        meanings = np.array([self._code(spelling) for spelling in spellings], np.int16)
+        codes = meanings[indices]
+        is_unlisted = codes == len(self._positions)
+        if is_unlisted.any():
+            self._remember(cells.filter(pl.Series(is_unlisted)), rows[is_unlisted])
+        self._codes.extend(codes)
+        is_listed: Mask = ~is_unlisted & (codes != MISSING_CODE)
+        return is_listed
+
+    def finish(self) -> NDArray[np.int16]:
+        codes = self._codes.values
+        is_garbled = self._lacks_every_accented_value(codes)
+        for text, count in self._unlisted.items():
+            if problem := self._problem(text, is_garbled):
+                self._findings.cell_problem(self._name, self._first_rows[text], problem, count)
+        gathered = [text for text, _ in self._unlisted.most_common() if value_key(text) != OTHER]
+        if gathered:
+            self._findings.notice(
+                f'in column {quoted(self._name)}, "{OTHER}" gathers '
+                f"{counted(int(np.count_nonzero(codes == len(self._positions))), 'row')}: "
+                f"{listed(gathered)}."
+            )
+        return codes
+
+    def _code(self, spelling: str) -> int:
+        key = value_key(self._recode(spelling))
+        found = self._spellings.find(key)
+        if found is None:
+            return MISSING_CODE if key in MISSING_WORDS else len(self._positions)
+        self._reads_codes_as_flags |= len(key) == 1 and key != found and found.isalpha()
+        return self._positions[found]
+
+    def _remember(self, cells: pl.Series, rows: RowNumbers) -> None:
+        frame = pl.DataFrame({"text": cells.str.strip_chars(), "row": rows})
+        spellings = frame.group_by("text", maintain_order=True).agg(pl.first("row"), pl.len())
+        for text, row, count in spellings.iter_rows():
+            if text in self._unlisted or len(self._unlisted) < _MAX_REMEMBERED or _is_damaged(text):
+                self._unlisted[text] += count
+                self._first_rows.setdefault(text, row)
+
+    def _lacks_every_accented_value(self, codes: NDArray[np.int16]) -> bool:
+        """The sign of a wrongly guessed encoding, which `other` would otherwise hide."""
+        if not self._sheet.guessed_encoding:
+            return False
+        accented = [at for key, at in self._positions.items() if not key.isascii()]
+        return bool(accented) and not np.isin(codes, accented).any()
+
+    def _problem(self, text: str, is_garbled: bool) -> str | None:
+        """Why an unlisted value cannot simply go to `other`."""
+        if is_spreadsheet_error(text):
+            return (
+                f"{quoted(text)} is a spreadsheet error. Correct or empty the cell, or list it "
+                "under the column's missing in a site file."
+            )
+        if UNDECODED in text or (self._column.other and is_garbled and not text.isascii()):
+            return (
+                f"{quoted(text)} seems to be in another encoding. Name the file's encoding in a "
+                'site file, as in encoding = "windows-1252", or save the file as UTF-8.'
+            )
+        if not self._column.other:
+            return (
+                f"{quoted(text)} is not among the study's values ({listed(self._column.values)}). "
+                "Correct the cell, list it under the column's recode or missing in a site file, "
+                "or agree to add it, or other = true, to the study."
+                + ("" if text.isascii() else encoding_hint(self._sheet))
+            )
+        if self._reads_codes_as_flags and is_short_code(value_key(text)):
+            return (
+                f"{quoted(text)} shows that this column holds codes, so a 1 or an n in it may not "
+                "be a yes or a no. Say what each means with the column's recode in a site file."
+            )
+        return None
+
+
+def _is_damaged(text: str) -> bool:
+    return UNDECODED in text or is_spreadsheet_error(text)
+
+
+def _quantity(key: str) -> Decimal | None:
+    """Exact, so that long codes stay apart. A code such as 01 is no quantity."""
+    return Decimal(key.replace(",", ".")) if _QUANTITY.fullmatch(key) else None
+
+
+def _unshared(pairs: Iterable[tuple[object, str]]) -> dict[object, str]:
+    """The key for each meaning that just one key has."""
+    known = [(meaning, key) for meaning, key in pairs if meaning is not None]
+    counts = Counter(meaning for meaning, _ in known)
+    return {meaning: key for meaning, key in known if counts[meaning] == 1}

@@ -1,0 +1,222 @@
+"""Reading a number column, and settling what a point or a comma means in it."""
+
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from hushrules.base import limits
+from hushrules.base.spelling import value_key
+from hushrules.reading.cells import (
+    DOUBTFUL_NUMBER,
+    MISSING_WORDS,
+    is_spreadsheet_error,
+    parse_number,
+)
+from hushrules.reading.columns.growing import GrowingArray
+from hushrules.reading.findings import Findings, quoted
+from hushrules.reading.sheet import Expectation, RowNumbers, Sheet, is_blank
+from hushrules.reading.site_file import SiteColumn
+
+Floats = NDArray[np.float64]
+
+_MARK_NAMES = {".": "point", ",": "comma"}
+_CONVERTED_DIGITS = 12  # so that 51 × 0.1 is the 5.1 of another site, not 5.1000000000000005
+
+
+class Example(NamedTuple):
+    row: int
+    text: str
+
+
+class NumberColumn:
+    """Takes a column batch by batch. A cell such as 1,234 waits until all of it has been seen."""
+
+    def __init__(self, name: str, own: SiteColumn, sheet: Sheet, findings: Findings) -> None:
+        self.expectation = Expectation()
+        self.marks: dict[str, Example] = {}  # decimal marks that some cell proves
+        self._name = name
+        self._own = own
+        self._findings = findings
+        self._values = GrowingArray(np.float64, sheet.likely_rows)
+        self._implies_point = sheet.implies_decimal_point
+        self._doubts: dict[str, Example] = {}
+        self._doubtful: dict[str, list[NDArray[np.intp]]] = {".": [], ",": []}
+        self._unreadable: dict[str, tuple[int, int]] = {}  # text: its first row and its count
+        replacements = dict.fromkeys(own.missing, "") | own.recode
+        self._words = dict.fromkeys(MISSING_WORDS, np.nan) | {
+            value_key(old): _value(new)
+            for old, new in replacements.items()
+            if not parse_number(old)
+        }
+        self._codes = {old: new for old, new in replacements.items() if not np.isnan(_value(old))}
+        self._mark = ""
+
+    def add(self, cells: pl.Series, rows: RowNumbers, stored: pl.Series | None) -> None:
+        if stored is not None:
+            cells = pl.select(pl.when(stored.is_null()).then(cells)).to_series()
+        values = self._parse(cells, rows) if cells.dtype == pl.String else cells.cast(pl.Float64)
+        if not np.isnan(self._words[""]):
+            values = values.clone().scatter(np.flatnonzero(is_blank(cells)), self._words[""])
+        if stored is not None:
+            values = stored.fill_null(values)
+        self._values.extend(values.to_numpy())
+
+    def unconverted(self, marks_in_table: Collection[str]) -> Floats:
+        """The numbers as the table means them, before the site's codes and units apply."""
+        values = self._values.values
+        mark = self._mark = self._decimal_mark(values, set(marks_in_table))
+        for separator, example in self._doubts.items():
+            if mark and separator != mark:
+                thousands = np.concatenate(self._doubtful[separator])
+                values[thousands] = np.round(values[thousands] * 1000)
+                if not self._own.decimal:
+                    self._findings.notice(
+                        f"in column {quoted(self._name)}, {quoted(example.text)} is read as "
+                        f"{values[thousands[0]]:.0f}, since other numbers have a decimal "
+                        f"{_MARK_NAMES[mark]}."
+                    )
+        return values
+
+    def finish(self, values: Floats, rows: RowNumbers) -> Floats:
+        for text, (row, count) in self._unreadable.items():
+            self._findings.cell_problem(self._name, row, _not_a_number(text), count)
+        recodes = [(self._holds(values, old), _value(new)) for old, new in self._codes.items()]
+        for matches, new in recodes:
+            values[matches] = new
+        if self._own.scale != 1 or self._own.offset:
+            converted = pl.Series(values) * self._own.scale + self._own.offset
+            values = converted.round_sig_figs(_CONVERTED_DIGITS).to_numpy(writable=True)
+        values += 0.0  # -0 is 0
+        extremes = np.fmax.reduce(values, initial=0), -np.fmin.reduce(values, initial=0)
+        if max(extremes) > limits.MAX_MAGNITUDE:
+            beyond = np.flatnonzero(np.abs(values) > limits.MAX_MAGNITUDE)
+            self._findings.cell_problem(
+                self._name,
+                int(rows[beyond[0]]),
+                f"{values[beyond[0]]:g} is infinite or beyond the limit of "
+                f"±{limits.MAX_MAGNITUDE:g}. Correct or empty the cell, or list the value under "
+                "the column's missing in a site file.",
+                len(beyond),
+            )
+        return values
+
+    def _holds(self, values: Floats, code: str) -> NDArray[np.bool_]:
+        """A code such as 9,999 is read as the column's cells are."""
+        number = parse_number(code)
+        is_grouped = number and number.is_doubtful and self._mark not in ("", number.mark)
+        holds: NDArray[np.bool_] = values == (
+            round(_value(code) * 1000) if is_grouped else _value(code)
+        )
+        return holds
+
+    def _parse(self, cells: pl.Series, rows: RowNumbers) -> pl.Series:
+        text = pl.col("text")
+        frame = pl.DataFrame({"text": cells.str.strip_chars()}).with_columns(
+            value=text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False),
+            mark=pl.when(text.str.contains(",", literal=True))
+            .then(pl.lit(","))
+            .when(text.str.contains(".", literal=True))
+            .then(pl.lit(".")),
+            is_doubtful=text.str.contains(DOUBTFUL_NUMBER),
+        )
+        odd = (frame["value"].is_null() & (frame["text"] != "")).arg_true()
+        if len(odd):
+            frame = self._with_odd_cells(frame, odd, rows)
+        for mark in _MARK_NAMES:
+            marked = frame["mark"] == mark
+            doubtful = (marked & frame["is_doubtful"]).arg_true()
+            proofs = (marked & ~frame["is_doubtful"]).arg_true()
+            for examples, found in ((self._doubts, doubtful), (self.marks, proofs)):
+                if len(found):
+                    examples.setdefault(mark, Example(int(rows[found[0]]), frame["text"][found[0]]))
+            if len(doubtful) and (self._own.decimal or next(iter(self.marks), "")) != mark:
+                self._doubtful[mark].append(doubtful.to_numpy() + np.intp(self._values.size))
+        self._update_expectation()
+        return frame["value"]
+
+    def _with_odd_cells(
+        self, frame: pl.DataFrame, odd: pl.Series, rows: RowNumbers
+    ) -> pl.DataFrame:
+        """Fills in the cells that are not plain numbers, looking at each spelling once."""
+        texts = pl.DataFrame({"text": frame["text"].gather(odd), "index": odd})
+        spellings = texts.group_by("text", maintain_order=True).agg(pl.first("index"), pl.len())
+        meanings = pl.DataFrame(
+            list(self._meanings(spellings, rows)), schema=frame.schema, orient="row"
+        )
+        filled = texts.join(meanings, on="text", maintain_order="left")
+        return frame.with_columns(
+            frame[name].scatter(odd, filled[name]) for name in ("value", "mark", "is_doubtful")
+        )
+
+    def _meanings(
+        self, spellings: pl.DataFrame, rows: RowNumbers
+    ) -> Iterator[tuple[str, float, str, bool]]:
+        for text, index, count in spellings.iter_rows():
+            if number := parse_number(text):
+                yield text, *number
+                continue
+            value = self._words.get(value_key(text))
+            if value is None and (text in self._unreadable or len(self._unreadable) < 1000):
+                row, earlier = self._unreadable.get(text, (int(rows[index]), 0))
+                self._unreadable[text] = row, earlier + count
+            elif value is not None and np.isnan(value) and np.isnan(self._words[""]):
+                self.expectation.missing_word = text
+            yield text, np.nan if value is None else value, "", False
+
+    def _update_expectation(self) -> None:
+        """Text is skipped only where a cell such as 1.234 could not pass unnoticed."""
+        proven = {self._own.decimal, *self.marks} - {""}
+        if proven == {"."}:
+            self.expectation.dtype = pl.Float64
+        else:
+            self.expectation.dtype = pl.String if self.marks or self._doubts else pl.Int64
+
+    def _decimal_mark(self, values: Floats, marks_in_table: set[str]) -> str:
+        """Empty if there is no telling, which is then a problem, or nothing depends on it."""
+        mark = self._own.decimal or min(self.marks, key=self.marks.__getitem__, default="")
+        if clash := next((example for m, example in self.marks.items() if m != mark), None):
+            why = "the site file says" if self._own.decimal else f"row {self.marks[mark].row} shows"
+            self._findings.cell_problem(
+                self._name,
+                clash.row,
+                f"{quoted(clash.text)} does not fit the decimal {_MARK_NAMES[mark]} that {why}. "
+                "Write all of the column's numbers the same way.",
+            )
+            return ""
+        if mark or not self._doubts:
+            return mark
+        if self._doubts.keys() == {"."} and (
+            marks_in_table == {"."} or (self._implies_point and not marks_in_table)
+        ):
+            return "."
+        doubtful = sum(len(part) for parts in self._doubtful.values() for part in parts)
+        if len(marks_in_table) == 1 and doubtful < np.count_nonzero(~np.isnan(values)):
+            return marks_in_table.pop()
+        separator, (row, text) = min(self._doubts.items(), key=lambda item: item[1])
+        other = "," if separator == "." else "."
+        self._findings.cell_problem(
+            self._name,
+            row,
+            f"{quoted(text)} is ambiguous: it could have a thousands separator or a decimal "
+            f'{_MARK_NAMES[separator]}. In a site file, set decimal = "{other}" to read it as '
+            f'{text.replace(separator, "")}, or decimal = "{separator}" to read it as a fraction.',
+        )
+        return ""
+
+
+def _value(code: str) -> float:
+    """A number as a site file spells it; NaN for a word."""
+    if number := parse_number(code):
+        return number.value
+    return float(code) if code.lower().lstrip("+-") in ("inf", "infinity") else np.nan
+
+
+def _not_a_number(text: str) -> str:
+    what = "a spreadsheet error" if is_spreadsheet_error(text) else "not a number"
+    return (
+        f"{quoted(text)} is {what}. Correct or empty the cell, or in a site file list it under "
+        "the column's missing or recode, or its row under skip_rows."
+    )

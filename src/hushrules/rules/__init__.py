@@ -1,0 +1,1 @@
+"""Rules and results: storing, wording, comparing and applying them."""

@@ -1,0 +1,127 @@
+"""The result of a run: the same at every party, and complete without the study."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+
+from hushrules import __version__
+from hushrules.base.documents import convert, read_json
+from hushrules.base.errors import InputError
+from hushrules.base.limits import MAX_MAGNITUDE
+from hushrules.privacy.statement import Passage
+from hushrules.rules.rule import Rule
+from hushrules.study.loading import check_settings
+from hushrules.study.settings import Comparison, Inference, Mining, Privacy
+from hushrules.study.terms import ColumnTerms
+
+FORMAT = 1
+_WANTED = "a rules.json written by hushrules"
+
+
+class Settings(msgspec.Struct, frozen=True):
+    targets: tuple[str, ...]
+    mining: Mining
+    inference: Inference
+    comparison: Comparison
+    privacy: Privacy
+
+
+class GroupRules(msgspec.Struct, frozen=True):
+    """The rules that a group of parties found for `column`, for a party that lacks it."""
+
+    column: str
+    group: tuple[int, ...]
+    given: tuple[str, ...]  # the columns that conditions could use
+    rows: int  # the group's rows in which `column` is known
+    rules: tuple[Rule, ...]
+
+
+class Filling(msgspec.Struct, frozen=True):
+    """How one party filled a column that it lacks."""
+
+    party: int
+    column: str
+    rules: tuple[Rule, ...]
+    mean: float | None  # for rows of a number column on which no rule fires
+
+
+class JointRun(msgspec.Struct, frozen=True):
+    parties: int
+    holders: tuple[int, ...]  # the parties that brought a table
+    names: tuple[str, ...]  # from the study's [[parties]], if it has them
+    privacy_statement: tuple[Passage, ...]
+
+
+class Result(msgspec.Struct, frozen=True, kw_only=True):
+    """Rules, and everything needed to read and apply them."""
+
+    format: int = FORMAT
+    study: str
+    rows: Annotated[int, msgspec.Meta(ge=0)]
+    columns: dict[str, ColumnTerms]
+    rules: tuple[Rule, ...]
+    inferred_columns: tuple[str, ...] = ()
+    fillings: tuple[Filling, ...] = ()
+    group_rules: tuple[GroupRules, ...] = ()
+    settings: Settings
+    fingerprint: str
+    versions: dict[str, str] = msgspec.field(default_factory=lambda: {"hushrules": __version__})
+    joint_run: JointRun | None = None  # None for the cleartext miner
+
+    def __str__(self) -> str:
+        from hushrules.report.terminal import rule_table
+
+        return rule_table(self)
+
+    def _repr_pretty_(self, printer: Any, _: bool) -> None:
+        """What a notebook shows."""
+        printer.text(str(self))
+
+    def to_json(self) -> str:
+        """JSON with one line for each rule and column, so that it reads and compares well."""
+        entries = []
+        for key, value in msgspec.to_builtins(self).items():
+            if key == "columns":
+                lines = [f"{json.dumps(name)}: {json.dumps(item)}" for name, item in value.items()]
+                text = "{\n    " + ",\n    ".join(lines) + "\n  }"
+            elif key in ("rules", "fillings", "group_rules") and value:
+                text = "[\n    " + ",\n    ".join(map(json.dumps, value)) + "\n  ]"
+            else:
+                text = json.dumps(value)
+            entries.append(f'  "{key}": {text}')
+        return "{\n" + ",\n".join(entries) + "\n}\n"
+
+
+def load_result(path: Path) -> Result:
+    """Read a `rules.json`. Raises InputError if it is not one."""
+    return result_from(read_json(path, _WANTED), path)
+
+
+def result_from(document: dict[str, Any], path: Path) -> Result:
+    if "rules" not in document:
+        raise InputError(f"{path} holds no rules. Give {_WANTED}.")
+    if document.get("format") != FORMAT:
+        raise InputError(
+            f"{path}: format is {document.get('format')!r}, but this release reads format "
+            f"{FORMAT}. Give {_WANTED}, or upgrade hushrules if a newer release wrote it."
+        )
+    result = convert(document, Result, str(path))
+    for key in ("mining", "inference", "comparison", "privacy"):
+        check_settings(getattr(result.settings, key), f"{path}: settings.{key}")
+    if problem := _inconsistency(result):
+        raise InputError(f"{path}: {problem}. Restore the file as hushrules wrote it.")
+    return result
+
+
+def _inconsistency(result: Result) -> str | None:
+    for name, terms in result.columns.items():
+        finite = [knot for knot in terms.knots if abs(knot) <= MAX_MAGNITUDE]
+        if len(terms.knots) != len(terms.labels) or list(terms.knots) != sorted(finite):
+            return f"columns.{name} needs finite, rising knots and one label for each"
+    for rule in result.rules:
+        for column, label in (*rule.conditions, rule.target):
+            if label not in result.columns.get(column, ColumnTerms()).names:
+                return f"a rule uses {column} = {label}, which is not among the columns"
+    return None

@@ -1,0 +1,80 @@
+"""A published rule and its quantifier."""
+
+from typing import Annotated, NamedTuple
+
+import msgspec
+
+from hushrules.study.terms import ramp
+
+Term = tuple[str, str]  # column and label
+Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
+
+FIGURES = ("p", "c", "base")
+
+_CURVES = (
+    ("Almost all", 0.85, 0.75, 0.95),
+    ("Most", 0.7, 0.5, 0.9),
+    ("More than about 50%", 0.5, 0.35, 0.65),
+)
+
+
+class Figure(NamedTuple):
+    """A ratio as published: rounded down to a whole number of steps of 10^-digits."""
+
+    steps: int
+    is_lower_bound: bool
+
+
+class Rule(msgspec.Struct, frozen=True, rename={"conditions": "if", "target": "then"}):
+    conditions: Annotated[tuple[Term, ...], msgspec.Meta(min_length=1)]
+    target: Term
+    quantifier: str
+    fit: Share
+    p: Share
+    c: Share
+    base: Share
+    lower_bounds: tuple[str, ...] = ()
+
+    @classmethod
+    def of(
+        cls, conditions: tuple[Term, ...], target: Term, figures: list[Figure], digits: int
+    ) -> "Rule":
+        p, c, base = (figure.steps / 10**digits for figure in figures)
+        bounded = (n for n, figure in zip(FIGURES, figures, strict=True) if figure.is_lower_bound)
+        return cls(conditions, target, *quantify(p), p, c, base, tuple(bounded))
+
+    @property
+    def lift(self) -> float | None:
+        """P over the base rate, from the published figures; None if the base rounds to 0."""
+        return self.p / self.base if self.base else None
+
+    @property
+    def premise(self) -> str:
+        return " and ".join(map(term_text, self.conditions))
+
+    @property
+    def how_many(self) -> str:
+        """The quantifier, as it stands before "rows"."""
+        return self.quantifier + " of" * self.quantifier.endswith("%")
+
+    def sentence(self) -> str:
+        return f"{self.how_many} rows with {self.premise} are {term_text(self.target)}"
+
+    def figure_text(self, name: str, digits: int) -> str:
+        """One of FIGURES, with ≥ before it if it is a lower bound."""
+        return f"{'≥ ' if name in self.lower_bounds else ''}{getattr(self, name):.{digits}f}"
+
+
+def term_text(term: Term) -> str:
+    return f"{term[0]} = {term[1]}"
+
+
+def quantify(p: float) -> tuple[str, float]:
+    """The quantifier with the highest rank × fit for this proportion, and its fit."""
+    if p == 1:
+        return "All", 1.0
+    if p < 0.5:
+        return "Some", 1.0
+    fits = [(name, rank, float(ramp(p, low, high))) for name, rank, low, high in _CURVES]
+    name, _, fit = max(fits, key=lambda choice: choice[1] * choice[2])
+    return name, round(fit, 6)

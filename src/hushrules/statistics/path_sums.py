@@ -1,0 +1,166 @@
+"""Local sums: one party's share of every a, b and b0, as exact blocked matrix products."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
+
+from hushrules.study.table import Table, is_known
+from hushrules.study.terms import GRID, Vocabulary
+
+# Blocks of memberships and of weights this large fit in the processor's cache together. A block's
+# sums stay far below 2^53, so float64 products are exact.
+_BLOCK_ROWS = 1024
+_BLOCK_PATHS = 64
+_GATHER_CELLS = 1 << 20
+
+# Multiplying by this instead of 1/GRID moves exact halves up and nothing else across a boundary,
+# so one pass of rint rounds as the method says.
+_TO_GRID = (1 + 2.0**-45) / GRID
+
+Floats = NDArray[np.float64]
+Sums = NDArray[np.int64]
+Path = tuple[int, ...]
+Wanted = dict[int | None, NDArray[np.intp]]  # by target: rows of the sums, and their paths' places
+Group = tuple[int, ...] | None  # the parties whose rows count; None is all of them
+
+
+class Weighing(NamedTuple):
+    """A weight for each row that knows `column`: its membership in `path`, and in `target`."""
+
+    group: Group
+    column: str
+    target: int | None  # None for the sums a, a term of `column` for the sums b
+    path: Path
+
+
+def weighing_path(path: Path) -> Path:
+    """One spelling for paths with equal weights: only the first two factors commute."""
+    return (path[1], path[0], *path[2:]) if len(path) > 1 and path[0] > path[1] else path
+
+
+class LocalSums:
+    """The memberships of the party with this index, ready to be summed."""
+
+    def __init__(self, table: Table, vocabulary: Vocabulary, party: int) -> None:
+        self._table = table
+        self._vocabulary = vocabulary
+        self._party = party
+        self._threads = ThreadpoolController()
+        self._fuzzy = {
+            name: table.memberships(name, terms)
+            for name, terms in vocabulary.columns.items()
+            if terms.knots
+        }
+
+    def __call__(self, weighings: Sequence[Weighing]) -> Sums:
+        """For each weighing, Σ weight·m for every term m, and last for m = 1."""
+        sums = np.zeros((len(weighings), len(self._vocabulary) + 1), np.int64)
+        by_column = defaultdict(list)
+        for index, weighing in enumerate(weighings):
+            if weighing.group is None or self._party in weighing.group:
+                by_column[weighing.column].append(index)
+        for column, indices in by_column.items():
+            paths = sorted({weighings[index].path for index in indices})
+            place = {path: position for position, path in enumerate(paths)}
+            places = defaultdict(list)
+            for index in indices:
+                places[weighings[index].target].append((index, place[weighings[index].path]))
+            wanted = {target: np.array(pairs).T for target, pairs in places.items()}
+            add = self._add_fuzzy if column in self._fuzzy else self._add_crisp
+            # Products this small gain nothing from threads, which stall badly on a busy machine.
+            with self._threads.limit(limits=1, user_api="blas"):
+                add(sums, column, paths, wanted)
+        return sums
+
+    def _add_crisp(self, sums: Sums, column: str, paths: list[Path], wanted: Wanted) -> None:
+        """For a category, b sums the rows of one value and a all of them: one product for both."""
+        plans = _plans(paths)
+        for code, term in enumerate(self._vocabulary.spans[column]):
+            total = np.zeros((len(paths), sums.shape[1]), np.int64)
+            for memberships in self._blocks(self._table.columns[column] == code):
+                for chunk, weights in _weights(plans, memberships):
+                    total[chunk] += (weights @ memberships.T).astype(np.int64)
+            for target in wanted.keys() & {None, term}:
+                indices, places = wanted[target]
+                sums[indices] += total[places]
+
+    def _add_fuzzy(self, sums: Sums, column: str, paths: list[Path], wanted: Wanted) -> None:
+        plans = _plans(paths)
+        selections = defaultdict(list)
+        for target, (indices, places) in wanted.items():
+            for number in np.unique(places // _BLOCK_PATHS):
+                inside = places // _BLOCK_PATHS == number
+                selections[number].append((target, indices[inside], places[inside] % _BLOCK_PATHS))
+        for memberships in self._blocks(is_known(self._table.columns[column])):
+            for number, (_, weights) in enumerate(_weights(plans, memberships)):
+                for target, indices, places in selections[number]:
+                    chosen = weights[places]
+                    if target is not None:
+                        chosen *= memberships[target] * _TO_GRID
+                        np.rint(chosen, out=chosen)
+                    sums[indices] += (chosen @ memberships.T).astype(np.int64)
+
+    def _blocks(self, selected: NDArray[np.bool_]) -> Iterator[Floats]:
+        """Memberships of the selected rows, terms by rows, with a last term that is always 1."""
+        rows = np.flatnonzero(selected)
+        height = len(self._vocabulary) + 1
+        step = max(_GATHER_CELLS // height // _BLOCK_ROWS, 1) * _BLOCK_ROWS
+        for start in range(0, len(rows), step):
+            some = rows[start : start + step]
+            gathered = np.empty((height, len(some)), np.float32)
+            gathered[-1] = GRID
+            for name, span in self._vocabulary.spans.items():
+                out = gathered[span.start : span.stop]
+                if name in self._fuzzy:
+                    self._fuzzy[name].take(some, axis=1, out=out, mode="clip")
+                elif span:
+                    terms = self._vocabulary.columns[name]
+                    out[:] = terms.memberships(self._table.columns[name][some])
+            for offset in range(0, len(some), _BLOCK_ROWS):
+                yield gathered[:, offset : offset + _BLOCK_ROWS].astype(np.float64)
+
+
+class _Run(NamedTuple):
+    """Paths that differ only in their last term, and count through consecutive terms there."""
+
+    stem: Path
+    last_terms: slice
+    places: slice
+
+
+def _plans(paths: list[Path]) -> list[list[_Run]]:
+    """Cut sorted paths into chunks, and each chunk into runs that one multiplication weighs."""
+    plans = []
+    for start in range(0, len(paths), _BLOCK_PATHS):
+        runs: list[_Run] = []
+        for place, path in enumerate(paths[start : start + _BLOCK_PATHS]):
+            stem, last = path[:-1], path[-1] if path else -1
+            first_term, first_place = last, place
+            if runs and runs[-1].stem == stem and runs[-1].last_terms.stop == last:
+                run = runs.pop()
+                first_term, first_place = run.last_terms.start, run.places.start
+            last_terms = slice(first_term, last + 1) if path else slice(-1, None)
+            runs.append(_Run(stem, last_terms, slice(first_place, place + 1)))
+        plans.append(runs)
+    return plans
+
+
+def _weights(plans: list[list[_Run]], memberships: Floats) -> Iterator[tuple[slice, Floats]]:
+    """Each chunk's place among the paths, and its weights until the next chunk is asked for."""
+    buffer = np.empty((_BLOCK_PATHS, memberships.shape[1]))
+    for number, runs in enumerate(plans):
+        stem: Path | None = None
+        for run in runs:
+            if run.stem != stem:
+                stem = run.stem
+                factor = memberships[stem[0] if stem else -1] * _TO_GRID
+                for term in stem[1:]:
+                    factor = np.rint(factor * memberships[term]) * _TO_GRID
+            np.multiply(memberships[run.last_terms], factor, out=buffer[run.places])
+        weights = buffer[: runs[-1].places.stop]
+        start = number * _BLOCK_PATHS
+        yield slice(start, start + len(weights)), np.rint(weights, out=weights)

@@ -1,0 +1,231 @@
+"""Loading and validating a study."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from hushrules.base import limits
+from hushrules.base.documents import Section, convert, parse_toml, read_text
+from hushrules.base.errors import InputError
+from hushrules.base.spelling import name_key, value_key
+from hushrules.study.settings import (
+    OTHER,
+    Collaboration,
+    Column,
+    Comparison,
+    Inference,
+    Member,
+    Mining,
+    Privacy,
+    Study,
+    exact,
+    split_address,
+)
+
+_SECTIONS: dict[str, type[Section]] = {
+    "mining": Mining,
+    "inference": Inference,
+    "comparison": Comparison,
+    "privacy": Privacy,
+    "collaboration": Collaboration,
+}
+_RANGES = {
+    "min_proportion": (0, 1),
+    "min_coverage": (0, 1),
+    "min_similarity": (0, 1),
+    "min_lift": (0, 1_000_000),
+    "weights": (0, 1),
+    "max_conditions": (1, 10),
+    "min_rows": (0, 1_000_000),
+    "digits": (1, 9),
+    "ridge": (1e-6, 1000),
+    "anchors": (2, 500),
+    "steps": (1, 100),
+    "seed": (0, 2**32 - 1),
+    "dimensions": (1, limits.MAX_COLUMNS),
+    "first_anchors": (10, 5000),
+    "second_anchors": (10, 5000),
+}
+_CHOICES = {
+    "partition": ("quantile", "range", "mean"),
+    "absent_columns": ("skip", "infer"),
+    "reveal": ("rules", "decisions"),
+    "method": ("secure", "hub"),
+}
+_MAX_DECIMALS = 18  # a setting's denominator adds to the bit length of every comparison
+_DEFAULT_LABELS = {2: ("small", "large"), 3: ("small", "middle", "large")}
+_PEM = re.compile(r"-----BEGIN CERTIFICATE-----([A-Za-z0-9+/=\s]+)-----END CERTIFICATE-----")
+
+
+def load_study(path: str | os.PathLike[str]) -> Study:
+    """Read a study file. Raises InputError, naming the key, if it is wrong."""
+    file = Path(path)
+    return parse_study(read_text(file), str(file), file.parent)
+
+
+def parse_study(
+    document: str | Mapping[str, Any], source: str = "the study", folder: Path = Path()
+) -> Study:
+    """A study from TOML text or the same as a dictionary. Certificates are found from `folder`."""
+    raw = parse_toml(document, source) if isinstance(document, str) else dict(document)
+    if isinstance(raw.get("format"), int) and raw["format"] != 1:
+        raise InputError(
+            f"{source}: format is {raw['format']!r}, but this release reads format = 1. "
+            "Upgrade hushrules if a newer release wrote the file."
+        )
+    for key, kind in _SECTIONS.items():
+        raw[key] = convert(raw.get(key, {}), kind, source, key)
+        check_settings(raw[key], f"{source}: {key}")
+    raw["columns"] = _columns(raw.get("columns"), source)
+    study = convert(raw, Study, source)
+    if "targets" in raw and not study.targets:
+        raise InputError(f"{source}: targets is empty. Name a column, or remove the key for all.")
+    study = study.with_targets(study.targets, f"{source}: targets")
+    return replace(study, parties=_members(study.parties, source, folder))
+
+
+def check_settings(section: Any, where: str) -> None:
+    for key in section.__struct_fields__:
+        setting = getattr(section, key)
+        if key in _CHOICES and setting not in _CHOICES[key]:
+            choices = " or ".join(f'"{choice}"' for choice in _CHOICES[key])
+            raise InputError(f'{where}.{key} is "{setting}". Use {choices}.')
+        if key not in _RANGES or setting is None:
+            continue
+        low, high = _RANGES[key]
+        for number in setting if isinstance(setting, tuple) else [setting]:
+            if not low <= number <= high:
+                hint = " (50% is written 0.5)" if high == 1 else ""
+                raise InputError(
+                    f"{where}.{key} has {number:g}. Use a value from {low} to {high:,}{hint}."
+                )
+            if exact(number).denominator > 10**_MAX_DECIMALS:
+                raise InputError(f"{where}.{key} has over {_MAX_DECIMALS} decimals. Round it.")
+
+
+def _columns(raw: object, source: str) -> dict[str, Column]:
+    if not isinstance(raw, Mapping) or len(raw) < 2:
+        raise InputError(
+            f"{source}: columns: a study needs at least two [columns.NAME] tables. "
+            "`hushrules init FILE` drafts them."
+        )
+    if len(raw) > limits.MAX_COLUMNS:
+        raise InputError(
+            f"{source}: columns: {len(raw):,} columns, and the limit is {limits.MAX_COLUMNS:,}. "
+            "Leave some out."
+        )
+    _refuse_repeats(raw, name_key, f"{source}: columns")
+    columns = {name: _column(column, source, f"columns.{name}") for name, column in raw.items()}
+    terms = sum(column.term_count for column in columns.values())
+    if terms > limits.MAX_TERMS:
+        raise InputError(
+            f"{source}: columns: {terms:,} terms, and the limit is {limits.MAX_TERMS:,}. "
+            "Leave out columns, or list fewer values and set other = true."
+        )
+    return columns
+
+
+def _column(raw: Any, source: str, key: str) -> Column:
+    if isinstance(raw, dict) and isinstance(raw.get("values"), list | tuple):
+        raw = raw | {"values": [_spelled(value) for value in raw["values"]]}
+    column = convert(raw, Column, source, key)
+    where = f"{source}: {key}"
+    if column.type not in ("number", "category"):
+        raise InputError(f'{where}.type is "{column.type}". Use "number" or "category".')
+    for misplaced in ("values", "other") if column.is_number else ("knots", "labels"):
+        if getattr(column, misplaced):
+            raise InputError(
+                f"{where}.{misplaced} does not apply to a {column.type}. "
+                "Remove it or change the type."
+            )
+    if column.is_number:
+        return _number_column(column, where)
+    if not column.values:
+        raise InputError(f'{where}.values is missing. List them, as in values = ["no", "yes"].')
+    if column.other and OTHER in map(value_key, column.values):
+        raise InputError(f'{where}.values lists "{OTHER}", which other = true adds. Remove it.')
+    _refuse_repeats(column.values, value_key, f"{where}.values")
+    return column
+
+
+def _spelled(value: object) -> object:
+    """Codes and flags may be listed without quotes."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    return repr(value).removesuffix(".0") if isinstance(value, int | float) else value
+
+
+def _number_column(column: Column, where: str) -> Column:
+    knots = tuple(knot + 0.0 for knot in column.knots)  # -0.0 and 0.0 share a fingerprint
+    if not knots and not column.labels:
+        return column
+    if (
+        len(knots) < 2
+        or not all(abs(knot) <= limits.MAX_MAGNITUDE for knot in knots)
+        or not all(low < high for low, high in pairwise(knots))
+    ):
+        raise InputError(f"{where}.knots must list two or more finite numbers, increasing.")
+    labels = column.labels or _DEFAULT_LABELS.get(len(knots), ())
+    if len(labels) != len(knots):
+        raise InputError(f"{where}.labels must list one label for each of the {len(knots)} knots.")
+    _refuse_repeats(labels, name_key, f"{where}.labels")
+    return replace(column, knots=knots, labels=labels)
+
+
+def _members(members: tuple[Member, ...], source: str, folder: Path) -> tuple[Member, ...]:
+    if not members:
+        return ()
+    check_party_count(len(members), f"{source}: parties")
+    _refuse_repeats((member.name for member in members), name_key, f"{source}: parties: name")
+    _refuse_repeats((member.address for member in members), str, f"{source}: parties: address")
+    loaded: list[Member] = []
+    for index, member in enumerate(members):
+        where = f"{source}: parties[{index}]"
+        if not split_address(member.address):
+            raise InputError(f'{where}.address is "{member.address}". Write it as "host:port".')
+        try:
+            pem = _PEM.search(read_text(folder / member.certificate))
+        except InputError as error:
+            raise InputError(f"{where}.certificate: {error}") from None
+        if not pem:
+            raise InputError(
+                f"{where}.certificate: {member.certificate} holds no PEM certificate. "
+                "Use the .crt file from `hushrules keygen`."
+            )
+        certificate = "".join(pem[1].split())
+        if any(certificate == earlier.certificate for earlier in loaded):
+            raise InputError(
+                f"{where}.certificate is also another party's. "
+                "Each party makes its own with `hushrules keygen`."
+            )
+        loaded.append(replace(member, certificate=certificate))
+    return tuple(loaded)
+
+
+def check_party_count(count: int, where: str) -> None:
+    if count < limits.MIN_PARTIES:
+        raise InputError(
+            f"{where}: a joint run needs at least {limits.MIN_PARTIES} parties, because with "
+            "fewer a share is the secret itself. Add a party that holds no data."
+        )
+    if count > limits.MAX_PARTIES:
+        raise InputError(
+            f"{where}: {count} parties, and the limit is {limits.MAX_PARTIES}. Use fewer."
+        )
+
+
+def _refuse_repeats(items: Iterable[str], key: Callable[[str], str], where: str) -> None:
+    seen: dict[str, str] = {}
+    for item in items:
+        if not key(item):
+            raise InputError(f"{where} has a blank entry. Name it or remove it.")
+        if key(item) in seen:
+            raise InputError(
+                f'{where}: "{seen[key(item)]}" and "{item}" are the same. Remove or change one.'
+            )
+        seen[key(item)] = item

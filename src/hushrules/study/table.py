@@ -1,0 +1,55 @@
+"""One party's rows, as the study reads them."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hushrules.study.settings import Column, Study
+from hushrules.study.terms import ColumnTerms
+
+MISSING_CODE = -1
+
+
+@dataclass(frozen=True)
+class Table:
+    """Every study column, in study order.
+
+    A number column is float64, with NaN for a missing value. A category column is int16: a
+    position in `Column.categories`, or MISSING_CODE. An absent column is missing throughout.
+    """
+
+    columns: dict[str, NDArray[Any]]
+    absent: frozenset[str] = frozenset()
+    notices: tuple[str, ...] = ()  # for this site's eyes only
+    row_numbers: NDArray[np.uint32] | None = None  # in the source, as its reader's messages count
+    _memberships: dict[tuple[str, ColumnTerms], NDArray[np.float32]] = field(
+        default_factory=dict, init=False, repr=False, compare=False
+    )
+
+    def memberships(self, column: str, terms: ColumnTerms) -> NDArray[np.float32]:
+        """Worked out once, since a joint run's private view needs them again."""
+        if (column, terms) not in self._memberships:
+            self._memberships[column, terms] = terms.memberships(self.columns[column])
+        return self._memberships[column, terms]
+
+    @property
+    def rows(self) -> int:
+        return len(next(iter(self.columns.values())))
+
+    @classmethod
+    def empty(cls, study: Study) -> "Table":
+        """What a party without data computes on."""
+        columns = {name: missing_values(column, 0) for name, column in study.columns.items()}
+        return cls(columns, frozenset(columns))
+
+
+def missing_values(column: Column, rows: int) -> NDArray[Any]:
+    return np.full(rows, np.nan) if column.is_number else np.full(rows, MISSING_CODE, np.int16)
+
+
+def is_known(values: NDArray[Any]) -> NDArray[np.bool_]:
+    known: NDArray[np.bool_]
+    known = ~np.isnan(values) if values.dtype.kind == "f" else values != MISSING_CODE
+    return known

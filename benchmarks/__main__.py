@@ -18,11 +18,8 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--out", type=Path, default=Path("build/benchmarks"), metavar="DIR")
     parser.add_argument("--repeats", type=int, default=3, help="runs to take the median of")
-    parser.add_argument("--heart", type=Path, metavar="DIR", help="the UCI processed.*.data files")
     parser.add_argument("--spu", type=Path, metavar="ENV", help="an environment that has spu")
     options = parser.parse_args()
-    if options.heart and not list(options.heart.glob("processed.*.data")):
-        parser.error(f"--heart: {options.heart} holds no processed.*.data files")
     if options.spu and not options.spu.exists():
         parser.error(f"--spu: there is no {options.spu}")
     if options.repeats < 1:
@@ -43,13 +40,13 @@ def main() -> None:
 def _measure(part: str, scratch: Path, options: argparse.Namespace) -> str:
     notify(f"Measuring {part}")
     if part == "speed":
-        return speed.measure(scratch, options.out, options.repeats, options.heart, options.spu)
+        return speed.measure(scratch, options.out, options.repeats, options.spu)
     if part == "insight":
-        return insight.measure(scratch, options.heart)
+        return insight.measure()
     if part == "collaboration":
         from benchmarks import collaboration
 
-        hospitals = "\n" + collaboration.measure_heart(options.heart) if options.heart else ""
+        hospitals = "\n" + collaboration.measure_heart()
         return "## Collaboration\n\n" + collaboration.measure(options.out) + hospitals
     return "## Reading\n\n" + markdown(
         [

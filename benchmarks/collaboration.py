@@ -18,13 +18,17 @@ from sklearn.datasets import load_digits  # type: ignore[import-untyped]
 
 import hushrules
 from benchmarks.runs import markdown
-from benchmarks.workloads import HEART_SITES
+from hushrules.base.arrays import Floats
 from hushrules.collaboration import hub_method, reference
 from hushrules.collaboration.abstraction import draw_abstraction
-from hushrules.collaboration.features import Floats, labels_of, take
+from hushrules.collaboration.features import labels_of, take
+from hushrules.collaboration.hub_run import HubRun, Post
 from hushrules.collaboration.kernel import fit_ridge
-from hushrules.examples import HEART_FOLDER
+from hushrules.collaboration.scaling import joint_space
+from hushrules.examples import HEART_STUDY, HEART_TABLES
 from hushrules.reading.reader import read_table
+from hushrules.statistics.clear import finish
+from hushrules.statistics.joint import Joint
 from hushrules.study.loading import load_study, parse_study
 from hushrules.study.settings import Study
 from hushrules.study.table import Table
@@ -75,9 +79,12 @@ def _through_hub(
     study: Study, tables: Sequence[Table], held_out: Table, random: np.random.Generator
 ) -> tuple[float, float]:
     """Ordinary collaboration, which keeps the abstractions, and the hub method after it."""
-    space = reference.joint_space(study, tables)
+    joint = Joint.pooled(tables)
+    space = finish(joint_space(study, joint))
     encoded = [space.encode(table) for table in tables]
-    anchors = reference.draw_anchors(space, encoded, random)
+    run = HubRun(study, joint, Post(), lambda: random)
+    steps = (run.share_first_anchors, run.share_second_anchors)
+    anchors = hub_method.Anchors(*(finish(step(space, dict(enumerate(encoded)))) for step in steps))
     abstractions, submissions = [], []
     for rows, table in zip(encoded, tables, strict=True):
         labels = labels_of(study, table)
@@ -192,24 +199,24 @@ def measure(folder: Path) -> str:
         return _three_processes(Path(scratch)) + "\n" + _patent_figure(folder)
 
 
-def measure_heart(data: Path) -> str:
-    """Real runs in which each hospital holds out a third of its rows. `data` has UCI's files."""
+def measure_heart() -> str:
+    """Real runs in which each hospital holds out a third of its rows."""
     rows = []
     for ridge in (0.01, 1):
-        percents = 100 * np.mean([_heart_accuracies(data, ridge, seed) for seed in SEEDS], axis=0)
-        for name, own in zip(HEART_SITES, percents, strict=True):
-            rows.append([name, str(ridge), *(f"{value:.1f}" for value in own)])
+        percents = 100 * np.mean([_heart_accuracies(ridge, seed) for seed in SEEDS], axis=0)
+        for site, own in zip(HEART_TABLES, percents, strict=True):
+            rows.append([site.stem, str(ridge), *(f"{value:.1f}" for value in own)])
     ways = ["Its commoner class", "Alone", "Together, secure", "Together, hub"]
     return markdown(["Hospital", "`ridge`", *ways], rows)
 
 
-def _heart_accuracies(data: Path, ridge: float, seed: int) -> list[list[float]]:
+def _heart_accuracies(ridge: float, seed: int) -> list[list[float]]:
     with tempfile.TemporaryDirectory() as scratch:
-        kept, held_out = split_heart(data, Path(scratch), seed)
+        kept, held_out = split_heart(Path(scratch), seed)
         study, runs = Path(scratch, "study.toml"), []
         for method in ("secure", "hub"):
             settings = f'[collaboration]\nmethod = "{method}"\nridge = {ridge}\nseed = {seed}\n'
-            study.write_text((HEART_FOLDER / "study.toml").read_text() + settings)
+            study.write_text(HEART_STUDY.read_text() + settings)
             _, printed = _timed(
                 "-m", "protocols.collaborate", "-M", len(kept) + (method == "hub"), "--json",
                 "--study", study, "--data", *kept, "--held-out", *held_out,
@@ -233,13 +240,15 @@ def _heart_accuracies(data: Path, ridge: float, seed: int) -> list[list[float]]:
     ]
 
 
-def split_heart(data: Path, folder: Path, seed: int) -> tuple[list[Path], list[Path]]:
+def split_heart(folder: Path, seed: int) -> tuple[list[Path], list[Path]]:
     """The hospitals' site files for two thirds of their rows, and for the other third."""
     random = np.random.default_rng(seed)
-    kept, held_out = (shutil.copytree(HEART_FOLDER, folder / part) for part in ("kept", "held-out"))
-    for source in sorted(data.glob("processed.*.data")):
+    kept, held_out = (
+        shutil.copytree(HEART_STUDY.parent, folder / part) for part in ("kept", "held-out")
+    )
+    for source in sorted(HEART_STUDY.parent.glob("processed.*.data")):
         lines = random.permutation(source.read_text().split())
         (held_out / source.name).write_text("\n".join(lines[: len(lines) // 3]))
         (kept / source.name).write_text("\n".join(lines[len(lines) // 3 :]))
-    names = [f"{name}.toml" for name in HEART_SITES]
+    names = [site.name for site in HEART_TABLES]
     return [kept / name for name in names], [held_out / name for name in names]

@@ -1,16 +1,14 @@
 """How good the answers are: inferring absent columns, and rules applied to another hospital."""
 
-from pathlib import Path
 from statistics import mean, stdev
 
 import numpy as np
 from msgspec.structs import replace
 
 import hushrules
-from benchmarks import workloads
 from benchmarks.runs import markdown
-from hushrules.examples import IRIS_STUDY, IRIS_TABLES
-from hushrules.mining.reference import mine_tables
+from hushrules.examples import HEART_STUDY, HEART_TABLES, IRIS_STUDY, IRIS_TABLES
+from hushrules.mining.job import mine_tables
 from hushrules.reading.reader import read_table
 from hushrules.rules.result import Result
 from hushrules.rules.similarity import compare_rules
@@ -73,10 +71,10 @@ def by_target(first: Result, second: Result) -> dict[str, float]:
     }
 
 
-def held_out_hospitals(scratch: Path, data: Path) -> dict[str, dict[str, float]]:
+def held_out_hospitals() -> dict[str, dict[str, float]]:
     """For each hospital, how the rules from the other three do on its rows."""
-    sites = workloads.heart(scratch, data).tables
-    study = hushrules.load_study(scratch / "study.toml")
+    sites = HEART_TABLES
+    study = hushrules.load_study(HEART_STUDY)
     figures = {}
     for site in sites:
         others = [other for other in sites if other != site]
@@ -92,7 +90,7 @@ def held_out_hospitals(scratch: Path, data: Path) -> dict[str, dict[str, float]]
     return figures
 
 
-def measure(scratch: Path, heart: Path | None) -> str:
+def measure() -> str:
     text = "## Absent columns\n\n" + markdown(
         ["`absent_columns`", "Mean similarity", "Standard deviation"],
         [
@@ -100,18 +98,17 @@ def measure(scratch: Path, heart: Path | None) -> str:
             for setting, found in absent_columns().items()
         ],
     )
-    if heart:
-        text += "\n## Rules from three hospitals, applied to the fourth\n\n" + markdown(
-            [
-                "Held out",
-                "Answered",
-                "Accuracy",
-                "Majority class of the three",
-                "Its own majority class",
-            ],
-            [
-                [site, *(f"{share:.1%}" for share in figures.values())]
-                for site, figures in held_out_hospitals(scratch, heart).items()
-            ],
-        )
+    text += "\n## Rules from three hospitals, applied to the fourth\n\n" + markdown(
+        [
+            "Held out",
+            "Answered",
+            "Accuracy",
+            "Majority class of the three",
+            "Its own majority class",
+        ],
+        [
+            [site, *(f"{share:.1%}" for share in figures.values())]
+            for site, figures in held_out_hospitals().items()
+        ],
+    )
     return text

@@ -5,13 +5,14 @@ from operator import mul
 from typing import Any
 
 from protocols.mine import MiningJob
-from protocols.running.command import Outcome, Site, main
+from protocols.running.command import main
+from protocols.running.job import Context, Outcome
 
 
 class OnMpyc(MiningJob):
     module = "benchmarks.mine_on_mpyc"
 
-    async def run(self, party: Any, site: Site) -> Outcome:
+    async def run(self, context: Context) -> Outcome:
         from protocols.shares import comparison
 
         def all_hold(runtime: Any, margins: Any) -> Any:
@@ -24,10 +25,10 @@ class OnMpyc(MiningJob):
 
             return comparison.Verdicts(verdicts.shape, exchange, verdicts, type(verdicts))
 
-        party.runtime._rerandomised = lambda products: products  # our guard would slow MPyC down
+        context.party.runtime._rerandomised = lambda products: products  # it would slow MPyC down
         comparison.all_hold = all_hold
         comparison.as_integers = lambda runtime, verdicts: verdicts.shares
-        return await super().run(party, site)
+        return await super().run(context)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The cost of mining: one table of every run, its phases, the targets, and plots."""
+"""The cost of mining: one table of every run, its phases, the ratios, and plots."""
 
 import json
 import subprocess
@@ -20,12 +20,13 @@ _SWEEP_ROWS = 10_000
 _DELAYED_HEART = "heart, round trip 100 ms"  # only slow links give an exact count of rounds
 
 
-def measure(scratch: Path, out: Path, repeats: int, heart: Path | None, spu: Path | None) -> str:
+def measure(scratch: Path, out: Path, repeats: int, spu: Path | None) -> str:
     named = {
         "iris": workloads.iris(),
         "wine, class": workloads.wine(scratch, all_targets=False),
         "wine, all targets": workloads.wine(scratch, all_targets=True),
-    } | ({"heart": workloads.heart(scratch, heart)} if heart else {})
+        "heart": workloads.heart(),
+    }
     runs = {}
     for name, workload in named.items():
         notify(f"Mining {name}")
@@ -33,8 +34,7 @@ def measure(scratch: Path, out: Path, repeats: int, heart: Path | None, spu: Pat
     notify("Mining wine on MPyC's comparison")
     on_ours = partial(mine, named["wine, all targets"], "decisions")
     wine = side_by_side({"ours": on_ours, "mpyc": partial(on_ours, "benchmarks.mine_on_mpyc")}, 1)
-    if heart:
-        runs[_DELAYED_HEART] = _delayed(named["heart"], 100)
+    runs[_DELAYED_HEART] = _delayed(named["heart"], 100)
     sweeps = _sweeps(scratch, repeats)
     _plot(sweeps, out / "scaling.png")
     comparisons = _comparisons(spu)
@@ -46,7 +46,7 @@ def measure(scratch: Path, out: Path, repeats: int, heart: Path | None, spu: Pat
     }
     return "\n".join(
         [
-            "## Targets\n\n" + _target_table(comparisons, wine, runs, sweeps["rows"]),
+            "## Ratios\n\n" + _ratio_table(comparisons, wine, runs, sweeps["rows"]),
             "## One comparison\n\n" + _comparison_table(comparisons),
             "## Whole runs\n\n" + _run_table(everything) + "\n![Time by size](scaling.png)\n",
             "## By phase\n\n" + _phase_table(by_phase),
@@ -107,7 +107,7 @@ def _comparison_table(costs: dict[str, dict[str, float]]) -> str:
     )
 
 
-def _target_table(
+def _ratio_table(
     costs: dict[str, dict[str, float]], wine: Runs, runs: dict[str, Runs], rows: dict[int, Runs]
 ) -> str:
     def faster(verdict: str) -> str:
@@ -131,29 +131,21 @@ def _target_table(
     wine_class = runs["wine, class"]["decisions"]
     peak = max(rows[MILLION][mode].peak_bytes for mode in MODES[1:])
     table = [
-        ["64-bit comparisons, opened, against MPyC's", faster("opened"), "50", "200"],
-        ["The same, kept secret", faster("secret"), "25", "100"],
-        ["Wine, all targets, `decisions`, against MPyC's comparison", wine_ratio, "10", "30"],
+        ["64-bit comparisons, opened, against MPyC's", faster("opened")],
+        ["The same, kept secret", faster("secret")],
+        ["Wine, all targets, `decisions`, against MPyC's comparison", wine_ratio],
         [
             "Wine, class, `decisions`: comparisons to search, and to publish",
             f"{wine_class.total('comparisons', ['checks']):,} and "
             f"{wine_class.total('comparisons', ['publishing']):,}",
-            "2,000",
-            "",
         ],
-        ["1,000,000 × 14, `decisions`, against cleartext", slower("decisions"), "2", "1.2"],
-        ["The same, `rules`", slower("rules"), "10", "5"],
-        ["The same, peak memory of a party", f"{peak / 1e6:.0f} MB", "1,000", ""],
-        *(
-            [f"10,000,000 rows against 1,000,000, `{mode}`", growth(mode), "11, +20%", ""]
-            for mode in MODES[1:]
-        ),
+        ["1,000,000 × 14, `decisions`, against cleartext", slower("decisions")],
+        ["The same, `rules`", slower("rules")],
+        ["The same, peak memory of a party", f"{peak / 1e6:.0f} MB"],
+        *([f"10,000,000 rows against 1,000,000, `{mode}`", growth(mode)] for mode in MODES[1:]),
+        ["Heart with defaults, rounds", str(runs[_DELAYED_HEART]["rules"].rounds)],
     ]
-    if "heart" in runs:
-        table.append(
-            ["Heart with defaults, rounds", str(runs[_DELAYED_HEART]["rules"].rounds), "800", "300"]
-        )
-    return markdown(["Work", "Measured", "Must reach", "Aim"], table)
+    return markdown(["Work", "Measured"], table)
 
 
 def _run_table(everything: dict[str, Runs]) -> str:

@@ -1,15 +1,12 @@
 """The studies and tables that the benchmarks mine."""
 
-import shutil
 from pathlib import Path
 
 import polars as pl
 
 from benchmarks.runs import REPO, Workload
 from benchmarks.tables import study_text, write_table
-from hushrules.examples import HEART_FOLDER, IRIS_STUDY, IRIS_TABLES
-
-HEART_SITES = ("cleveland", "hungary", "switzerland", "va")
+from hushrules.examples import HEART_STUDY, HEART_TABLES, IRIS_STUDY, IRIS_TABLES
 
 
 def iris() -> Workload:
@@ -33,11 +30,9 @@ def wine(folder: Path, all_targets: bool) -> Workload:
     return Workload(study, tables)
 
 
-def heart(folder: Path, data: Path) -> Workload:
-    for source in (*HEART_FOLDER.glob("*.toml"), *data.glob("processed.*.data")):
-        shutil.copyfile(source, folder / source.name)
-    study = (folder / "study.toml").read_text() + '[privacy]\nreveal = "REVEAL"\n'
-    return Workload(study, [folder / f"{site}.toml" for site in HEART_SITES], parties=4)
+def heart() -> Workload:
+    study = HEART_STUDY.read_text() + '[privacy]\nreveal = "REVEAL"\n'
+    return Workload(study, HEART_TABLES, parties=4)
 
 
 def synthetic(folder: Path, rows: int, columns: int = 14, parties: int = 3) -> Workload:

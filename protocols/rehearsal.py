@@ -1,8 +1,7 @@
 """A rehearsal from Python: real parties, each in a process of its own on this machine."""
 
 from collections.abc import Sequence
-
-import msgspec
+from typing import TypeVar
 
 from hushrules.app.api import StudyLike, read_tables, resolve_study
 from hushrules.base.errors import InputError
@@ -10,7 +9,6 @@ from hushrules.base.limits import MIN_PARTIES
 from hushrules.collaboration import task
 from hushrules.collaboration.abstraction import find_transformer
 from hushrules.collaboration.model import Model
-from hushrules.collaboration.summary import PartyResult
 from hushrules.mining.thesis.workload import too_large
 from hushrules.rules.result import Result
 from hushrules.study.loading import check_party_count
@@ -18,10 +16,10 @@ from hushrules.study.settings import Study
 from protocols.collaborate import CollaborationJob
 from protocols.mine import MiningJob
 from protocols.running import command
+from protocols.running.arguments import TOO_FEW_HOLDERS
+from protocols.running.job import Job, Parcel
 
-
-class _Printed(msgspec.Struct):
-    parties: list[PartyResult]
+T = TypeVar("T")
 
 
 def rehearse(
@@ -35,12 +33,10 @@ def rehearse(
 
     Parties beyond the tables hold no data. `study` and `target` are as for `hushrules.mine`.
     """
-    _check_tables(tables)
-    parties = _party_count(parties, len(tables))
-    resolved = resolve_study(study, tables, target)
+    resolved = _resolve(study, tables, target, "mine")
     if problem := too_large(resolved):
         raise InputError(problem)
-    return msgspec.json.decode(_run(MiningJob(), [], tables, resolved, parties), type=Result)
+    return _run(MiningJob(), [], tables, resolved, parties)[0]
 
 
 def rehearse_collaboration(
@@ -56,13 +52,11 @@ def rehearse_collaboration(
     The hub method adds a party to be the hub. Its terminals are other processes, so they import
     their transformer: give `abstraction` as "module:name".
     """
-    _check_tables(tables)
-    resolved = resolve_study(study, tables, target)
+    resolved = _resolve(study, tables, target, "collaborate")
     task.check_study(resolved)
     if resolved.collaboration.method == "hub":
         parties = len(tables) + 1 if parties is None else parties
         task.check_hub_count(max(parties - len(tables), 0), "Leave out parties.")
-    parties = _party_count(parties, len(tables))
     if not isinstance(abstraction, str | None):
         raise InputError(
             'Give abstraction as "module:name", for each terminal to import. '
@@ -70,28 +64,27 @@ def rehearse_collaboration(
         )
     arguments = [f"--abstraction={abstraction}"] if abstraction else []
     find_transformer(resolved, abstraction)
-    printed = _run(CollaborationJob(), arguments, tables, resolved, parties)
-    results = msgspec.json.decode(printed, type=_Printed).parties
-    return [result.model for result in results[: len(tables)] if result.model]
+    trainings = _run(CollaborationJob(), arguments, tables, resolved, parties)[: len(tables)]
+    return [training.model for training in trainings if training.model]
 
 
-def _check_tables(tables: Sequence[object]) -> None:
+def _resolve(study: StudyLike, tables: Sequence[object], target: Sequence[str], job: str) -> Study:
     if not isinstance(tables, list | tuple):
         raise InputError("Give rehearse a list of tables, one for each party that holds data.")
     if len(tables) < 2:
-        raise InputError(command.TOO_FEW_HOLDERS)
-
-
-def _party_count(parties: int | None, tables: int) -> int:
-    parties = max(tables, MIN_PARTIES) if parties is None else parties
-    check_party_count(parties, "parties")
-    if tables > parties:
-        raise InputError(f"{tables} tables need as many parties. Raise or leave out parties.")
-    return parties
+        raise InputError(TOO_FEW_HOLDERS)
+    return resolve_study(study, tables, target, job)
 
 
 def _run(
-    job: command.Job, arguments: list[str], tables: Sequence[object], study: Study, parties: int
-) -> str:
-    parcels = [command.table_parcel(study, table) for table in read_tables(tables, study)]
-    return command.rehearse(job, ["--json", *arguments], parcels, study, parties)
+    job: Job[T], arguments: list[str], tables: Sequence[object], study: Study, parties: int | None
+) -> list[T]:
+    parties = max(len(tables), MIN_PARTIES) if parties is None else parties
+    check_party_count(parties, "parties")
+    if len(tables) > parties:
+        raise InputError(f"{len(tables)} tables need as many parties. Raise or leave out parties.")
+    parcels = [
+        Parcel(study, None, [values.tobytes() for values in table.columns.values()], table.absent)
+        for table in read_tables(tables, study)
+    ]
+    return command.rehearse(job, arguments, parcels, study, parties)

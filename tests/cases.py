@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from msgspec.structs import replace
 
-from hushrules.mining.reference import mine_tables
+from hushrules.mining.job import mine_tables
 from hushrules.study.loading import parse_study
 from hushrules.study.settings import Study
 from hushrules.study.table import MISSING_CODE, Table

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from hushrules.examples import HEART_FOLDER
+from hushrules.examples import HEART_STUDY
 
 TESTS = Path(__file__).parent
 REPO = TESTS.parent
@@ -79,9 +79,7 @@ def free_base_port():
 
 
 def heart_folder(folder):
-    """The heart example with its data, copied to `folder`. Skips the test without the data."""
-    if not (SHARED_DATA / "heart").is_dir():
-        pytest.skip("the UCI heart disease files are not at hand")
-    for source in (*HEART_FOLDER.glob("*.toml"), *(SHARED_DATA / "heart").iterdir()):
+    """The heart example with its data, copied to `folder`."""
+    for source in HEART_STUDY.parent.iterdir():
         shutil.copyfile(source, folder / source.name)
     return folder

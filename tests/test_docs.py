@@ -39,8 +39,6 @@ def run_examples(page, folder):
             script += code
             run(sys.executable, "-c", code if "import" in code else script, cwd=folder)
         elif language == "sh" and "venv" not in code:  # test_packaging and CI run those
-            if "heart" in code:
-                heart_folder(folder)
             printed = run("bash", "-ec", code, cwd=folder, env=WITH_OUR_PYTHON).stdout
 
 

@@ -33,5 +33,7 @@ def test_the_readme_command_a_wheel_and_a_git_url(tmp_path):
         run(python, "-m", "pip", "install", "-q", source, env=plain)
         mined = run(python, "-m", "protocols.mine", "-M3", "--out", number, cwd=elsewhere)
         assert mined.stdout == printed
+        heart = run(python, "-m", "protocols.mine", "-M4", "--example", "heart", cwd=elsewhere)
+        assert "Most rows with cp = 4 are disease = yes" in heart.stdout
     assert sorted(path.parent.name for path in elsewhere.glob("*/report.html")) == ["0", "1"]
     assert run(python.with_name("hushrules"), "mine", cwd=elsewhere).stdout == printed

@@ -1,9 +1,13 @@
 """The study file: errors that name the key, the fingerprint, and what it says a run costs."""
 
+import re
+import unicodedata
+
 import pytest
 
-from harness import HUSHRULES, MINE, run
+from harness import HUSHRULES, MINE, free_base_port, run, run_together
 from hushrules import InputError, load_study
+from hushrules.examples import IRIS_STUDY, IRIS_TABLES
 from hushrules.mining.thesis.workload import too_large
 from hushrules.privacy.statement import mining_disclosure
 from hushrules.study.loading import parse_study
@@ -113,3 +117,44 @@ def test_a_study_too_large_for_its_mode_is_refused_with_settings_that_fit(tmp_pa
     assert fits("[mining]\nmax_conditions = 2") and fits('[privacy]\nreveal = "decisions"')
     assert fits(f"targets = {[f'c{i}' for i in range(15)]}")
     assert not fits(f"targets = {[f'c{i}' for i in range(16)]}")
+
+
+def test_a_jobs_fingerprint_covers_only_what_it_reads():
+    def fingerprints(settings, columns=COLUMNS):
+        study = parse_study(f'targets = ["sex"]\n{settings}\n{columns}')
+        return [study.read_by(job).fingerprint() for job in ("mine", "collaborate")]
+
+    def changed(*arguments):
+        return [a != b for a, b in zip(fingerprints(*arguments), fingerprints(""), strict=True)]
+
+    assert changed("[mining]\nmin_lift = 2") == [True, False]
+    assert changed("", COLUMNS.replace('"number"', '"number"\nknots = [1, 2]')) == [True, False]
+    assert changed("[collaboration]\nridge = 2") == [False, True]
+    assert changed("[privacy]\nmin_rows = 9") == [True, True]
+    assert changed("[inference]\nmin_coverage = 0.1") == [False, False]
+    assert changed("[collaboration]\ndimensions = 3") == [False, False]
+
+
+def test_parties_whose_studies_differ_in_unread_settings_and_unicode_form_agree(tmp_path):
+    base, commands = free_base_port(), []
+    for party, form in enumerate(("NFC", "NFD", "NFC")):
+        text = IRIS_STUDY.read_text() + f"[collaboration]\nseed = {party}\n"
+        table = IRIS_TABLES[party].read_text()
+        for name, content in ((f"{party}.toml", text), (f"{party}.csv", table)):
+            content = content.replace("setosa", "sétosa")
+            content = re.sub(r"(?<=columns.)sepal_width", '"sepal_width"', content)
+            content = content.replace("sepal_w", "sépal_w")
+            (tmp_path / name).write_text(unicodedata.normalize(form, content))
+        files = ["--study", f"{party}.toml", "--data", f"{party}.csv"]
+        commands.append([*MINE, "-M3", f"-I{party}", "-B", base, *files])
+    for done in run_together(commands, cwd=tmp_path):
+        assert done.stdout.startswith("iris: 28 rules"), done.stderr
+
+
+def test_check_prints_the_statement_of_the_job_asked_about():
+    mine, collaborate = (
+        run(*HUSHRULES, "check", "--example", "heart", *job).stdout
+        for job in ([], ["--job", "collaborate"])
+    )
+    assert "protocols.mine" in mine and "protocols.collaborate" not in mine
+    assert "protocols.collaborate" in collaborate and "protocols.mine" not in collaborate

@@ -2,22 +2,19 @@
 
 import numpy as np
 
-from hushrules.collaboration.features import ClassMask, Floats
+from hushrules.base.arrays import Floats, Integers
+from hushrules.collaboration.features import ClassMask
 from hushrules.collaboration.model import Model, fit_model
-from hushrules.collaboration.secure_method import (
-    SCORE_BITS,
-    Basis,
-    own_equations,
-)
-from hushrules.mining.thesis.criteria import Integers
+from hushrules.collaboration.scaling import joint_space, kept_classes
+from hushrules.collaboration.secure_method import SCORE_BITS, Basis, own_equations
+from hushrules.statistics.joint import Joint
+from hushrules.statistics.site import Site
 from hushrules.study.settings import Study
-from hushrules.study.table import Table
 from protocols.collaboration.solver import POINT, Widths, fixed, solve
-from protocols.collaboration.space import joint_space, kept_classes
-from protocols.shares.party import Party, in_background
+from protocols.shares.party import Party
 
 
-async def train_securely(party: Party, study: Study, table: Table) -> Model:
+async def train_securely(party: Party, study: Study, joint: Joint) -> Model:
     """What `reference.secure_reference` gives for all the parties' tables.
 
     Secret inputs: each party's labelled rows. Outputs, to all: those of `joint_space` and
@@ -25,36 +22,37 @@ async def train_securely(party: Party, study: Study, table: Table) -> Model:
     regression's sums and the class counts exist only as shares, and the messages' sizes depend
     only on the study and the outputs.
     """
-    space = await joint_space(party, study, table)
-    kept = await kept_classes(party, study, table)
+    space = await joint_space(study, joint)
+    kept = await kept_classes(study, joint)
     party.meter.phase("sums")
-    basis = await in_background(lambda: Basis.of(space))
-    scores = await _open_scores(party, basis, table, kept)
+    basis = await party.locally(lambda: Basis.of(space))
+    scores = await _open_scores(party, basis, joint, kept)
     party.meter.phase("fitting")
-    return await in_background(lambda: fit_model(space, basis.anchors, scores, kept, "secure"))
+    return await party.locally(lambda: fit_model(space, basis.anchors, scores, kept, "secure"))
 
 
-async def _open_scores(party: Party, basis: Basis, table: Table, kept: ClassMask) -> Floats:
+async def _open_scores(party: Party, basis: Basis, joint: Joint, kept: ClassMask) -> Floats:
     settings, count = basis.space.study.collaboration, len(basis.anchors)
     widths = Widths.of(basis.space.rows, settings.ridge)
     upper = np.triu_indices(count)
     places = np.zeros((count, count), np.intp)
     places[upper] = places.T[upper] = np.arange(len(upper[0]))
 
-    def own_inputs() -> list[Integers]:
+    def local(site: Site) -> Integers:
         # The public matrices go in as one holder's input. Were each party to apply its own copy
         # to its shares, a last digit that differs between machines would ruin them.
-        public = party.index == party.holders[0]
-        own = own_equations(basis, table, kept)
+        public = site.index == joint.holders[0]
+        own = own_equations(basis, site.table, kept)
         system = own.system + public * basis.penalty
-        return list(map(fixed, (system[upper], own.targets, public * basis.readout)))
+        return fixed(np.concatenate([system[upper], public * basis.readout, own.targets], None))
 
-    inputs = [party.sum(own, widths.product) for own in await in_background(own_inputs)]
-    triangle, targets, readout = inputs
-    await party.settle(*inputs)
+    sums, start = await joint.sum(local, widths.product), len(upper[0])
+    readout = sums[start : start + count**2].reshape(count, count)
+    targets = sums[start + count**2 :].reshape(count, len(kept))
+    await party.settle(sums)
 
     party.meter.phase("solving")
-    solution = await solve(party, triangle[places], targets, settings.steps, widths)
+    solution = await solve(party, sums[places], targets, settings.steps, widths)
     scores = party.quadratic(np.matmul, readout, solution, shape=solution.shape)
     scores = party.truncate(scores, 2 * POINT - SCORE_BITS) * kept.astype(int)
     about = f"each anchor's score for each class, times 2^{SCORE_BITS}"

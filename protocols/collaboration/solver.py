@@ -5,11 +5,10 @@ from math import ceil
 
 import numpy as np
 
-from hushrules.collaboration.features import Floats
+from hushrules.base.arrays import Floats, Integers
+from hushrules.base.calculator import Margin
 from hushrules.collaboration.secure_method import DAMPING_BITS
-from hushrules.mining.thesis.criteria import Integers
 from protocols.shares.arrays import SecureArray
-from protocols.shares.comparison import Margin
 from protocols.shares.party import Party
 
 POINT = 48  # bits after the point

@@ -6,11 +6,10 @@ from itertools import groupby, product
 
 import numpy as np
 
-from hushrules.mining.thesis.search import Goal, Lead, SumRequest
+from hushrules.base.arrays import Indices
+from hushrules.mining.leads import NO_CELL, Goal, Lead, SumRequest
 from hushrules.mining.thesis.workload import slot_workload
 from hushrules.study.terms import Vocabulary
-from protocols.mining.sharing import NO_CELL
-from protocols.primitives import Indices
 
 # A block's limits, which bound a party's memory.
 _BLOCK_SUMS = 400_000
@@ -31,9 +30,12 @@ class Block:
         self.slots = slots
         self.depth = depth
         self.request = SumRequest(goals, vocabulary)
+        # Each term's column, as the number of that column's first term.
+        self._columns = np.array([vocabulary.spans[name].start for name, _ in vocabulary.terms])
         beside = cache(lambda goal, column: vocabulary.beside(column, goals[goal].pool))
-        starts = [vocabulary.spans[name].start for name, _ in vocabulary.terms]
-        pools = [beside(goal, starts[first]) if depth > 1 else () for goal, (first,) in slots]
+        pools = [
+            beside(goal, self._columns[first]) if depth > 1 else () for goal, (first,) in slots
+        ]
         self.width = max(map(len, pools))
         self.candidates = np.full((len(slots), self.width), NO_CELL)
         for row, pool in zip(self.candidates, pools, strict=True):
@@ -54,31 +56,34 @@ class Block:
             ],
             np.intp,
         )
-        # Each term's column as the number of its first term, and last one for padding.
-        self._columns = np.array([*starts, -1])
 
-    def cells(self, length: int) -> Indices:
-        """a and b of all paths of this length: by slot, earlier winners, and last candidate.
+    def cells(self) -> list[Indices]:
+        """Where a and b are for the roots, the first conditions, and the paths of each length."""
+        longer = [
+            np.stack([self._slot_cells(slot, length) for slot in range(len(self.slots))], axis=1)
+            for length in range(2, self.depth + 1)
+        ]
+        return [self.request.cells(self.roots), self.request.cells(self.firsts), *longer]
+
+    def _slot_cells(self, slot: int, length: int) -> Indices:
+        """a and b of a slot's paths of this length: by the winners so far, then by candidate.
 
         Padding, and a path that repeats a column, have NO_CELL and so never cover any row.
         """
-        middles = np.array(list(product(range(self.width), repeat=length - 2)), np.intp)
-        terms = self.candidates[:, middles]
-        columns = self._columns[terms]
-        possible = (terms != NO_CELL).all(axis=2) & (np.diff(np.sort(columns)) != 0).all(axis=2)
-        rows = np.zeros((*possible.shape, 2), np.intp)
-        rows[possible] = np.array(
-            [
-                self.request.rows(self.slots[slot].goal, (*self.slots[slot].path, *middle))
-                for slot, middle in zip(
-                    possible.nonzero()[0], terms[possible].tolist(), strict=True
-                )
-            ]
-        ).reshape(-1, 2)
-        last = self.candidates[:, None, :]
-        repeats = (self._columns[last][..., None] == columns[:, :, None, :]).any(axis=3)
-        cells = np.moveaxis(rows, 2, 0)[..., None] * (self.request.whole + 1) + last
-        return np.where(possible[..., None] & (last != NO_CELL) & ~repeats, cells, NO_CELL)
+        (goal, start), candidates = self.slots[slot], self.candidates[slot]
+        column_of = self._columns.tolist()
+        ways = list(product(candidates.tolist(), repeat=length - 2))
+        rows = np.full((2, len(ways), 1), NO_CELL)
+        is_free = np.zeros((len(ways), len(column_of)), bool)  # by column
+        for place, winners in enumerate(ways):
+            taken = {column_of[term] for term in winners}
+            if NO_CELL not in winners and len(taken) == len(winners):
+                rows[:, place, 0] = self.request.rows(goal, (*start, *winners))
+                is_free[place] = True
+                for column in taken:
+                    is_free[place, column] = False
+        possible = is_free[:, self._columns[candidates]] & (candidates != NO_CELL)
+        return np.where(possible, rows * (self.request.whole + 1) + candidates, NO_CELL)
 
 
 def cut_into_blocks(
@@ -86,28 +91,31 @@ def cut_into_blocks(
 ) -> list[tuple[list[Lead], int]]:
     """Every slot, in blocks, each with the length of its longest path."""
     blocks: list[tuple[list[Lead], int]] = []
-    width = 0
+    slots: list[Lead] = []
+    width = depth = 0  # the largest among `slots`, to which all of them are padded
     for together in _alike_goals(goals, vocabulary):
         pool = goals[together[0]].pool
         own_depth = min(max_conditions, len(set(map(vocabulary.column, pool))))
-        for first in pool:
+        for first, goal in product(pool, together):
             own_width = len(pool) - len(vocabulary.spans[vocabulary.column(first)])
-            for goal in together:
-                slots, depth = blocks.pop() if blocks else ([], 0)
-                cost = slot_workload(max(width, own_width), max(depth, own_depth))
-                local_sums = (cost.sums // max(width, own_width, 1) + 1) * len(vocabulary)
-                room = min(
-                    _BLOCK_SUMS // cost.sums,
-                    _BLOCK_COMPARISONS // cost.comparisons,
-                    _BLOCK_LOCAL_SUMS // local_sums,
-                )
-                if slots and len(slots) >= room:
-                    blocks.append((slots, depth))
-                    slots, depth, width = [], 0, 0
-                slots.append(Lead(goal, (first,)))
-                blocks.append((slots, max(depth, own_depth)))
-                width = max(width, own_width)
-    return blocks
+            width, grown_depth = max(width, own_width), max(depth, own_depth)
+            if slots and len(slots) >= _room(width, grown_depth, len(vocabulary)):
+                blocks.append((slots, depth))
+                slots, width, grown_depth = [], own_width, own_depth
+            slots.append(Lead(goal, (first,)))
+            depth = grown_depth
+    return [*blocks, (slots, depth)] if slots else []
+
+
+def _room(width: int, depth: int, terms: int) -> int:
+    """How many slots of this size fit in a block."""
+    cost = slot_workload(width, depth)
+    local_sums = (cost.sums // max(width, 1) + 1) * terms
+    return min(
+        _BLOCK_SUMS // cost.sums,
+        _BLOCK_COMPARISONS // cost.comparisons,
+        _BLOCK_LOCAL_SUMS // local_sums,
+    )
 
 
 def _alike_goals(goals: Sequence[Goal], vocabulary: Vocabulary) -> Iterator[list[int]]:

@@ -7,10 +7,8 @@ import msgspec
 
 from hushrules import __version__
 from hushrules.base.text import printable
-from protocols.shares.quiet_mpyc import MPYC_VERSION
 
-PROTOCOL_VERSION = 1
-VERSIONS = {"protocol": str(PROTOCOL_VERSION), "mpyc": MPYC_VERSION}
+PROTOCOL_VERSION = 2
 
 _SHOWN_LENGTH = 80
 _SHOWN_DIFFERENCES = 5

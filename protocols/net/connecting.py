@@ -12,6 +12,8 @@ from protocols.net.seat import Seat
 
 _RETRY_SECONDS = 0.1
 _HANDSHAKE_SECONDS = 15
+_EXPIRY_CODES = {9, 10}  # OpenSSL's "not yet valid" and "has expired"
+
 
 # The name that an incoming handshake gave. A connection's callbacks run in its task's context.
 _claims: ContextVar[list[str | None]] = ContextVar("claims")
@@ -48,8 +50,6 @@ class Connector:
         host, port = self._seat.addresses[peer]
         options: dict[str, Any] = {}
         if self._seat.credentials:
-            from protocols.net.tls import dialler_name, rejection
-
             options["ssl"] = self._seat.credentials.client_context
             options["server_hostname"] = dialler_name(self._seat.index)
         self.obstacles[peer] = f"{host}:{port} does not answer"
@@ -103,8 +103,6 @@ class Connector:
 
     def _note_failed_handshake(self, claim: str | None, error: OSError) -> None:
         """Anyone can cause one, so it never ends the run. It only explains a later timeout."""
-        from protocols.net.tls import dialler_name, rejection
-
         for party in range(self._seat.index):
             if claim != dialler_name(party):
                 continue
@@ -135,3 +133,17 @@ def _describe(error: Exception) -> str:
     if isinstance(error, ConnectionRefusedError):
         return "refuses connections"
     return "does not answer"
+
+
+def dialler_name(party: int) -> str:
+    """Sent as the server name, so that a refused handshake can be put down to a party.
+
+    It proves nothing, and only ever words an error.
+    """
+    return f"from-party-{party}.hushrules.invalid"
+
+
+def rejection(error: ssl.SSLCertVerificationError) -> str:
+    if error.verify_code in _EXPIRY_CODES:
+        return "presented a certificate that has expired or is not yet valid"
+    return "presented a certificate that the study does not list"

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from enum import IntEnum
 
-from hushrules.base.errors import HushrulesError, InputError, JointRunError
+from hushrules.base.errors import HushrulesError, JointRunError
 
 
 class Cause(IntEnum):
@@ -51,7 +51,3 @@ class Interrupted(HushrulesError):
 
     def __init__(self) -> None:
         super().__init__("Interrupted.")
-
-
-class Refusal(InputError):
-    """Raised by every party at the same point of a protocol, on public facts."""

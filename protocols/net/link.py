@@ -1,4 +1,4 @@
-"""One connection to a peer: MPyC's message exchanger, with bounded frames and control frames."""
+"""One connection to a peer: labelled messages in bounded frames, and control frames."""
 
 import asyncio
 import struct
@@ -6,13 +6,12 @@ from enum import IntEnum
 from typing import Any, Protocol
 
 from hushrules.base.meter import Meter
-from protocols.shares.quiet_mpyc import asyncoro
 
 MAX_MESSAGE = 64 << 20
 MAX_HELLO = 4 << 20
 MAX_UNCLAIMED = 2 << 30  # bytes that have arrived before the protocol asked for them
 
-_HEADER = struct.Struct("<BqII")  # frame kind, MPyC's label, round, payload size
+_HEADER = struct.Struct("<BqII")  # frame kind, label, round, payload size
 
 
 class Frame(IntEnum):
@@ -33,12 +32,13 @@ class Listener(Protocol):
     def closed(self, link: "Link") -> None: ...
 
 
-class Link(asyncoro.MessageExchanger):  # type: ignore[misc]
-    peer_pid: int | None
+class Link(asyncio.Protocol):
+    """`send` and `receive` are what MPyC asks of a connection."""
+
     transport: Any
 
-    def __init__(self, runtime: Any, peer: int | None, listener: Listener) -> None:
-        super().__init__(runtime, peer)
+    def __init__(self, meter: Meter, peer: int | None, listener: Listener) -> None:
+        self.peer_pid = peer
         self.dialled = peer is not None
         self.greeted = False
         self.silent_seconds = 0.0
@@ -46,7 +46,9 @@ class Link(asyncoro.MessageExchanger):  # type: ignore[misc]
         self.muted = False
         self.gone = False
         self._listener = listener
-        self._meter: Meter = runtime.meter
+        self._meter = meter
+        self._unparsed = bytearray()
+        self._messages: dict[int, bytes | asyncio.Future[bytes]] = {}  # a future, if awaited
         self._unclaimed = 0
         self._deaf = False
 
@@ -61,7 +63,7 @@ class Link(asyncoro.MessageExchanger):  # type: ignore[misc]
 
     @property
     def is_awaited(self) -> bool:
-        return not all(isinstance(message, bytes) for message in self.buffers.values())
+        return not all(isinstance(message, bytes) for message in self._messages.values())
 
     def drop(self) -> None:
         self.muted = self.gone = True
@@ -82,11 +84,12 @@ class Link(asyncoro.MessageExchanger):  # type: ignore[misc]
             header = _HEADER.pack(frame, label, self._meter.rounds + 1, len(payload))
             self.transport.write(header + payload)
 
-    def receive(self, pc: int) -> Any:
-        message = super().receive(pc)
+    def receive(self, pc: int) -> "bytes | asyncio.Future[bytes]":
+        message = self._messages.pop(pc, None)
         if isinstance(message, bytes):
             self._unclaimed -= len(message)
-        return message
+            return message
+        return self._messages.setdefault(pc, asyncio.Future())
 
     async def expect(self, label: int, size: int) -> bytes:
         """The message with this label, which must have exactly `size` bytes."""
@@ -99,7 +102,7 @@ class Link(asyncoro.MessageExchanger):  # type: ignore[misc]
 
     def data_received(self, data: bytes) -> None:
         self.silent_seconds = 0.0
-        buffer: bytearray = self.bytes
+        buffer = self._unparsed
         buffer += b"" if self._deaf else data
         while not (self.gone or self._deaf) and len(buffer) >= _HEADER.size:
             frame, label, round_, size = _HEADER.unpack_from(buffer)
@@ -120,9 +123,9 @@ class Link(asyncoro.MessageExchanger):  # type: ignore[misc]
 
     def _deliver(self, label: int, payload: bytes) -> None:
         self.overdue_seconds = 0.0
-        waiting = self.buffers.pop(label, None)
+        waiting = self._messages.pop(label, None)
         if waiting is None:
-            self.buffers[label] = payload
+            self._messages[label] = payload
             self._unclaimed += len(payload)
         elif isinstance(waiting, bytes):
             self._stop_listening()

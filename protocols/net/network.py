@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Iterable, Mapping
 
+from hushrules.base.meter import Meter
 from hushrules.base.saving import CannotSave
 from hushrules.base.text import notify
 from protocols.net.agreement import Hello
@@ -10,7 +11,6 @@ from protocols.net.connecting import Connector
 from protocols.net.faults import EXPLANATIONS, Cause, Fault, Interrupted
 from protocols.net.link import Frame, Link
 from protocols.net.seat import Seat
-from protocols.shares.runtime import Runtime
 
 _TICK_SECONDS = 0.25
 _WAITING_NOTICE_SECONDS = 3
@@ -21,13 +21,12 @@ _GOODBYE_SECONDS = 2
 class Network:
     """Any fault sets `failure`, once. Implements `link.Listener`."""
 
-    def __init__(self, runtime: Runtime, seat: Seat, terms: Mapping[str, str]) -> None:
+    def __init__(self, meter: Meter, seat: Seat, terms: Mapping[str, str]) -> None:
         self._loop = asyncio.get_running_loop()
         self.failure: asyncio.Future[BaseException] = self._loop.create_future()
-        self._runtime = runtime
         self._seat = seat
         self._hello = Hello.of(seat.index, len(seat.addresses), terms)
-        self._peers = [party for party in runtime.everyone if party != seat.index]
+        self._peers = [party for party in range(len(seat.addresses)) if party != seat.index]
         self._links: dict[int, Link] = {}
         self._results: dict[int, bytes] = {}
         self._departed: set[int] = set()
@@ -35,7 +34,7 @@ class Network:
         self._diagnosis: Fault | None = None  # found here, so more telling than a peer's report
         self._changed = asyncio.Event()
         self._connector = Connector(
-            seat, lambda peer: Link(runtime, peer, self), self._refuse_certificate
+            seat, lambda peer: Link(meter, peer, self), self._refuse_certificate
         )
         self._connector.start()
         self._watchdog = self._loop.create_task(self._watch())
@@ -44,9 +43,10 @@ class Network:
         if not self.failure.done():
             self.failure.set_result(error)
 
-    async def connected(self) -> None:
+    async def connected(self) -> Mapping[int, Link]:
         """Wait until every party is linked and holds the same study."""
         await self._until(lambda: not self._absent() and not self._diagnosis)
+        return self._links
 
     async def confirm(self, digest: bytes) -> None:
         """Wait until every party has saved a result with this digest."""
@@ -139,7 +139,7 @@ class Network:
                 return
             link.send_frame(Frame.HELLO, self._hello.encode())
         link.peer_pid, link.greeted = peer, True
-        self._links[peer] = self._runtime.parties[peer].protocol = link
+        self._links[peer] = link
         if difference := self._hello.mismatch(hello):
             self._diagnose(Fault(Cause.MISMATCH, [peer], f"{self._seat.name(peer)} {difference}"))
         self._say_goodbye(link)

@@ -10,8 +10,6 @@ from hushrules.base.errors import InputError, JointRunError
 from hushrules.study.certificates import certificate_problem
 from hushrules.study.settings import Member
 
-_EXPIRY_CODES = {9, 10}  # OpenSSL's "not yet valid" and "has expired"
-
 
 class Credentials:
     """This party's key, and the certificate that the study pins for each party."""
@@ -60,17 +58,3 @@ class Credentials:
         """The party whose pinned certificate the other end has proved to hold."""
         presented = connection.getpeercert(binary_form=True)
         return self._pinned.index(presented) if presented in self._pinned else None
-
-
-def dialler_name(party: int) -> str:
-    """Sent as the server name, so that a refused handshake can be put down to a party.
-
-    It proves nothing, and only ever words an error.
-    """
-    return f"from-party-{party}.hushrules.invalid"
-
-
-def rejection(error: ssl.SSLCertVerificationError) -> str:
-    if error.verify_code in _EXPIRY_CODES:
-        return "presented a certificate that has expired or is not yet valid"
-    return "presented a certificate that the study does not list"

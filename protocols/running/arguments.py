@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import signal
 import socket
 import sys
 import traceback
@@ -15,10 +16,14 @@ from hushrules.study.loading import check_party_count
 from hushrules.study.settings import Member, split_address
 from protocols.net.faults import Interrupted
 from protocols.net.seat import LOOPBACK, Address, Seat, listen
-from protocols.running.launcher import interrupt_on_termination, launched_index
+from protocols.running.launcher import Failed, launched_index, tell_launcher
 
 DEFAULT_PORT = 11365
 DEFAULT_TIMEOUT = 300
+TOO_FEW_HOLDERS = (
+    "At least two parties must bring a table: with one, the result is that party's own, opened "
+    "to all. Give --data to another party, or use `hushrules mine` on the one table."
+)
 
 
 def add_party_options(parser: argparse.ArgumentParser) -> None:
@@ -94,30 +99,30 @@ def party_notice(message: str) -> None:
 
 def exit_after(main: Callable[[], None]) -> NoReturn:
     """Run `main`, turn its failure into a message and a status, and end the process."""
-    interrupt_on_termination()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so a launcher stops its children
     status = Interrupted.status
     try:
-        status = _report_failure(main)
+        failure = _failure_of(main)
+        status = failure.status if failure else 0
         sys.stdout.flush()
+        if failure and launched_index() is not None:
+            tell_launcher(failure)
+        elif failure:
+            notify(failure.message)
     finally:
         # Also after Ctrl-C. A thread may still be reading a table, and need not finish.
         os._exit(status)
 
 
-def _report_failure(main: Callable[[], None]) -> int:
+def _failure_of(main: Callable[[], None]) -> Failed | None:
     try:
         main()
-    except (KeyboardInterrupt, Interrupted):
-        if launched_index() is None:
-            notify(str(Interrupted()))
-        return Interrupted.status
+    except KeyboardInterrupt:
+        return Failed(Interrupted.status, str(Interrupted()))
     except HushrulesError as error:
-        party_notice(str(error))
-        return error.status
+        return Failed(error.status, str(error))
     except MemoryError:
-        party_notice(OUT_OF_MEMORY)
-        return InputError.status
+        return Failed(InputError.status, OUT_OF_MEMORY)
     except Exception:
-        traceback.print_exc()
-        return 1
-    return 0
+        return Failed(1, traceback.format_exc().rstrip())
+    return None

@@ -1,6 +1,7 @@
 """Running a protocol of your own as a script, with the launcher, links and ledger of `mine`."""
 
 import argparse
+import json
 import sys
 from collections.abc import Awaitable, Callable, Mapping
 from typing import TYPE_CHECKING, NoReturn
@@ -10,7 +11,7 @@ from hushrules.base.meter import Meter
 from hushrules.base.saving import print_result
 from hushrules.study.loading import check_party_count
 from protocols.running import arguments
-from protocols.running.launcher import join_rehearsal, launch, launched_index
+from protocols.running.launcher import hand_over, join_rehearsal, launch, launched_index
 
 if TYPE_CHECKING:
     from protocols.shares.party import Party
@@ -39,10 +40,12 @@ def run(protocol: "Callable[[Party], Awaitable[object]]", opens: Mapping[str, st
             seat = arguments.loopback_seat(options)
         else:
             check_party_count(options.parties, "-M")
-            printed = launch([sys.executable, *sys.orig_argv[1:]], [b""] * options.parties)
-            return print_result(printed[0].decode())
+            command = [sys.executable, *sys.orig_argv[1:]]
+            texts = launch(command, [b""] * options.parties, options.timeout)
+            return print_result(json.loads(texts[0]))
         from protocols.running.session import take_part
 
-        print_result(take_part(seat, opens, opens, Meter(), lambda: None, compute))
+        done = print_result if index is None else hand_over
+        done(take_part(seat, opens, opens, Meter(), lambda: None, compute))
 
     arguments.exit_after(main)

@@ -6,12 +6,14 @@ import signal
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, TypeVar
 
+from hushrules.base.errors import Refusal
 from hushrules.base.meter import Meter
-from protocols.net.faults import Interrupted, Refusal
+from hushrules.base.text import composed
+from protocols.net.faults import Interrupted
 from protocols.net.network import Network
 from protocols.net.seat import Seat
 from protocols.shares.ledger import Ledger
-from protocols.shares.party import Party, in_background
+from protocols.shares.party import Party
 from protocols.shares.runtime import Runtime
 
 Loaded = TypeVar("Loaded")
@@ -36,25 +38,23 @@ def take_part(
     """
 
     async def steps(runtime: Runtime, network: Network) -> T:
-        loaded = await in_background(load)
+        party = Party(runtime)
+        loaded = await party.locally(load)
         meter.progress = "Done here, and waiting for the other parties."
-        await network.connected()
-        await runtime.post(runtime.everyone, [b""] * len(runtime.everyone), 0)()
+        await runtime.start(await network.connected())
         meter.progress = ""
-        await runtime.start()
         try:
-            value, common = await compute(Party(runtime), loaded)
+            value, common = await compute(party, loaded)
         except Refusal:
             await network.confirm(b"refused")
             raise
-        await network.confirm(
-            hashlib.sha256((common + runtime.ledger.to_jsonl()).encode()).digest()
-        )
+        held = composed(common + runtime.ledger.to_jsonl())
+        await network.confirm(hashlib.sha256(held.encode()).digest())
         return value
 
     async def supervise() -> T:
         runtime = Runtime(seat.index, len(seat.addresses), Ledger(openings), meter)
-        network = Network(runtime, seat, terms)
+        network = Network(meter, seat, terms)
         _route_failures(loop, network)
         work = loop.create_task(steps(runtime, network))
         ends: list[asyncio.Future[Any]] = [work, network.failure]

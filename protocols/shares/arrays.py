@@ -5,6 +5,7 @@ from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 
+from hushrules.base.arrays import whole_numbers
 from protocols.shares.quiet_mpyc import sectypes
 
 STATISTICAL_BITS = 40
@@ -32,19 +33,6 @@ class _Guards:
     __rtruediv__ = __truediv__
 
 
-def whole_numbers(values: Any) -> np.ndarray[Any, Any]:
-    """A copy of `values` as Python integers. MPyC would reduce them in place and zero floats."""
-    array = np.asarray(values) if isinstance(values, np.ndarray) else np.array(values, object)
-    if array.dtype.kind in "biu" or (
-        array.dtype == object
-        and all(issubclass(kind, int | np.integer) for kind in set(map(type, array.flat)))
-    ):
-        if array.dtype.kind in "iu":
-            return array.astype(object)
-        return np.fromiter(map(int, array.flat), object, array.size).reshape(array.shape)
-    raise TypeError("only integers can be shared: scale and round other numbers first")
-
-
 def secure_integers(bits: int) -> Any:
     """The secure array class for signed integers of at least this many bits."""
     # MPyC adds the statistical bits and two more. A prime that fills its bytes lets random
@@ -57,8 +45,3 @@ def _secure_integers(bits: int) -> Any:
     scalar = sectypes.SecInt(bits)
     scalar.array = type(scalar.array.__name__, (_Guards, scalar.array), {"__slots__": ()})
     return scalar.array
-
-
-def bits_for(bound: int) -> int:
-    """The bit length of a signed integer whose magnitude is at most `bound`."""
-    return bound.bit_length() + 1

@@ -11,12 +11,13 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import prod
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hushrules.mining.thesis.criteria import Integers
+from hushrules.base.arrays import Integers
+from hushrules.base.calculator import Margin
 from protocols.shares import bits, shamir
 from protocols.shares.arrays import SecureArray
 from protocols.shares.bits import Bits
@@ -24,19 +25,12 @@ from protocols.shares.ledger import MASKED
 from protocols.shares.runtime import PIECE, Openable, Runtime
 
 
-class Margin(NamedTuple):
-    """Secret values, each from -2^(bits-1) up to but excluding 2^(bits-1)."""
-
-    values: SecureArray
-    bits: int
-
-
 @dataclass(frozen=True)
 class Verdicts(Openable):
     """Secret bits. Open them with `Party.open`, or compute on with `Party.as_integers`."""
 
     shares: "asyncio.Future[Bits]"
-    kind: Any  # the class of the secure arrays that were compared
+    array_type: Any  # the class of the secure arrays that were compared
 
 
 def all_hold(runtime: Runtime, margins: Sequence[Margin]) -> Verdicts:
@@ -63,7 +57,7 @@ def all_hold(runtime: Runtime, margins: Sequence[Margin]) -> Verdicts:
 
 def as_integers(runtime: Runtime, verdicts: Verdicts) -> SecureArray:
     """The verdicts as secure 0 and 1, by way of random bits that are shared in both fields."""
-    field, count = verdicts.kind.sectype.field, prod(verdicts.shape)
+    field, count = verdicts.array_type.sectype.field, prod(verdicts.shape)
 
     async def convert() -> Integers:
         dealers = runtime.committee(runtime.threshold + 1)
@@ -80,7 +74,7 @@ def as_integers(runtime: Runtime, verdicts: Verdicts) -> SecureArray:
         mask[differs] = (1 - mask[differs]) % field.modulus
         return mask
 
-    return runtime.secure(verdicts.kind, verdicts.shape, convert)
+    return runtime.secure(verdicts.array_type, verdicts.shape, convert)
 
 
 async def _xor_of(runtime: Runtime, field: Any, own: Bits, dealers: list[int]) -> Integers:
@@ -120,19 +114,27 @@ async def _is_negative(runtime: Runtime, shares: Integers, field: Any, length: i
 def _addend(
     shares: Integers, field: Any, length: int, width: int, dealers: list[int], party: int
 ) -> Bits:
-    """This dealer's `width` bits, lowest first. The dealers' sum has the secret's sign on top."""
-    size = 8 * field.byte_length
-    unit = 1 << (size - width)
-    if not 0 < len(dealers) * ((1 << size) - field.modulus) < unit:
+    """This dealer's `width` bits, lowest first: steps 1 and 2 of docs/comparison.md."""
+    size, prime = 8 * field.byte_length, field.modulus
+    unit = 1 << (size - width)  # what the lowest bit that is kept is worth
+    if not 0 < len(dealers) * ((1 << size) - prime) < unit:
         raise ValueError("the prime is too far from a power of two for this bit length")
+    # Times their Lagrange weights, the dealers' shares add up to the secret.
     weight = shamir.lagrange(field, dealers)[dealers.index(party)]
-    # Additive shares of the secret moved to the top of the field. Each dealer adds one unit,
-    # which is at least what cutting off its lower bits and wrapping round the prime can lose.
-    additive = (shares * ((weight << (size - length)) % field.modulus) + unit) % field.modulus
-    rows = np.frombuffer(shamir.encode(additive, field), np.uint8).reshape(-1, field.byte_length)
-    leading = np.ascontiguousarray(rows[:, : -(-width // 8)].T)
-    planes = np.packbits(leading[:, None] & (128 >> np.arange(8, dtype=np.uint8))[:, None], axis=2)
-    return planes.reshape(8 * len(leading), planes.shape[2])[width - 1 :: -1]
+    # The shift moves the secret's sign to the top bit of the field.
+    factor = (weight << (size - length)) % prime
+    # One unit more makes up for what cutting the lower bits and wrapping round the prime can lose.
+    additive = (shares * factor + unit) % prime
+    return _leading_planes(shamir.encode(additive, field), field.byte_length, width)
+
+
+def _leading_planes(numbers: bytes, size: int, width: int) -> Bits:
+    """The top `width` bits of big-endian numbers of `size` bytes, as a packed row for each bit."""
+    by_number = np.frombuffer(numbers, np.uint8).reshape(-1, size)
+    by_byte = np.ascontiguousarray(by_number[:, : -(-width // 8)].T)
+    # Bit 0 is the highest of all, so counting down lists the lowest first.
+    planes = [by_byte[bit // 8] & (128 >> bit % 8) for bit in reversed(range(width))]
+    return np.packbits(planes, axis=1)
 
 
 async def _three_to_two(runtime: Runtime, x: Bits, y: Bits, z: Bits) -> tuple[Bits, Bits]:

@@ -1,13 +1,19 @@
 """The record of everything that a run opened."""
 
 import json
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 MASKED = "masked"  # values opened under a fresh random mask, inside a primitive
+
+
+class Envelope(NamedTuple):
+    sender: int
+    receivers: Sequence[int]
+    shape: tuple[int, ...]
 
 
 class Ledger:
@@ -21,8 +27,11 @@ class Ledger:
         if kind != MASKED and kind not in self._allowed:
             raise RuntimeError(f'bug: an opening of kind "{kind}", which this run does not allow')
 
-    def record(self, kind: str, about: str, values: NDArray[Any]) -> None:
-        if kind == MASKED:
+    def record(self, kind: str, about: str, values: NDArray[Any] | Envelope) -> None:
+        if isinstance(values, Envelope):
+            envelope = {"from": values.sender, "to": values.receivers, "shape": values.shape}
+            self.entries.append({"kind": kind, "about": about, "values": envelope})
+        elif kind == MASKED:
             self.masked += values.size
         elif values.size:
             self.entries.append({"kind": kind, "about": about, "values": _listed(values)})
@@ -30,7 +39,7 @@ class Ledger:
     def to_jsonl(self) -> str:
         about = "values opened under a fresh random mask, which show nothing"
         entries = [*self.entries, {"kind": MASKED, "about": about, "count": self.masked}]
-        return "".join(json.dumps(entry) + "\n" for entry in entries)
+        return "".join(json.dumps(entry, ensure_ascii=False) + "\n" for entry in entries)
 
 
 def _listed(values: NDArray[Any]) -> Any:

@@ -2,7 +2,7 @@
 
 import asyncio
 from argparse import Namespace
-from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from hashlib import blake2b
@@ -11,12 +11,13 @@ from typing import Any, NoReturn, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from hushrules.base.arrays import Integers
+from hushrules.base.limits import threshold
 from hushrules.base.meter import Meter
-from hushrules.mining.thesis.criteria import Integers
-from hushrules.privacy.statement import threshold
+from protocols.net.link import Link
 from protocols.shares import shamir
 from protocols.shares.arrays import STATISTICAL_BITS, SecureArray
-from protocols.shares.ledger import MASKED, Ledger
+from protocols.shares.ledger import MASKED, Envelope, Ledger
 from protocols.shares.quiet_mpyc import asyncoro, finfields, runtime, sectypes, thresha
 
 T = TypeVar("T")
@@ -32,6 +33,13 @@ class Openable:
 
     shape: tuple[int, ...]
     exchange: Callable[[], Awaitable[NDArray[Any]]]
+
+
+@dataclass(frozen=True)
+class Letter(Openable):
+    """Cleartext for some parties only. Every party's ledger has its envelope instead."""
+
+    envelope: Envelope
 
 
 class Runtime(runtime.Runtime):  # type: ignore[misc]
@@ -59,13 +67,19 @@ class Runtime(runtime.Runtime):  # type: ignore[misc]
         asyncoro._hop = _portable_hop
         runtime.pickle = None  # so that any path missed here fails, rather than unpickles
 
-    async def start(self) -> None:
-        """Exchange the keys for MPyC's pseudorandom sharings, over links that are up."""
+    async def start(self, links: Mapping[int, Link]) -> None:
+        """Wait until all parties are ready, and exchange the keys for pseudorandom sharings."""
+        self.links = links
+        for peer, link in links.items():
+            self.parties[peer].protocol = link
+        await self.post(self.everyone, [b""] * len(self.everyone), 0)()
         self._program_counter[0] += 1
         for peer in self.everyone[self.pid + 1 :]:
             self._send_message(peer, b"".join(self._prss_keys_to_peer(peer)))
         for peer in self.everyone[: self.pid]:
-            keys = await self._receive(peer, self._prss_keys_from_peer(peer))
+            keys = await links[peer].expect(
+                self._program_counter[0], self._prss_keys_from_peer(peer)
+            )
             self._prss_keys_from_peer(peer, keys)
 
     # Messages
@@ -103,18 +117,11 @@ class Runtime(runtime.Runtime):  # type: ignore[misc]
 
         async def collect() -> list[bytes]:
             return [
-                own if sender == self.pid else await self._receive(sender, size, label)
+                own if sender == self.pid else await self.links[sender].expect(label, size)
                 for sender in senders
             ]
 
         return collect
-
-    async def _receive(self, peer: int, size: int, label: int | None = None) -> bytes:
-        link = self.parties[peer].protocol
-        payload: bytes = await link.expect(
-            self._program_counter[0] if label is None else label, size
-        )
-        return payload
 
     def post_to_open(
         self, payload: bytes, degree: int
@@ -173,14 +180,14 @@ class Runtime(runtime.Runtime):  # type: ignore[misc]
         return (await self.deal(field, flat, dealers, combine)).reshape(products.shape)
 
     def secure(
-        self, kind: Any, shape: tuple[int, ...], shares: Callable[[], Awaitable[Integers]]
+        self, array_type: Any, shape: tuple[int, ...], shares: Callable[[], Awaitable[Integers]]
     ) -> SecureArray:
-        """A secure array of class `kind`, whose reduced shares are on their way."""
+        """A secure array of class `array_type`, whose reduced shares are on their way."""
 
         async def wrap() -> Any:
-            return kind.sectype.field.array(await shares(), check=False).reshape(shape)
+            return array_type.sectype.field.array(await shares(), check=False).reshape(shape)
 
-        return kind(self.spawn(wrap()), shape)
+        return array_type(self.spawn(wrap()), shape)
 
     async def shares(self, array: SecureArray) -> Integers:
         values: Integers = (await self.gather(array)).value
@@ -211,7 +218,7 @@ class Runtime(runtime.Runtime):  # type: ignore[misc]
             if isinstance(secret, sectypes.SecureArray):
                 secret = await self.gather(secret)
             values = await self._join_shares(secret, degree or self.threshold)
-        self.ledger.record(kind, about, values)
+        self.ledger.record(kind, about, secret.envelope if isinstance(secret, Letter) else values)
         return values
 
     async def _join_shares(self, shares: Any, degree: int) -> Integers:

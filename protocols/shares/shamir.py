@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hushrules.mining.thesis.criteria import Integers
+from hushrules.base.arrays import Integers
 from protocols.shares.quiet_mpyc import thresha
 
 

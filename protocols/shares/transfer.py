@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from protocols.net.faults import EXPLANATIONS, Cause, Fault
-from protocols.shares.ledger import MASKED
+from protocols.shares.ledger import MASKED, Envelope
 from protocols.shares.party import Party
-from protocols.shares.runtime import Openable
+from protocols.shares.runtime import Letter
 
 MAX_VALUES = 10_000_000  # in one array
 _PIECE_BYTES = 1 << 20
@@ -38,23 +38,22 @@ async def send(
         raise ValueError(f'cannot send an array of shape {shape} as "{kind}"')
     if party.index == sender and (values is None or values.shape != shape):
         raise ValueError(f"the array to send does not have the announced shape {shape}")
-    message = (
-        values.astype(_WIRE).tobytes() if values is not None and party.index == sender else b""
-    )
+    own = values.astype(_WIRE).tobytes() if values is not None and party.index == sender else b""
 
-    async def exchange() -> NDArray[Any]:
-        nonlocal message
+    async def exchange() -> NDArray[np.float64]:
         pending = []
         for start in range(0, size, _PIECE_BYTES):
-            piece = message[start : start + _PIECE_BYTES]
+            piece = own[start : start + _PIECE_BYTES]
             payloads = [piece if index in receivers else None for index in runtime.everyone]
             pending.append(runtime.post([sender], payloads, min(size - start, _PIECE_BYTES)))
-        if party.index in receivers:
-            message = b"".join([(await collect())[0] for collect in pending])
-        return np.array({"from": sender, "to": receivers, "shape": list(shape)})
+        pieces = (
+            [(await collect())[0] for collect in pending] if party.index in receivers else [own]
+        )
+        return np.frombuffer(b"".join(pieces), _WIRE).astype(np.float64)
 
-    await runtime.open(kind, about, Openable(shape, exchange))
-    array = np.frombuffer(message, _WIRE).astype(np.float64)
+    array = await runtime.open(
+        kind, about, Letter(shape, exchange, Envelope(sender, receivers, shape))
+    )
     if not np.isfinite(array).all():
         raise garbled(sender)
     return array.reshape(shape) if party.index in (sender, *receivers) else array

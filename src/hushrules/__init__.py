@@ -15,22 +15,11 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 __all__ = [
-    "InputError",
-    "JointRunError",
-    "Model",
-    "Result",
-    "Rule",
-    "collaborate",
-    "compare",
-    "load",
-    "load_study",
-    "mine",
-    "predict",
-    "save",
-    "to_frame",
-]
+    "InputError", "JointRunError", "Model", "Result", "Rule", "collaborate", "compare", "load",
+    "load_study", "mine", "predict", "save", "to_frame",
+]  # fmt: skip
 
-__getattr__ = exports(
+__getattr__, __dir__ = exports(
     __name__,
     {
         "app.api": ["collaborate", "compare", "load", "mine", "predict", "save", "to_frame"],

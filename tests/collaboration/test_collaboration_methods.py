@@ -16,8 +16,11 @@ from hushrules import InputError, collaborate
 from hushrules.app.overview import study_overview
 from hushrules.collaboration import hub_method, reference, secure_method
 from hushrules.collaboration.abstraction import draw_abstraction
+from hushrules.collaboration.scaling import joint_space
 from hushrules.collaboration.summary import heading_text, outlier_notices
 from hushrules.reading.reader import read_table
+from hushrules.statistics.clear import finish
+from hushrules.statistics.joint import Joint
 from hushrules.study.loading import parse_study
 
 ROWS, NEW_ROWS = blobs(150), blobs(300, seed=1)
@@ -27,7 +30,7 @@ THIRDS = list(ROWS.iter_slices(50))
 def space_and_table(frame, study):
     study = parse_study(study)
     table = read_table(frame, study)
-    return reference.joint_space(study, [table]), table
+    return finish(joint_space(study, Joint.pooled([table]))), table
 
 
 def test_ten_parties_beat_their_own_rows_and_come_near_the_pooled_model():
@@ -253,7 +256,7 @@ def test_what_cannot_be_trained_is_refused_with_a_reason(tables, study, options,
 
 def test_check_states_what_each_method_reveals():
     secure, hub = (
-        " ".join(study_overview(parse_study(study)).split())
+        " ".join(study_overview(parse_study(study), "collaborate").split())
         for study in (study_for(ROWS), hub_study(ROWS))
     )
     assert "protocols.collaborate" in secure
@@ -262,4 +265,6 @@ def test_check_states_what_each_method_reveals():
         assert warning in hub
         assert warning not in secure
     assert "Fewer learn nothing" not in hub.partition("protocols.collaborate")[2]
-    assert "collaborate" not in study_overview(parse_study(study_for(ROWS) | {"targets": ["x0"]}))
+    assert "collaborate" not in study_overview(
+        parse_study(study_for(ROWS) | {"targets": ["x0"]}), "mine"
+    )

@@ -19,12 +19,12 @@ from harness import (
     ENVIRONMENT,
     finished,
     free_base_port,
-    heart_folder,
     run,
     run_json,
     run_together,
     started,
 )
+from hushrules.examples import HEART_STUDY
 
 COLLABORATE = [sys.executable, "-m", "protocols.collaborate"]
 ROWS, NEW_ROWS = blobs(120), blobs(300, seed=1)
@@ -217,8 +217,8 @@ def test_a_hub_rehearsal_takes_a_transformer_anchor_files_and_held_out_rows(tmp_
 
 
 def test_the_heart_hospitals_each_see_their_accuracy_alone_and_together(tmp_path):
-    kept, held_out = benchmark.split_heart(heart_folder(tmp_path), tmp_path, seed=0)
-    study = tmp_path / "study.toml"
+    kept, held_out = benchmark.split_heart(tmp_path, seed=0)
+    study = HEART_STUDY
     printed = run_json(
         *COLLABORATE, "-M4", "--study", study, "--data", *kept, "--held-out", *held_out
     )

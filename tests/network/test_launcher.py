@@ -9,10 +9,13 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
+import polars as pl
 import pytest
 
+import protocols
 from consortium import connect_when_open
 from harness import MINE, finished, free_base_port, run, run_together, started
+from hushrules import InputError
 from hushrules.examples import IRIS_STUDY, IRIS_TABLES
 
 WAITING = """
@@ -126,3 +129,29 @@ def test_a_killed_launcher_leaves_no_orphans(waiting):
 )
 def test_refusals(arguments, phrase):
     assert phrase in run(*MINE, *arguments, status=2).stderr
+
+
+def test_a_python_caller_learns_why_a_rehearsal_failed(capfd):
+    frames = [
+        pl.read_csv(path).with_columns(pl.lit("setosa").alias("class")) for path in IRIS_TABLES
+    ]
+    with pytest.raises(InputError, match=r"^Fewer than two classes of class"):
+        protocols.rehearse_collaboration(frames, IRIS_STUDY, target="class")
+    assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize("when", ["before", "after"])
+def test_a_party_frozen_before_or_after_the_confirmation_is_named(when):
+    script = (
+        "import os, signal, sys, protocols\n"
+        "from protocols.running import script\n"
+        "freeze = lambda *_: os.kill(os.getpid(), signal.SIGSTOP)\n"
+        "if script.launched_index() == 1:\n"
+        "    script.hand_over = freeze\n"
+        "async def protocol(party):\n"
+        "    if party.index == 1 and 'before' in sys.argv:\n"
+        "        freeze()\n"
+        "protocols.run(protocol, {})"
+    )
+    done = run(sys.executable, "-c", script, when, "-M3", "--timeout", 4, status=3)
+    assert "party 1 has been silent" in done.stderr

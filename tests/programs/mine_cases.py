@@ -7,8 +7,10 @@ import protocols
 from hushrules.mining.job import mine
 from hushrules.mining.thesis import search
 from hushrules.privacy.statement import mining_disclosure
+from hushrules.statistics.joint import Joint
+from hushrules.statistics.site import Site
 from protocols.mining import slots
-from protocols.mining.hub import SecureHub
+from protocols.mining.run import SEARCHES
 from protocols.net.link import Link
 from protocols.shares.ledger import Ledger
 from secure_cases import CASE_LISTS
@@ -29,9 +31,8 @@ async def mine_all(party):
     outcomes = []
     for case in CASE_LISTS[sys.argv[1]](party.count):
         ledger = party.runtime.ledger = Ledger(mining_disclosure(case.study).openings)
-        result = await mine(
-            case.study, SecureHub(party, case.table(party.index), case.study.privacy)
-        )
+        joint = Joint(party, [Site(party.index, case.table(party.index))], range(len(case.parts)))
+        result = await mine(case.study, joint, SEARCHES[case.study.privacy.reveal])
         outcomes.append({"result": result.to_json(), "ledger": ledger.to_jsonl()})
     if "--sizes" in sys.argv:
         with open(f"sizes{party.index}.json", "w") as file:

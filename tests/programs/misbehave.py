@@ -7,14 +7,15 @@ import sys
 import time
 from dataclasses import replace
 
-from hushrules import reading
-from protocols import mine
-from protocols.mining.hub import SecureHub
+from hushrules.mining.job import Miner
+from hushrules.reading import reader
+from protocols.mine import MiningJob
+from protocols.mining import run
 from protocols.net import agreement, link, tls
 from protocols.running import command
 
 fault = sys.argv.pop(1)
-find_rules, read_table, outcome = SecureHub.find_rules, reading.read_table, mine._outcome
+find_rules, read_table, outcome = Miner.mine, reader.read_table, run._outcome
 
 
 def spin(seconds):
@@ -23,8 +24,9 @@ def spin(seconds):
         sum(range(1000))
 
 
-async def fail_midway(hub, *arguments):
-    links = [party.protocol for party in hub._party.runtime.parties if party.protocol]
+async def fail_midway(miner, *arguments):
+    Miner.mine = find_rules  # the private view mines too
+    links = miner.joint.calculator.runtime.links.values()
     if fault.startswith("SIG"):
         os.kill(os.getpid(), getattr(signal, fault))
     elif fault == "full-disk":
@@ -38,18 +40,18 @@ async def fail_midway(hub, *arguments):
     elif fault == "wrong-size":
         send = link.Link.send
         link.Link.send = lambda peer, label, payload: send(peer, label, payload + b"!")
-    return await find_rules(hub, *arguments)
+    return await find_rules(miner, *arguments)
 
 
-SecureHub.find_rules = fail_midway
+Miner.mine = fail_midway
 if fault == "busy":
-    reading.read_table = lambda *arguments: spin(7) or read_table(*arguments)
+    reader.read_table = lambda *arguments: spin(7) or read_table(*arguments)
 elif fault == "stuck-reading":
-    reading.read_table = lambda *arguments: time.sleep(1000)
+    reader.read_table = lambda *arguments: time.sleep(1000)
 elif fault == "other-result":
-    mine._outcome = lambda *arguments: replace(outcome(*arguments), common="another")
+    run._outcome = lambda *arguments: replace(outcome(*arguments), common="another")
 elif fault == "other-protocol":
-    agreement.PROTOCOL_VERSION += 1
+    agreement.PROTOCOL_VERSION *= 10
 elif fault == "wrong-clock":
     tls.certificate_problem = lambda member: None
-command.main(mine.MiningJob())
+command.main(MiningJob())

@@ -11,15 +11,13 @@ import pytest
 from reading_samples import SHARED_DATA, needs_shared_data, write_site, write_xlsx
 
 from hushrules.app.cli import main
-from hushrules.examples import HEART_FOLDER
-from hushrules.reading.reader import read_table
+from hushrules.examples import EXAMPLES
 from hushrules.study.loading import load_study
-from hushrules.study.table import is_known
 
 pytestmark = needs_shared_data
 
 MESSY = SHARED_DATA / "messy"
-BANK_STUDY = HEART_FOLDER.with_name("bank") / "study.toml"
+BANK_STUDY = EXAMPLES["bank"][0]
 ADULT_HEADER = (
     "age workclass fnlwgt education education_num marital_status occupation relationship race "
     "sex capital_gain capital_loss hours_per_week native_country income"
@@ -105,14 +103,3 @@ def test_the_bank_study_finds_rules_for_the_rare_outcome(hushrules):
     rules = json.loads(output)["rules"]
     assert {tuple(rule["then"]) for rule in rules} == {("y", "yes")}
     assert [["poutcome", "success"]] in [rule["if"] for rule in rules]
-
-
-def test_the_heart_sites(tmp_path):
-    for file in [*HEART_FOLDER.glob("*.toml"), *(SHARED_DATA / "heart").iterdir()]:
-        shutil.copy(file, tmp_path)
-    study = load_study(tmp_path / "study.toml")
-    sites = ("cleveland", "hungary", "switzerland", "va")
-    tables = [read_table(tmp_path / f"{site}.toml", study) for site in sites]
-    assert [table.rows for table in tables] == [303, 294, 123, 200]
-    complete = [zip(*map(is_known, table.columns.values()), strict=True) for table in tables]
-    assert sum(all(row) for rows in complete for row in rows) == 299

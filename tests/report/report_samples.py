@@ -4,7 +4,7 @@ import polars as pl
 from msgspec.structs import replace
 
 from harness import THESIS
-from hushrules.mining.reference import mine_tables
+from hushrules.mining.job import mine_tables
 from hushrules.mining.site_view import site_view
 from hushrules.privacy.statement import mining_disclosure, privacy_statement
 from hushrules.reading.reader import read_table

@@ -5,24 +5,31 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from msgspec.structs import replace
 
 from hushrules.app.options import drafted_study
 from hushrules.base.documents import read_json
 from hushrules.base.errors import InputError
-from hushrules.base.saving import write_new
+from hushrules.base.saving import PrivateText, write_new
 from hushrules.base.text import notify
+from hushrules.collaboration.hub_run import TerminalInputs
+from hushrules.collaboration.model import Model, model_from
+from hushrules.collaboration.reference import hub_reference, secure_reference
+from hushrules.collaboration.task import check_study
+from hushrules.mining.job import mine_tables
+from hushrules.report.files import RULE_FIELDS, rule_record
 from hushrules.rules.result import Result, result_from
 from hushrules.rules.similarity import Difference, compare_rules
 from hushrules.study.loading import load_study, parse_study
 from hushrules.study.settings import Study
+from hushrules.study.table import Table
 
+# Only what reads a table needs polars, which is slow to import.
 if TYPE_CHECKING:
     import polars as pl
 
     from hushrules.app.applying import Answers
-    from hushrules.collaboration.model import Model
-    from hushrules.study.table import Table
 
 PathLike = str | os.PathLike[str]
 StudyLike = Study | Mapping[str, Any] | PathLike | None
@@ -34,10 +41,8 @@ def mine(tables: object, study: StudyLike = None, *, target: str | Sequence[str]
     `study` is a Study, a study file, or its contents as a dictionary. Without one, it is drafted
     from the tables. `target` replaces the study's targets.
     """
-    from hushrules.mining.reference import mine_tables
-
     sources = _listed(tables, "to mine")
-    resolved = resolve_study(study, sources, target)
+    resolved = resolve_study(study, sources, target, "mine")
     return mine_tables(resolved, read_tables(sources, resolved))
 
 
@@ -50,29 +55,21 @@ def collaborate(
     first_anchors: object = None,
     second_anchors: object = None,
     seed: int | None = None,
-) -> "list[Model]":
+) -> list[Model]:
     """For each table, the classifier that its party would get, worked out in the clear.
 
     `study` and `target` are as for `mine`; the one target is the label. The rest is for the hub
     method: a scikit-learn transformer in place of principal axes, tables in place of the random
     anchor sets, and a seed in place of the system's randomness.
     """
-    import numpy as np
-
-    from hushrules.collaboration.abstraction import find_transformer
-    from hushrules.collaboration.hub_method import read_anchors
-    from hushrules.collaboration.reference import hub_reference, secure_reference
-    from hushrules.collaboration.task import check_study
-
     sources = _listed(tables, "to learn from")
-    resolved = resolve_study(study, sources, target)
+    resolved = resolve_study(study, sources, target, "collaborate")
     check_study(resolved)
-    transformer = find_transformer(resolved, abstraction)
-    anchors = [read_anchors(resolved, given) for given in (first_anchors, second_anchors)]
+    inputs = TerminalInputs.read(resolved, abstraction, (first_anchors, second_anchors))
     read = read_tables(sources, resolved)
     if resolved.collaboration.method == "secure":
         return [secure_reference(resolved, read)] * len(read)
-    return hub_reference(resolved, read, np.random.default_rng(seed), transformer, anchors)
+    return hub_reference(resolved, read, np.random.default_rng(seed), inputs)
 
 
 def _listed(tables: object, purpose: str) -> list[object]:
@@ -82,7 +79,7 @@ def _listed(tables: object, purpose: str) -> list[object]:
     return sources
 
 
-def read_tables(sources: Sequence[object], study: Study) -> "list[Table]":
+def read_tables(sources: Sequence[object], study: Study) -> list[Table]:
     from hushrules.reading.reader import read_table
 
     tables = [read_table(source, study) for source in sources]
@@ -92,7 +89,7 @@ def read_tables(sources: Sequence[object], study: Study) -> "list[Table]":
 
 
 def resolve_study(
-    study: StudyLike, sources: Sequence[object], target: str | Sequence[str]
+    study: StudyLike, sources: Sequence[object], target: str | Sequence[str], job: str
 ) -> Study:
     targets = [target] if isinstance(target, str) else list(target)
     if study is None:
@@ -101,21 +98,19 @@ def resolve_study(
         study = parse_study(study)
     elif not isinstance(study, Study):
         study = load_study(study)
-    return study.with_targets(targets or study.targets)
+    return study.with_targets(targets or study.targets).read_by(job)
 
 
 def to_frame(result: Result) -> "pl.DataFrame":
     """The rules as a polars data frame, with the columns of rules.csv."""
     import polars as pl
 
-    from hushrules.report.terminal import RULE_FIELDS, rule_record
-
     numbers = ("fit", "p", "c", "base", "lift")
     schema = {name: pl.Float64 if name in numbers else pl.String for name in RULE_FIELDS}
     return pl.DataFrame(list(map(rule_record, result.rules)), schema, orient="row")
 
 
-def predict(result: "Result | Model", table: object, target: str | None = None) -> "Answers":
+def predict(result: Result | Model, table: object, target: str | None = None) -> "Answers":
     """Answers for each row of `table`. `target` is needed if the result has several."""
     from hushrules.app.applying import apply
 
@@ -132,16 +127,15 @@ def compare(first: Result, second: Result, *, min_similarity: float | None = Non
     return compare_rules(first.rules, second.rules, settings)
 
 
-def save(result: "Result | Model", path: PathLike, *, overwrite: bool = False) -> None:
+def save(result: Result | Model, path: PathLike, *, overwrite: bool = False) -> None:
     """Write rules or a model as JSON. An existing file is replaced only with `overwrite`."""
-    write_new(Path(path), result.to_json(), overwrite)
+    text = result.to_json()
+    write_new(Path(path), PrivateText(text) if isinstance(result, Model) else text, overwrite)
 
 
-def load(path: PathLike) -> "Result | Model":
+def load(path: PathLike) -> Result | Model:
     """Read a saved rules.json or model.json."""
     document = read_json(Path(path), "a rules.json or model.json written by hushrules")
     if "rules" in document or not {"kind", "anchors"} & document.keys():
         return result_from(document, Path(path))
-    from hushrules.collaboration.model import model_from
-
     return model_from(document, Path(path))

@@ -141,6 +141,5 @@ def _fired(rules: list[Rule], result: Result, table: Table) -> pl.Series:
     ]
     if not fired:
         return pl.Series([None] * table.rows, dtype=pl.String)
-    return pl.select(pl.concat_str(fired, separator="; ", ignore_nulls=True).replace("", None))[
-        :, 0
-    ]
+    joined = pl.concat_str(fired, separator="; ", ignore_nulls=True)
+    return pl.select(joined.replace("", None)).to_series()

@@ -1,6 +1,6 @@
 """The `hushrules` command: everything that needs no other party."""
 
-# Each command imports only what it needs, to start quickly.
+# Polars, Jinja and cryptography are slow to import, so only the commands that use them do.
 
 import argparse
 import sys
@@ -9,12 +9,19 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NoReturn
 
+import msgspec
+
 from hushrules import __version__
-from hushrules.app.options import add_study_options, study_and_tables
+from hushrules.app.api import compare, load, predict, read_tables
+from hushrules.app.options import add_study_choice, add_study_options, chosen_study, table_paths
 from hushrules.base.errors import OUT_OF_MEMORY, HushrulesError, InputError
+from hushrules.base.meter import Meter
 from hushrules.base.saving import RESULT_FILES, Staging, check_folder, print_result, write_new
 from hushrules.base.text import notify, printable
-from hushrules.study.loading import load_study
+from hushrules.mining.job import mine_tables
+from hushrules.report.files import result_files
+from hushrules.report.terminal import difference_text, show_result
+from hushrules.rules.result import load_result
 
 
 def main() -> NoReturn:
@@ -56,7 +63,10 @@ def _parser() -> argparse.ArgumentParser:
     )  # fmt: skip
 
     check = add("check", _check)
-    check.add_argument("--study", type=Path, required=True, metavar="FILE")
+    add_study_choice(check)
+    check.add_argument(
+        "--job", choices=("mine", "collaborate"), default="mine", help="default %(default)s"
+    )
     check.add_argument("--data", type=Path, metavar="FILE", help="a table or site file")
 
     keygen = add("keygen", _keygen)
@@ -89,25 +99,18 @@ def _parser() -> argparse.ArgumentParser:
 
 def _mine(options: Namespace) -> None:
     """Mine rules in the clear, from the files pooled."""
-    from hushrules.app.api import read_tables
-    from hushrules.base.meter import Meter
-    from hushrules.mining.reference import mine_tables
-    from hushrules.report import terminal as render
-
-    study, paths = study_and_tables(options)
+    paths, study = table_paths(options), chosen_study(options, "mine", options.data)
     if not paths:
         raise InputError("Give the tables to mine with --data FILE.")
     if options.out:
         check_folder(options.out, reversed(RESULT_FILES))
     meter = Meter()
     with meter.reporting():
-        result = mine_tables(study, read_tables(paths, study), meter.phase)
+        result = mine_tables(study, read_tables(paths, study), meter)
     if options.out:
         with Staging(options.out) as staging:
-            staging.write(render.result_files(result))
-    print_result(result.to_json() if options.json else render.rule_table(result))
-    if not result.rules:
-        notify(render.no_rules_hint(result))
+            staging.write(result_files(result))
+    show_result(result, options.json)
     if options.cost:
         write_new(options.cost, meter.to_json())
 
@@ -128,8 +131,10 @@ def _check(options: Namespace) -> None:
     """Show a study's fingerprint, what a run will reveal, and how a file will be read."""
     from hushrules.app.overview import study_overview
 
-    study = load_study(options.study)
-    print_result(study_overview(study))
+    if not (options.study or options.example):
+        raise InputError("Give the study to check with --study FILE.")
+    study = chosen_study(options, options.job, [])
+    print_result(study_overview(study, options.job))
     if options.data:
         from hushrules.reading.description import describe_table
 
@@ -152,12 +157,6 @@ def _keygen(options: Namespace) -> None:
 
 def _compare(options: Namespace) -> None:
     """Compare two results' rules."""
-    import msgspec
-
-    from hushrules.app.api import compare
-    from hushrules.report.terminal import difference_text
-    from hushrules.rules.result import load_result
-
     first, second = load_result(options.first), load_result(options.second)
     difference = compare(first, second, min_similarity=options.min_similarity)
     if options.json:
@@ -169,10 +168,7 @@ def _compare(options: Namespace) -> None:
 
 def _apply(options: Namespace) -> None:
     """Predict a column for new rows, and print the answers as CSV."""
-    from hushrules.app.api import load
-    from hushrules.app.applying import apply
-
-    answers = apply(load(options.result), options.data, options.target)
+    answers = predict(load(options.result), options.data, options.target)
     print_result(answers.to_csv())
     for notice in answers.notices():
         notify(notice)
@@ -181,7 +177,6 @@ def _apply(options: Namespace) -> None:
 def _report(options: Namespace) -> None:
     """Write a result as one page of HTML."""
     from hushrules.report.pages import report_html
-    from hushrules.rules.result import load_result
 
     page = report_html(load_result(options.result))
     path = options.out / "report.html" if options.out.is_dir() else options.out

@@ -4,7 +4,7 @@ import difflib
 import json
 import re
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Callable, Container, Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -57,16 +57,16 @@ def read_json(path: Path, what: str) -> dict[str, Any]:
     return document
 
 
-def convert(raw: object, kind: type[T], source: str, key: str = "") -> T:
-    """`raw` as a `kind`. `key` is where it stands in the file `source`."""
-    if isinstance(raw, dict) and issubclass(kind, Section):
-        for unknown in (name for name in raw if name not in kind.__struct_fields__):
+def convert(raw: object, cls: type[T], source: str, key: str = "") -> T:
+    """`raw` as a `cls`. `key` is where it stands in the file `source`."""
+    if isinstance(raw, dict) and issubclass(cls, Section):
+        for unknown in (name for name in raw if name not in cls.__struct_fields__):
             raise InputError(
                 f"{source}: unknown key {f'{key}.{unknown}'.lstrip('.')}. "
-                + suggestion(str(unknown), kind.__struct_fields__)
+                + suggestion(str(unknown), cls.__struct_fields__)
             )
     try:
-        return msgspec.convert(raw, kind)
+        return msgspec.convert(raw, cls)
     except msgspec.ValidationError as error:
         problem, _, place = str(error).partition(" - at `$")
         where = (key + place.rstrip("`")).lstrip(".") or "the top level"
@@ -81,3 +81,36 @@ def suggestion(wrong: str, known: Iterable[str]) -> str:
     if close := difflib.get_close_matches(wrong, names, n=1):
         return f"Did you mean {close[0]}?"
     return f"Choose from: {', '.join(names[:30])}{', …' if len(names) > 30 else ''}."
+
+
+def check_format(document: Mapping[str, Any], newest: int, source: object) -> None:
+    if document.get("format") not in range(1, newest + 1):
+        raise InputError(
+            f"{source}: format is {document.get('format')!r}, but this release reads format = "
+            f"{newest}. Check the file, or upgrade hushrules if a newer release wrote it."
+        )
+
+
+def json_by_lines(document: Mapping[str, Any], itemised: Container[str] = ()) -> str:
+    """JSON that reads and compares well: a line for each key, and for each item of `itemised`."""
+    entries = []
+    for key, value in document.items():
+        text = json.dumps(value)
+        if key in itemised and value:
+            is_table = isinstance(value, dict)
+            items = [json.dumps({k: value[k]})[1:-1] if is_table else json.dumps(k) for k in value]
+            text = f"{text[0]}\n    " + ",\n    ".join(items) + f"\n  {text[-1]}"
+        entries.append(f'  "{key}": {text}')
+    return "{\n" + ",\n".join(entries) + "\n}\n"
+
+
+def refuse_repeats(items: Iterable[str], key: Callable[[str], str], where: str) -> None:
+    seen: dict[str, str] = {}
+    for item in items:
+        if not key(item):
+            raise InputError(f"{where} has a blank entry. Name it or remove it.")
+        if key(item) in seen:
+            raise InputError(
+                f'{where}: "{seen[key(item)]}" and "{item}" are the same, given twice. Drop one.'
+            )
+        seen[key(item)] = item

@@ -1,4 +1,4 @@
-"""The two ways a command fails, each with its exit status."""
+"""The ways a command fails, each with its exit status."""
 
 OUT_OF_MEMORY = "This machine ran out of memory. Use fewer rows or columns."
 
@@ -19,3 +19,7 @@ class JointRunError(HushrulesError):
     """The joint run failed because of another party or the network."""
 
     status = 3
+
+
+class Refusal(InputError):
+    """Raised by every party at the same point of a protocol, on public facts."""

@@ -4,13 +4,15 @@ from collections.abc import Callable, Mapping
 from importlib import import_module
 
 
-def exports(package: str, names_by_module: Mapping[str, list[str]]) -> Callable[[str], object]:
-    """A `__getattr__` for `package` that finds these names in its modules."""
+def exports(
+    package: str, names_by_module: Mapping[str, list[str]]
+) -> tuple[Callable[[str], object], Callable[[], list[str]]]:
+    """A `__getattr__` and a `__dir__` for `package`, whose modules have these names."""
+    modules = {name: module for module, names in names_by_module.items() for name in names}
 
     def find(name: str) -> object:
-        for module, names in names_by_module.items():
-            if name in names:
-                return getattr(import_module(f"{package}.{module}"), name)
-        raise AttributeError(f"module {package!r} has no attribute {name!r}")
+        if name not in modules:
+            raise AttributeError(f"module {package!r} has no attribute {name!r}")
+        return getattr(import_module(f"{package}.{modules[name]}"), name)
 
-    return find
+    return find, lambda: sorted(modules)

@@ -13,3 +13,8 @@ MAX_WORKBOOK_BYTES = 1_000_000_000  # once unpacked; a sheet is held in memory w
 MAX_SHEET_CELLS = 50_000_000  # in the rectangle around all that a worksheet holds
 MAX_FILE_COLUMNS = 20_000  # in a table, counting those that the study does not use
 MAX_LINE_LENGTH = 10_000_000  # characters
+
+
+def threshold(parties: int) -> int:
+    """The most parties that may pool their shares and still learn nothing."""
+    return (parties - 1) // 2

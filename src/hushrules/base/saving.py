@@ -11,11 +11,22 @@ from types import TracebackType
 
 from hushrules.base.errors import InputError
 
-PRIVATE_FOLDER = "private-do-not-share"
 MODEL_FILE = "model.json"
 RESULT_FILES = ("rules.csv", "report.html", "rules.json")  # once the last is there, all are
 
 _STUCK_DISK_SECONDS = 10
+
+
+def view_file(party: int) -> str:
+    return f"private-do-not-share/site-view-party{party}.html"
+
+
+def party_model_file(party: int) -> str:
+    return f"party{party}/{MODEL_FILE}"
+
+
+class PrivateText(str):
+    """The content of a file that only its owner may read."""
 
 
 class CannotSave(InputError):
@@ -65,8 +76,7 @@ class Staging:
         try:
             self._hidden = Path(tempfile.mkdtemp(prefix=".unfinished-", dir=self._folder))
             for name, content in files.items():
-                is_private = name.startswith(PRIVATE_FOLDER) or name.endswith(MODEL_FILE)
-                mode = 0o600 if is_private else 0o666
+                mode = 0o600 if isinstance(content, PrivateText) else 0o666
                 path = self._hidden / str(len(self._names))
                 with open(os.open(path, os.O_WRONLY | os.O_CREAT, mode), "wb") as file:
                     file.write(content.encode())

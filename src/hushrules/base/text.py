@@ -2,6 +2,8 @@
 
 import re
 import sys
+import unicodedata
+from collections.abc import Iterable, Sequence
 
 # Control characters drive terminals, and direction overrides reorder what follows them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -20,6 +22,11 @@ def spreadsheet_cell(text: str) -> str:
     return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
 
+def composed(text: str) -> str:
+    """One spelling for all Unicode forms of `text`."""
+    return unicodedata.normalize("NFC", text)
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
@@ -28,3 +35,25 @@ def notify(message: str) -> None:
     """Write progress, a notice or an error to standard error."""
     sys.stderr.write("".join(printable(line) + "\n" for line in message.split("\n")))
     sys.stderr.flush()
+
+
+def aligned(rows: Sequence[Sequence[str]], right: int) -> list[str]:
+    """Rows as lines, the first `right` columns flush right. An empty row is a blank line."""
+    rows = [list(map(printable, row)) for row in rows]
+    widths = [max(map(_width, column)) for column in zip(*filter(None, rows), strict=True)]
+    lines = []
+    for row in rows:
+        gaps = [" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=False)]
+        cells = [
+            g + c if i < right else c + g for i, (c, g) in enumerate(zip(row, gaps, strict=True))
+        ]
+        lines.append("  ".join(cells).rstrip())
+    return lines
+
+
+def _width(text: str) -> int:
+    return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in text)
+
+
+def joined_lines(lines: Iterable[str]) -> str:
+    return "".join(printable(line) + "\n" for line in lines)

@@ -9,9 +9,10 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from hushrules.base.arrays import Floats
 from hushrules.base.errors import InputError
-from hushrules.collaboration.features import Floats, Space
-from hushrules.collaboration.task import MAX_FEATURES
+from hushrules.collaboration.features import Space
+from hushrules.collaboration.task import MAX_FEATURES, check_is_hub_method
 from hushrules.study.settings import Study
 
 Abstraction: TypeAlias = Callable[[Floats], Floats]
@@ -102,11 +103,7 @@ def find_transformer(study: Study, given: object) -> Transformer | None:
     """`given` is None, a transformer, or where to import one from, as "module:name"."""
     if given is None:
         return None
-    if study.collaboration.method != "hub":
-        raise InputError(
-            'Only the hub method has an abstraction. Leave it out, or put method = "hub" under '
-            "[collaboration] in the study."
-        )
+    check_is_hub_method(study, "has an abstraction")
     found: Any = given
     try:
         found = pkgutil.resolve_name(given) if isinstance(given, str) else given

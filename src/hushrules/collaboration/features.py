@@ -3,17 +3,19 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from math import hypot, sqrt
-from typing import Annotated, NamedTuple, TypeAlias
+from typing import Annotated, TypeAlias
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from hushrules.base.arrays import Floats
 from hushrules.collaboration.task import classes_of, label_of
+from hushrules.statistics.moments import Scale
+from hushrules.statistics.site import Variable
 from hushrules.study.settings import Column, Study
 from hushrules.study.table import Table, is_known
 
-Floats: TypeAlias = NDArray[np.float64]
 ClassMask: TypeAlias = NDArray[np.bool_]  # for each of the label's values, whether it is learnt
 
 # No row that helped to set a scale comes near this. It keeps a wild new row's squares finite.
@@ -21,15 +23,8 @@ FARTHEST = 1e9
 _BLOCK_ROWS = 2048
 
 
-class Source(NamedTuple):
-    """A number column, or one value of a category as 0 and 1."""
-
-    column: str
-    value: str | None
-
-
 class Feature(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """A source, less its mean, over its scale. Part of the format of model.json."""
+    """A variable, less its mean, over its scale. Part of the format of model.json."""
 
     column: str
     value: str | None = None
@@ -37,28 +32,28 @@ class Feature(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     scale: Annotated[float, msgspec.Meta(ge=1e-110, le=1e110)]
 
 
-def sources_of(study: Study) -> list[Source]:
+def variables_of(study: Study) -> list[Variable]:
     return [
-        Source(name, value)
+        (name, code)
         for name, column in study.columns.items()
         if name != label_of(study)
-        for value in column.categories or [None]
+        for code in ([None] if column.is_number else range(len(column.categories)))
     ]
 
 
-def source_values(source: Source | Feature, columns: Mapping[str, Column], table: Table) -> Floats:
-    """A missing number is NaN. A missing category is 0 for each of its values."""
-    values = table.columns[source.column]
-    if source.value is None:
-        return values
-    return (values == columns[source.column].categories.index(source.value)).astype(np.float64)
+def value_of(study: Study, variable: Variable) -> str | None:
+    column, code = variable
+    return None if code is None else study.columns[column].categories[code]
 
 
 def encode(features: Sequence[Feature], columns: Mapping[str, Column], table: Table) -> Floats:
     """A row of features for each row of the table. A missing number takes the mean."""
     rows = np.empty((table.rows, len(features)))
     for place, feature in enumerate(features):
-        rows[:, place] = (source_values(feature, columns, table) - feature.mean) / feature.scale
+        values = table.columns[feature.column]
+        if feature.value is not None:  # a missing category is 0 for each of its values
+            values = values == columns[feature.column].categories.index(feature.value)
+        rows[:, place] = (values - feature.mean) / feature.scale
     return np.nan_to_num(rows, copy=False).clip(-FARTHEST, FARTHEST)
 
 
@@ -72,18 +67,18 @@ class Space:
     deviations: Floats  # of the encoded features
 
     @classmethod
-    def of(cls, study: Study, rows: int, moments: Sequence[tuple[Source, float, float]]) -> "Space":
-        """From each source's mean and deviation.
+    def of(cls, study: Study, rows: int, moments: Mapping[Variable, Scale]) -> "Space":
+        """From each variable's mean and deviation.
 
         Unstandardised features share one scale. That changes no kernel, whose width follows the
         variances, and it keeps the arithmetic in range whatever the columns' units.
         """
-        deviations = np.array([deviation for _, _, deviation in moments])
+        deviations = np.array([deviation for _, deviation in moments.values()])
         common = hypot(*deviations) / sqrt(max(len(moments), 1))
         scales = deviations if study.collaboration.standardise else np.full(len(moments), common)
         features = tuple(
-            Feature(column=source.column, value=source.value, mean=mean, scale=scale)
-            for (source, mean, _), scale in zip(moments, scales.tolist(), strict=True)
+            Feature(column=variable[0], value=value_of(study, variable), mean=mean, scale=scale)
+            for (variable, (mean, _)), scale in zip(moments.items(), scales.tolist(), strict=True)
         )
         return cls(study, rows, features, deviations / scales)
 

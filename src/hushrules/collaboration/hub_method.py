@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from hushrules.base.arrays import Floats
 from hushrules.base.errors import InputError
 from hushrules.collaboration.abstraction import (
     Abstraction,
@@ -15,10 +16,10 @@ from hushrules.collaboration.abstraction import (
     width_of,
     with_noise,
 )
-from hushrules.collaboration.features import ClassMask, Floats, Space
+from hushrules.collaboration.features import ClassMask, Space
 from hushrules.collaboration.kernel import Regression, fit_ridge, one_hot
 from hushrules.collaboration.model import Model, fit_model
-from hushrules.collaboration.task import MAX_ANCHORS, classes_of, label_of
+from hushrules.collaboration.task import MAX_ANCHORS, check_is_hub_method, classes_of, label_of
 from hushrules.study.settings import Study
 from hushrules.study.table import Table
 
@@ -45,11 +46,7 @@ def read_anchors(study: Study, source: object) -> Table | None:
     """An anchor set that is given as a table with the study's columns, if one is."""
     if source is None:
         return None
-    if study.collaboration.method != "hub":
-        raise InputError(
-            'Only the hub method takes anchor files. Leave them out, or put method = "hub" under '
-            "[collaboration] in the study."
-        )
+    check_is_hub_method(study, "takes anchor files")
     from hushrules.reading.reader import read_table
 
     table = read_table(source, study, optional=frozenset([label_of(study)]))
@@ -70,11 +67,6 @@ def draw_first_anchors(
     """Uniform within the joint ranges, from each terminal's `ranges_of`."""
     low, high = ranges_of(np.vstack(ranges))
     return random.uniform(low, high, (space.study.collaboration.first_anchors, len(low)))
-
-
-def second_anchor_counts(study: Study, terminals: int) -> list[int]:
-    """How many of the second anchors each terminal contributes."""
-    return [(study.collaboration.second_anchors + place) // terminals for place in range(terminals)]
 
 
 def draw_second_anchors(

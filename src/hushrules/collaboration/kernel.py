@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hushrules.collaboration.features import Floats
+from hushrules.base.arrays import Floats
 
 
 def kernel(rows: Floats, anchors: Floats, gamma: float) -> Floats:

@@ -1,6 +1,5 @@
 """A party's classifier, and its form as model.json."""
 
-import json
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,18 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hushrules import __version__
-from hushrules.base.documents import convert
+from hushrules.base.arrays import Floats
+from hushrules.base.documents import check_format, convert, json_by_lines
 from hushrules.base.errors import InputError
 from hushrules.base.spelling import name_key, value_key
-from hushrules.collaboration.features import (
-    FARTHEST,
-    ClassMask,
-    Feature,
-    Floats,
-    Space,
-    blocks,
-    encode,
-)
+from hushrules.collaboration.features import FARTHEST, ClassMask, Feature, Space, blocks, encode
 from hushrules.collaboration.kernel import Regression, fit_ridge
 from hushrules.collaboration.statement import SHARING
 from hushrules.collaboration.task import classes_of, label_of
@@ -93,11 +85,14 @@ class Model(msgspec.Struct, frozen=True, kw_only=True):
 
     def read(self, source: object) -> Table:
         """Columns that the model makes no use of may be lacking, and so may the label."""
-        from hushrules.reading.reader import read_table
-
         if isinstance(source, np.ndarray | list | tuple):
             source = _frame(source, self.feature_names_in_.tolist())
-        optional = frozenset(self.columns) - {feature.column for feature in self.features}
+        return self._read(source, {feature.column for feature in self.features})
+
+    def _read(self, source: object, needed: set[str]) -> Table:
+        from hushrules.reading.reader import read_table
+
+        optional = frozenset(self.columns) - needed
         return read_table(source, Study(columns=self._study_columns()), optional=optional)
 
     def regression(self) -> Regression:
@@ -116,13 +111,10 @@ class Model(msgspec.Struct, frozen=True, kw_only=True):
         return float((codes[self.table_scores(table).argmax(axis=1)] == truth)[known].mean())
 
     def _read_labels(self, y: ArrayLike, rows: int) -> NDArray[np.int16]:
-        from hushrules.reading.reader import read_table
-
         labels = np.asarray(y, object).reshape(-1, 1)
         if len(labels) != rows:
             raise InputError(f"X has {rows:,} rows and y {len(labels):,}. Give one class for each.")
-        study = Study(columns={self.label: self._study_columns()[self.label]})
-        return read_table(_frame(labels, [self.label]), study).columns[self.label]
+        return self._read(_frame(labels, [self.label]), {self.label}).columns[self.label]
 
     def _study_columns(self) -> dict[str, Column]:
         return {name: column.as_study_column() for name, column in self.columns.items()}
@@ -134,9 +126,7 @@ class Model(msgspec.Struct, frozen=True, kw_only=True):
         )
 
     def to_json(self) -> str:
-        """JSON with one line for each key, so that the top of the file can be read."""
-        entries = (f'  "{k}": {json.dumps(v)}' for k, v in msgspec.to_builtins(self).items())
-        return "{\n" + ",\n".join(entries) + "\n}\n"
+        return json_by_lines(msgspec.to_builtins(self))
 
 
 def _frame(rows: Any, names: list[str]) -> object:
@@ -177,14 +167,9 @@ def fit_model(space: Space, anchors: Floats, scores: Floats, kept: ClassMask, me
 
 def model_from(document: dict[str, Any], path: Path) -> Model:
     """The model in a `model.json`. Raises InputError if it is not one."""
-    wanted = "a model.json written by hushrules"
     if document.get("kind") != KIND:
-        raise InputError(f'{path}: kind is not "{KIND}". Give {wanted}.')
-    if document.get("format") != FORMAT:
-        raise InputError(
-            f"{path}: format is {document.get('format')!r}, but this release reads models of "
-            f"format {FORMAT}. Give {wanted}, or upgrade hushrules if a newer release wrote it."
-        )
+        raise InputError(f'{path}: kind is not "{KIND}". Give a model.json written by hushrules.')
+    check_format(document, FORMAT, path)
     restore = "Restore the file as hushrules wrote it."
     try:
         model = convert(document, Model, str(path))

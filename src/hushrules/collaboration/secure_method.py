@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hushrules.collaboration.features import ClassMask, Floats, Space, blocks, labels_of, take
+from hushrules.base.arrays import Floats
+from hushrules.collaboration.features import ClassMask, Space, blocks, labels_of, take
 from hushrules.collaboration.kernel import kernel, one_hot
 from hushrules.collaboration.task import classes_of
 from hushrules.study.table import Table

@@ -1,6 +1,7 @@
 """What a party says of its model: its accuracy on held-out rows, as text or as JSON."""
 
 import json
+from collections.abc import Sequence
 from math import sqrt
 
 import msgspec
@@ -8,7 +9,7 @@ import numpy as np
 
 from hushrules.base.errors import InputError
 from hushrules.base.text import counted, printable
-from hushrules.collaboration.features import labelled, sources_of
+from hushrules.collaboration.features import labelled, value_of, variables_of
 from hushrules.collaboration.model import Model
 from hushrules.collaboration.reference import own_model
 from hushrules.collaboration.task import classes_of, label_of
@@ -26,10 +27,12 @@ class Accuracy(msgspec.Struct, frozen=True):
     alone_rows: int  # that the model from its own rows learnt from
 
 
-class PartyResult(msgspec.Struct, frozen=True):
+class Training(msgspec.Struct, frozen=True):
     """For this party's eyes only."""
 
     party: int
+    name: str
+    rows: int  # at all parties
     held_out: Accuracy | None
     model: Model | None  # the hub gets none
 
@@ -58,7 +61,7 @@ def heading_text(study: Study, model: Model) -> str:
     kept = {(feature.column, feature.value) for feature in model.features}
     dropped = [
         column if value is None else f"{column} = {value}"
-        for column, value in sources_of(study)
+        for column, value in ((v[0], value_of(study, v)) for v in variables_of(study))
         if (column, value) not in kept
     ]
     lines = [
@@ -104,13 +107,25 @@ def accuracy_text(name: str, accuracy: Accuracy) -> str:
     return printable(text) + "\n"
 
 
-def json_part(study: Study, rows: int, result: PartyResult, first: bool, last: bool) -> str:
-    """This party's piece of one JSON document. In a rehearsal the pieces are joined in order."""
-    shared = {
+def training_text(study: Study, trainings: Sequence[Training]) -> str:
+    models = [training.model for training in trainings if training.model]
+    text = heading_text(study, models[0]) if models else ""
+    for training in trainings:
+        if training.held_out:
+            text += accuracy_text(training.name, training.held_out)
+        elif not training.model:
+            text += f"party {training.party} was the hub, and gets no model\n"
+    return text
+
+
+def training_json(study: Study, trainings: Sequence[Training]) -> str:
+    document = {
         "study": study.name,
         "method": study.collaboration.method,
         "label": label_of(study),
-        "rows": rows,
+        "rows": trainings[0].rows,
+        "parties": [
+            {"party": t.party, "held_out": t.held_out, "model": t.model} for t in trainings
+        ],
     }
-    opening = json.dumps(shared).removesuffix("}") + ', "parties": [\n' if first else ""
-    return opening + json.dumps(msgspec.to_builtins(result)) + ("\n]}\n" if last else ",\n")
+    return json.dumps(msgspec.to_builtins(document)) + "\n"

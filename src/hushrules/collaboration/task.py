@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from hushrules.base.errors import InputError
+from hushrules.base.errors import Refusal
 from hushrules.base.text import counted
 from hushrules.study.settings import Study
 
@@ -52,7 +52,7 @@ def study_problem(study: Study) -> str | None:
 
 def check_study(study: Study) -> None:
     if problem := study_problem(study):
-        raise InputError(problem)
+        raise Refusal(problem)
 
 
 def label_of(study: Study) -> str:
@@ -70,7 +70,7 @@ def rows_needed(study: Study) -> int:
 
 def check_rows(study: Study, rows: int) -> None:
     if rows < rows_needed(study):
-        raise InputError(
+        raise Refusal(
             f"The tables have {counted(rows, 'row')} with a label in all, and a classifier needs "
             f"at least {rows_needed(study):,}. Bring more rows in which {label_of(study)} is known."
         )
@@ -83,17 +83,25 @@ def class_rows_needed(study: Study) -> int:
 
 def check_classes(study: Study, count: int) -> None:
     if count < 2:
-        raise InputError(
+        raise Refusal(
             f"Fewer than two classes of {label_of(study)} have at least "
             f"{counted(class_rows_needed(study), 'row')}, so there is nothing to tell apart. "
             "Bring more rows."
         )
 
 
+def check_is_hub_method(study: Study, use: str) -> None:
+    if study.collaboration.method != "hub":
+        raise Refusal(
+            f'Only the hub method {use}. Leave that out, or put method = "hub" under '
+            "[collaboration] in the study."
+        )
+
+
 def check_hub_name(study: Study, hub: int) -> None:
     named = study.collaboration.hub
     if named and study.parties and study.parties[hub].name != named:
-        raise InputError(
+        raise Refusal(
             f"The study names {named} as the hub, but the party without a table is "
             f"{study.parties[hub].name}. Give --data to every party but {named}."
         )
@@ -102,7 +110,7 @@ def check_hub_name(study: Study, hub: int) -> None:
 def check_hub_count(count: int, remedy: str) -> None:
     """With two parties that lack a table, a terminal that forgot its own could become the hub."""
     if count != 1:
-        raise InputError(
+        raise Refusal(
             "The hub method needs exactly one party without a table, to be the hub, and this run "
             f"has {count}. {remedy}"
         )
@@ -112,12 +120,12 @@ def check_terminal_rows(study: Study, rows: Mapping[str, int]) -> None:
     """`rows` has each terminal's number of rows with a label, under its name."""
     for name, count in rows.items():
         if count < rows_needed(study):
-            raise InputError(
+            raise Refusal(
                 f"The hub method needs at least {rows_needed(study):,} rows with a label at each "
                 f'terminal, and {name} has {count:,}. Bring more, or use method = "secure".'
             )
     if (total := sum(rows.values())) > MAX_HUB_ROWS:
-        raise InputError(
+        raise Refusal(
             f"The terminals have {total:,} rows with a label, and the hub method's limit is "
             f'{MAX_HUB_ROWS:,}. Bring a sample, or use method = "secure", which has no such limit.'
         )
@@ -125,7 +133,7 @@ def check_terminal_rows(study: Study, rows: Mapping[str, int]) -> None:
 
 def check_features(study: Study, count: int) -> None:
     if not count:
-        raise InputError(
+        raise Refusal(
             f"No column can help to predict {label_of(study)}: each is constant, or is known or "
             f"non-zero in too few rows for min_rows = {study.privacy.min_rows}. "
             "Add columns or rows."

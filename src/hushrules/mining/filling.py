@@ -10,6 +10,7 @@ import numpy as np
 from hushrules.rules.prediction import answer
 from hushrules.rules.result import Filling, GroupRules
 from hushrules.rules.rule import Rule
+from hushrules.statistics.site import Site
 from hushrules.study.settings import exact
 from hushrules.study.table import Table
 from hushrules.study.terms import Vocabulary
@@ -70,10 +71,10 @@ def choose_fillings(
     return fillings
 
 
-def fill(table: Table, party: int, fillings: Sequence[Filling], vocabulary: Vocabulary) -> Table:
-    """This party's table with its absent columns filled, each from its real columns alone."""
-    columns = dict(table.columns)
-    for filling in (filling for filling in fillings if filling.party == party):
+def fill(site: Site, fillings: Sequence[Filling], vocabulary: Vocabulary) -> Table:
+    """This site's table with its absent columns filled, each from its real columns alone."""
+    table, columns = site.table, dict(site.table.columns)
+    for filling in (filling for filling in fillings if filling.party == site.index):
         values, _ = answer(filling.rules, filling.column, vocabulary.columns, table)
         if filling.mean is not None:
             values = np.where(np.isnan(values), filling.mean, values)

@@ -1,131 +1,121 @@
-"""The whole job, from knots to rules, told once for the cleartext and the secure hub."""
+"""The whole job, from knots to rules, told once for the reference and for a joint run."""
 
-from collections.abc import Mapping, Sequence
-from typing import Protocol
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import compress
 
 from msgspec.structs import asdict, replace
 
-from hushrules.mining.filling import Task, choose_fillings, plan_tasks
+from hushrules.base.meter import Meter
+from hushrules.mining.filling import Task, choose_fillings, fill, plan_tasks
+from hushrules.mining.knots import find_terms, well_known
+from hushrules.mining.leads import Found, Goal
+from hushrules.mining.publishing import publish
+from hushrules.mining.thesis.checks import Checks
 from hushrules.mining.thesis.criteria import Criteria
-from hushrules.mining.thesis.search import Goal, Lead
+from hushrules.mining.thesis.search import search_adaptively
 from hushrules.rules.result import Filling, GroupRules, Result, Settings
-from hushrules.rules.rule import Figure, Rule
-from hushrules.statistics.knots import PERCENTILES, knots_from, rank_margin
-from hushrules.study.settings import Study
-from hushrules.study.terms import ColumnTerms, Vocabulary, column_terms
+from hushrules.rules.rule import Rule
+from hushrules.statistics.clear import finish
+from hushrules.statistics.joint import COUNT_BITS, Joint
+from hushrules.statistics.moments import open_means
+from hushrules.statistics.site import Site
+from hushrules.study.settings import Mining, Study
+from hushrules.study.table import Table
+from hushrules.study.terms import ColumnTerms, Vocabulary
+
+Search = Callable[[Joint, Checks, Sequence[Goal], Vocabulary, str], Awaitable[Found]]
 
 
-class Hub(Protocol):
-    """Answers questions about all parties' rows together.
-
-    `kind` is what the answer counts as in the study's privacy statement.
-    """
-
-    async def count_rows(self) -> int: ...
-
-    async def columns_held(self) -> list[frozenset[str]]:
-        """The columns that each party has."""
-
-    async def well_known(self, columns: Sequence[str], kind: str) -> list[str]:
-        """Those of the number columns that have enough known values to be described."""
-
-    async def percentiles(
-        self, columns: Sequence[str], percents: Sequence[int], margin: int
-    ) -> list[list[float]]: ...
-
-    async def means(self, columns: Sequence[str], kind: str) -> list[float]: ...
-
-    async def count_known(self, tasks: Sequence[Task]) -> list[int]:
-        """For each task, the rows of its group in which its column is known."""
-
-    async def find_rules(
-        self, goals: Sequence[Goal], vocabulary: Vocabulary, criteria: Criteria, kind: str
-    ) -> list[tuple[Lead, list[Figure]]]:
-        """The rules in the method's order, each with its P, C and base."""
-
-    async def fill(self, fillings: Sequence[Filling], vocabulary: Vocabulary) -> None:
-        """Have each party fill in the columns that it lacks."""
+def mine_tables(study: Study, tables: Sequence[Table], meter: Meter | None = None) -> Result:
+    """The reference: mine the sites' tables in the clear."""
+    return finish(mine(study, Joint.pooled(tables, meter)))
 
 
-async def mine(study: Study, hub: Hub) -> Result:
-    rows = await hub.count_rows()
-    return await mine_with_terms(study, hub, rows, await _find_terms(study, hub))
+async def mine(study: Study, joint: Joint, search: Search = search_adaptively) -> Result:
+    """Secret inputs: the sites' tables. Output: the result. Reveals: see `mining_disclosure`."""
+    total = await joint.sum(Site.rows, COUNT_BITS)
+    (rows,) = await joint.calculator.open("rows", "the total number of rows", total)
+    return await Miner(study, joint, rows, search).mine(await find_terms(study, joint, rows))
 
 
-async def mine_with_terms(
-    study: Study, hub: Hub, rows: int, columns: Mapping[str, ColumnTerms]
-) -> Result:
-    vocabulary = Vocabulary(columns)
-    fillings: list[Filling] = []
-    group_rules: list[GroupRules] = []
-    if study.mining.absent_columns == "infer":
-        fillings, group_rules = await _infer(study, hub, vocabulary)
-        await hub.fill(fillings, vocabulary)
+@dataclass
+class Miner:
+    study: Study
+    joint: Joint
+    rows: int
+    search: Search = search_adaptively
 
-    goals = [
-        Goal(target, vocabulary.beside(target, range(len(vocabulary))))
-        for target in vocabulary.terms_of(study.targets)
-    ]
-    criteria = Criteria.of(study.mining, study.privacy.min_rows)
-    found = await _find_rules(study, hub, goals, vocabulary, criteria, "rules")
-    filled = {filling.column for filling in fillings}
-    return Result(
-        study=study.name,
-        rows=rows,
-        columns=vocabulary.columns,
-        rules=tuple(rule for _, rule in found),
-        inferred_columns=tuple(name for name in columns if name in filled),
-        fillings=tuple(fillings),
-        group_rules=tuple(group_rules),
-        settings=Settings(
-            study.targets, study.mining, study.inference, study.comparison, study.privacy
-        ),
-        fingerprint=study.fingerprint(),
-    )
+    async def mine(self, columns: Mapping[str, ColumnTerms]) -> Result:
+        study, vocabulary = self.study, Vocabulary(columns)
+        fillings: list[Filling] = []
+        group_rules: list[GroupRules] = []
+        if study.mining.absent_columns == "infer":
+            fillings, group_rules = await self._infer(vocabulary)
+            self.joint = await self.joint.with_tables(lambda s: fill(s, fillings, vocabulary))
 
+        goals = [
+            Goal(target, vocabulary.beside(target, range(len(vocabulary))))
+            for target in vocabulary.terms_of(study.targets)
+        ]
+        found = await self._find_rules(goals, vocabulary, study.mining, "rules")
+        filled = {filling.column for filling in fillings}
+        return Result(
+            study=study.name,
+            rows=self.rows,
+            columns=vocabulary.columns,
+            rules=tuple(rule for _, rule in found),
+            inferred_columns=tuple(name for name in columns if name in filled),
+            fillings=tuple(fillings),
+            group_rules=tuple(group_rules),
+            settings=Settings(
+                study.targets, study.mining, study.inference, study.comparison, study.privacy
+            ),
+            fingerprint=study.fingerprint(),
+        )
 
-async def _find_terms(study: Study, hub: Hub) -> dict[str, ColumnTerms]:
-    partition = study.mining.partition
-    names = await hub.well_known(study.columns_without_knots, "knots")
-    margin = rank_margin(partition, study.privacy.min_rows)
-    percentiles = await hub.percentiles(names, PERCENTILES[partition], margin)
-    means = await hub.means(names, "knots") if partition == "mean" else [None] * len(names)
-    knots = {
-        name: knots_from(partition, values, mean)
-        for name, values, mean in zip(names, percentiles, means, strict=True)
-    }
-    return column_terms(study, knots)
+    async def _infer(self, vocabulary: Vocabulary) -> tuple[list[Filling], list[GroupRules]]:
+        study, joint, names = self.study, self.joint, list(self.study.columns)
+        about = "for each party with a table, whether it has each column"
+        has = await joint.calculator.open(
+            "columns", about, await joint.each(lambda s: s.has(names), 2)
+        )
+        held = [frozenset[str]()] * (max(joint.holders) + 1)
+        for holder, row in zip(joint.holders, has, strict=True):
+            held[holder] = frozenset(compress(names, row))
+        usable = [name for name, span in vocabulary.spans.items() if span]
+        plan = plan_tasks(held, usable)
+        lacking = {column for _, column in plan}
+        numbers = [name for name in usable if name in lacking and study.columns[name].is_number]
+        numbers = await well_known(joint, "means", numbers, self.rows, study.privacy.min_rows)
+        means = dict(
+            zip(numbers, await open_means(joint, "means", numbers, self.rows), strict=True)
+        )
 
+        tasks = list(dict.fromkeys(task for tasks in plan.values() for task in tasks))
+        aims = [(task, target) for task in tasks for target in vocabulary.spans[task.column]]
+        goals = [Goal(target, vocabulary.terms_of(task.given), task.group) for task, target in aims]
+        settings = replace(study.mining, **asdict(study.inference))
+        rules: dict[Task, list[Rule]] = {}
+        for goal, rule in await self._find_rules(goals, vocabulary, settings, "inference"):
+            rules.setdefault(aims[goal][0], []).append(rule)
+        known = await joint.sum(
+            lambda site: [site.known([t.column])[0] * (site.index in t.group) for t in rules],
+            COUNT_BITS,
+        )
+        about = "each group's rows in which the column to infer is known"
+        counts = await joint.calculator.open("inference", about, known)
+        found = {
+            task: GroupRules(*task, rows, tuple(rules[task]))
+            for task, rows in zip(rules, counts, strict=True)
+        }
+        return choose_fillings(plan, found, means), list(found.values())
 
-async def _infer(
-    study: Study, hub: Hub, vocabulary: Vocabulary
-) -> tuple[list[Filling], list[GroupRules]]:
-    usable = [name for name, span in vocabulary.spans.items() if span]
-    plan = plan_tasks(await hub.columns_held(), usable)
-    lacking = {column for _, column in plan}
-    numbers = [name for name in usable if name in lacking and study.columns[name].is_number]
-    numbers = await hub.well_known(numbers, "means")
-    means = dict(zip(numbers, await hub.means(numbers, "means"), strict=True))
-
-    tasks = list(dict.fromkeys(task for tasks in plan.values() for task in tasks))
-    aims = [(task, target) for task in tasks for target in vocabulary.spans[task.column]]
-    goals = [Goal(target, vocabulary.terms_of(task.given), task.group) for task, target in aims]
-    criteria = Criteria.of(replace(study.mining, **asdict(study.inference)), study.privacy.min_rows)
-    rules: dict[Task, list[Rule]] = {}
-    for goal, rule in await _find_rules(study, hub, goals, vocabulary, criteria, "inference"):
-        rules.setdefault(aims[goal][0], []).append(rule)
-    found = {
-        task: GroupRules(*task, rows, tuple(rules[task]))
-        for task, rows in zip(rules, await hub.count_known(list(rules)), strict=True)
-    }
-    return choose_fillings(plan, found, means), list(found.values())
-
-
-async def _find_rules(
-    study: Study, hub: Hub, goals: list[Goal], vocabulary: Vocabulary, criteria: Criteria, kind: str
-) -> list[tuple[int, Rule]]:
-    terms, digits = vocabulary.terms, study.privacy.digits
-    return [
-        (goal, Rule.of(tuple(terms[i] for i in path), terms[goals[goal].target], figures, digits))
-        for (goal, path), figures in await hub.find_rules(goals, vocabulary, criteria, kind)
-    ]
+    async def _find_rules(
+        self, goals: list[Goal], vocabulary: Vocabulary, settings: Mining, kind: str
+    ) -> list[tuple[int, Rule]]:
+        calculator, privacy = self.joint.calculator, self.study.privacy
+        checks = Checks(calculator, Criteria.of(settings, privacy.min_rows), self.rows)
+        found = await self.search(self.joint, checks, goals, vocabulary, kind)
+        rules = await publish(calculator, kind, found, goals, vocabulary, privacy, self.rows)
+        return [(lead.goal, rule) for lead, rule in zip(found.rules, rules, strict=True)]

@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from hushrules.mining.job import mine_with_terms
-from hushrules.mining.reference import ClearHub, finish
+from hushrules.mining.job import Miner
 from hushrules.rules.result import Result
 from hushrules.rules.similarity import Difference, compare_rules
+from hushrules.statistics.clear import finish
+from hushrules.statistics.joint import Joint
 from hushrules.study.settings import Study
 from hushrules.study.table import Table
 
@@ -25,8 +26,7 @@ class SiteView(NamedTuple):
 def site_view(site: str, study: Study, table: Table, joint: Result) -> SiteView:
     """Mine this site's real rows with the joint knots, and compare."""
     alone = replace(study, mining=replace(study.mining, absent_columns="skip"))
-    hub = ClearHub([table], study.privacy)
-    local = finish(mine_with_terms(alone, hub, table.rows, joint.columns))
+    local = finish(Miner(alone, Joint.pooled([table]), table.rows).mine(joint.columns))
     difference = compare_rules(local.rules, joint.rules, study.comparison)
     absent = tuple(name for name in study.columns if name in table.absent)
     return SiteView(site, joint, local, difference, absent)

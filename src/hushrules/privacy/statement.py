@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from hushrules.base.limits import MAX_PARTIES, MIN_PARTIES
+from hushrules.base.limits import MAX_PARTIES, MIN_PARTIES, threshold
 from hushrules.study.settings import Privacy, Study
 
 
@@ -107,11 +107,6 @@ def _knot_openings(study: Study) -> dict[str, str]:
         "range": {"knots": enough + extremes},
         "mean": {"knots": enough + "the mean and " + extremes},
     }[study.mining.partition]
-
-
-def threshold(parties: int) -> int:
-    """The most parties that may pool their shares and still learn nothing."""
-    return (parties - 1) // 2
 
 
 def privacy_statement(

@@ -1,13 +1,12 @@
 """The site file: one party's private account of how to read its table."""
 
 import math
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
-from hushrules.base.documents import Section, convert, parse_toml, read_text
+from hushrules.base.documents import Section, convert, parse_toml, read_text, refuse_repeats
 from hushrules.base.errors import InputError
 from hushrules.base.spelling import name_key, value_key
 from hushrules.reading.cells import is_missing, parse_number
@@ -61,7 +60,7 @@ def load_site(file: Path, study: Study | None) -> SiteFile:
     _check_layout(site, source)
     for name, column in site.columns.items():
         _check_column(column, f"{source}: columns.{name}")
-    _refuse_repeats(site.columns, f"{source}: columns")
+    refuse_repeats(site.columns, name_key, f"{source}: columns")
     site = replace(site, path=str(file.parent / site.path))
     return _matched(site, study, source) if study else site
 
@@ -115,14 +114,6 @@ def _check_column(column: SiteColumn, where: str) -> None:
             raise InputError(
                 f"{where}: recode and missing give {quoted(old)} two meanings. Remove one."
             )
-
-
-def _refuse_repeats(names: Iterable[str], where: str) -> None:
-    seen: set[str] = set()
-    for name in names:
-        if name_key(name) in seen:
-            raise InputError(f"{where} has {quoted(name)} twice. Remove one.")
-        seen.add(name_key(name))
 
 
 def _matched(site: SiteFile, study: Study, source: str) -> SiteFile:

@@ -1,7 +1,7 @@
 """A paragraph for a paper's methods section, true to one result's settings."""
 
+from hushrules.base.limits import threshold
 from hushrules.base.text import counted
-from hushrules.privacy.statement import threshold
 from hushrules.rules.result import Result
 
 _SOURCE = (

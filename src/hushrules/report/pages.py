@@ -1,9 +1,8 @@
 """Results as self-contained pages. The same result always gives the same bytes."""
 
-from typing import TYPE_CHECKING
-
 from msgspec.structs import replace
 
+from hushrules.mining.site_view import SiteView
 from hushrules.report.methods import methods_paragraph
 from hushrules.report.rule_plot import rule_plot
 from hushrules.report.rule_rows import rule_rows
@@ -11,9 +10,6 @@ from hushrules.report.templating import render_page
 from hushrules.report.term_chart import term_chart
 from hushrules.report.terminal import no_rules_hint
 from hushrules.rules.result import Result
-
-if TYPE_CHECKING:
-    from hushrules.mining.site_view import SiteView
 
 
 def report_html(result: Result) -> str:
@@ -34,7 +30,7 @@ def report_html(result: Result) -> str:
     )
 
 
-def site_view_html(view: "SiteView") -> str:
+def site_view_html(view: SiteView) -> str:
     """The page that stays at one site: how its own rules differ from the joint ones."""
     jointly = set(view.difference.only_second)
     return render_page(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hushrules.report.terminal import term_meanings
+from hushrules.rules.listing import term_meanings
 from hushrules.study.terms import GRID, ColumnTerms
 
 # Coordinates in the picture that columns.html frames.

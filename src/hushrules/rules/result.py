@@ -1,22 +1,24 @@
 """The result of a run: the same at every party, and complete without the study."""
 
-import json
 from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
 
 from hushrules import __version__
-from hushrules.base.documents import convert, read_json
+from hushrules.base.documents import check_format, convert, json_by_lines, read_json
 from hushrules.base.errors import InputError
 from hushrules.base.limits import MAX_MAGNITUDE
+from hushrules.base.text import counted, joined_lines
 from hushrules.privacy.statement import Passage
+from hushrules.rules.listing import rule_lines
 from hushrules.rules.rule import Rule
 from hushrules.study.loading import check_settings
 from hushrules.study.settings import Comparison, Inference, Mining, Privacy
 from hushrules.study.terms import ColumnTerms
 
 FORMAT = 1
+_ITEMISED = ("columns", "rules", "fillings", "group_rules")
 _WANTED = "a rules.json written by hushrules"
 
 
@@ -71,27 +73,23 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
     joint_run: JointRun | None = None  # None for the cleartext miner
 
     def __str__(self) -> str:
-        from hushrules.report.terminal import rule_table
-
-        return rule_table(self)
+        lines = [
+            f"{self.study}: {counted(len(self.rules), 'rule')} from {counted(self.rows, 'row')}"
+        ]
+        if self.rules:
+            lines += ["", *rule_lines(self.rules, self.columns, self.settings.privacy)]
+        if unused := [name for name, terms in self.columns.items() if not terms.names]:
+            lines += ["", f"Left out for too few known values: {', '.join(unused)}"]
+        if self.inferred_columns:
+            lines += ["", f"Hold inferred values: {', '.join(self.inferred_columns)}"]
+        return joined_lines(lines)
 
     def _repr_pretty_(self, printer: Any, _: bool) -> None:
         """What a notebook shows."""
         printer.text(str(self))
 
     def to_json(self) -> str:
-        """JSON with one line for each rule and column, so that it reads and compares well."""
-        entries = []
-        for key, value in msgspec.to_builtins(self).items():
-            if key == "columns":
-                lines = [f"{json.dumps(name)}: {json.dumps(item)}" for name, item in value.items()]
-                text = "{\n    " + ",\n    ".join(lines) + "\n  }"
-            elif key in ("rules", "fillings", "group_rules") and value:
-                text = "[\n    " + ",\n    ".join(map(json.dumps, value)) + "\n  ]"
-            else:
-                text = json.dumps(value)
-            entries.append(f'  "{key}": {text}')
-        return "{\n" + ",\n".join(entries) + "\n}\n"
+        return json_by_lines(msgspec.to_builtins(self), _ITEMISED)
 
 
 def load_result(path: Path) -> Result:
@@ -102,11 +100,7 @@ def load_result(path: Path) -> Result:
 def result_from(document: dict[str, Any], path: Path) -> Result:
     if "rules" not in document:
         raise InputError(f"{path} holds no rules. Give {_WANTED}.")
-    if document.get("format") != FORMAT:
-        raise InputError(
-            f"{path}: format is {document.get('format')!r}, but this release reads format "
-            f"{FORMAT}. Give {_WANTED}, or upgrade hushrules if a newer release wrote it."
-        )
+    check_format(document, FORMAT, path)
     result = convert(document, Result, str(path))
     for key in ("mining", "inference", "comparison", "privacy"):
         check_settings(getattr(result.settings, key), f"{path}: settings.{key}")

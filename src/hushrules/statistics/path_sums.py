@@ -1,4 +1,4 @@
-"""Local sums: one party's share of every a, b and b0, as exact blocked matrix products."""
+"""A site's part of every a, b and b0, as exact blocked matrix products."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
+from hushrules.base.arrays import Floats
 from hushrules.study.table import Table, is_known
 from hushrules.study.terms import GRID, Vocabulary
 
@@ -21,9 +22,8 @@ _GATHER_CELLS = 1 << 20
 # so one pass of rint rounds as the method says.
 _TO_GRID = (1 + 2.0**-45) / GRID
 
-Floats = NDArray[np.float64]
-Sums = NDArray[np.int64]
-Path = tuple[int, ...]
+SumTable = NDArray[np.int64]  # a row for each weighing
+TermPath = tuple[int, ...]  # conditions, by term number
 Wanted = dict[int | None, NDArray[np.intp]]  # by target: rows of the sums, and their paths' places
 Group = tuple[int, ...] | None  # the parties whose rows count; None is all of them
 
@@ -34,15 +34,15 @@ class Weighing(NamedTuple):
     group: Group
     column: str
     target: int | None  # None for the sums a, a term of `column` for the sums b
-    path: Path
+    path: TermPath
 
 
-def weighing_path(path: Path) -> Path:
+def weighing_path(path: TermPath) -> TermPath:
     """One spelling for paths with equal weights: only the first two factors commute."""
     return (path[1], path[0], *path[2:]) if len(path) > 1 and path[0] > path[1] else path
 
 
-class LocalSums:
+class PathSummer:
     """The memberships of the party with this index, ready to be summed."""
 
     def __init__(self, table: Table, vocabulary: Vocabulary, party: int) -> None:
@@ -56,7 +56,7 @@ class LocalSums:
             if terms.knots
         }
 
-    def __call__(self, weighings: Sequence[Weighing]) -> Sums:
+    def __call__(self, weighings: Sequence[Weighing]) -> SumTable:
         """For each weighing, Σ weight·m for every term m, and last for m = 1."""
         sums = np.zeros((len(weighings), len(self._vocabulary) + 1), np.int64)
         by_column = defaultdict(list)
@@ -76,7 +76,9 @@ class LocalSums:
                 add(sums, column, paths, wanted)
         return sums
 
-    def _add_crisp(self, sums: Sums, column: str, paths: list[Path], wanted: Wanted) -> None:
+    def _add_crisp(
+        self, sums: SumTable, column: str, paths: list[TermPath], wanted: Wanted
+    ) -> None:
         """For a category, b sums the rows of one value and a all of them: one product for both."""
         plans = _plans(paths)
         for code, term in enumerate(self._vocabulary.spans[column]):
@@ -88,7 +90,9 @@ class LocalSums:
                 indices, places = wanted[target]
                 sums[indices] += total[places]
 
-    def _add_fuzzy(self, sums: Sums, column: str, paths: list[Path], wanted: Wanted) -> None:
+    def _add_fuzzy(
+        self, sums: SumTable, column: str, paths: list[TermPath], wanted: Wanted
+    ) -> None:
         plans = _plans(paths)
         selections = defaultdict(list)
         for target, (indices, places) in wanted.items():
@@ -127,12 +131,12 @@ class LocalSums:
 class _Run(NamedTuple):
     """Paths that differ only in their last term, and count through consecutive terms there."""
 
-    stem: Path
+    stem: TermPath
     last_terms: slice
     places: slice
 
 
-def _plans(paths: list[Path]) -> list[list[_Run]]:
+def _plans(paths: list[TermPath]) -> list[list[_Run]]:
     """Cut sorted paths into chunks, and each chunk into runs that one multiplication weighs."""
     plans = []
     for start in range(0, len(paths), _BLOCK_PATHS):
@@ -153,7 +157,7 @@ def _weights(plans: list[list[_Run]], memberships: Floats) -> Iterator[tuple[sli
     """Each chunk's place among the paths, and its weights until the next chunk is asked for."""
     buffer = np.empty((_BLOCK_PATHS, memberships.shape[1]))
     for number, runs in enumerate(plans):
-        stem: Path | None = None
+        stem: TermPath | None = None
         for run in runs:
             if run.stem != stem:
                 stem = run.stem

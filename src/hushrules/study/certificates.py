@@ -12,6 +12,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import NameOID
 
 from hushrules.base.errors import InputError
+from hushrules.base.saving import PrivateText, Staging
 from hushrules.study.settings import Member
 
 _CLOCK_SLACK = timedelta(days=1)  # a peer's clock may be behind
@@ -45,23 +46,11 @@ def write_key_pair(stem: Path, days: int, now: datetime | None = None) -> tuple[
         pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
     )
     key_path, certificate_path = Path(f"{stem}.key"), Path(f"{stem}.crt")
-    written: list[Path] = []
-    try:
-        for path, mode, content in (
-            (key_path, 0o600, private),
-            (certificate_path, 0o644, certificate.public_bytes(pem)),
-        ):
-            with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
-                written.append(path)
-                file.write(content)
-    except OSError as error:
-        for partial in written:
-            partial.unlink()
-        raise InputError(
-            f"{path} exists, and keys are never overwritten. Choose another name."
-            if isinstance(error, FileExistsError)
-            else f"Cannot write {path}: {error.strerror}. Choose another place."
-        ) from None
+    for path in filter(os.path.lexists, (key_path, certificate_path)):
+        raise InputError(f"{path} exists, and keys are never overwritten. Choose another name.")
+    public = certificate.public_bytes(pem).decode()
+    with Staging(key_path.parent) as staging:
+        staging.write({key_path.name: PrivateText(private.decode()), certificate_path.name: public})
     return key_path, certificate_path, certificate_digest(certificate)
 
 

@@ -2,61 +2,35 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from msgspec.structs import replace
+from msgspec.structs import fields, replace
 
 from hushrules.base import limits
-from hushrules.base.documents import Section, convert, parse_toml, read_text
+from hushrules.base.documents import (
+    Section,
+    check_format,
+    convert,
+    parse_toml,
+    read_text,
+    refuse_repeats,
+)
 from hushrules.base.errors import InputError
 from hushrules.base.spelling import name_key, value_key
 from hushrules.study.settings import (
     OTHER,
-    Collaboration,
     Column,
-    Comparison,
-    Inference,
     Member,
-    Mining,
-    Privacy,
+    OneOf,
+    Range,
     Study,
     exact,
     split_address,
 )
 
-_SECTIONS: dict[str, type[Section]] = {
-    "mining": Mining,
-    "inference": Inference,
-    "comparison": Comparison,
-    "privacy": Privacy,
-    "collaboration": Collaboration,
-}
-_RANGES = {
-    "min_proportion": (0, 1),
-    "min_coverage": (0, 1),
-    "min_similarity": (0, 1),
-    "min_lift": (0, 1_000_000),
-    "weights": (0, 1),
-    "max_conditions": (1, 10),
-    "min_rows": (0, 1_000_000),
-    "digits": (1, 9),
-    "ridge": (1e-6, 1000),
-    "anchors": (2, 500),
-    "steps": (1, 100),
-    "seed": (0, 2**32 - 1),
-    "dimensions": (1, limits.MAX_COLUMNS),
-    "first_anchors": (10, 5000),
-    "second_anchors": (10, 5000),
-}
-_CHOICES = {
-    "partition": ("quantile", "range", "mean"),
-    "absent_columns": ("skip", "infer"),
-    "reveal": ("rules", "decisions"),
-    "method": ("secure", "hub"),
-}
 _MAX_DECIMALS = 18  # a setting's denominator adds to the bit length of every comparison
 _DEFAULT_LABELS = {2: ("small", "large"), 3: ("small", "middle", "large")}
 _PEM = re.compile(r"-----BEGIN CERTIFICATE-----([A-Za-z0-9+/=\s]+)-----END CERTIFICATE-----")
@@ -73,14 +47,11 @@ def parse_study(
 ) -> Study:
     """A study from TOML text or the same as a dictionary. Certificates are found from `folder`."""
     raw = parse_toml(document, source) if isinstance(document, str) else dict(document)
-    if isinstance(raw.get("format"), int) and raw["format"] != 1:
-        raise InputError(
-            f"{source}: format is {raw['format']!r}, but this release reads format = 1. "
-            "Upgrade hushrules if a newer release wrote the file."
-        )
-    for key, kind in _SECTIONS.items():
-        raw[key] = convert(raw.get(key, {}), kind, source, key)
-        check_settings(raw[key], f"{source}: {key}")
+    if isinstance(raw.get("format"), int):
+        check_format(raw, 1, source)
+    for field in (field for field in fields(Study) if isinstance(field.default, Section)):
+        raw[field.name] = convert(raw.get(field.name, {}), field.type, source, field.name)
+        check_settings(raw[field.name], f"{source}: {field.name}")
     raw["columns"] = _columns(raw.get("columns"), source)
     study = convert(raw, Study, source)
     if "targets" in raw and not study.targets:
@@ -89,15 +60,17 @@ def parse_study(
     return replace(study, parties=_members(study.parties, source, folder))
 
 
-def check_settings(section: Any, where: str) -> None:
-    for key in section.__struct_fields__:
-        setting = getattr(section, key)
-        if key in _CHOICES and setting not in _CHOICES[key]:
-            choices = " or ".join(f'"{choice}"' for choice in _CHOICES[key])
+def check_settings(section: Section, where: str) -> None:
+    """Hold each setting to the range or the words that it is declared with."""
+    for field in fields(section):
+        key, setting = field.name, getattr(section, field.name)
+        (allowed,) = getattr(field.type, "__metadata__", [None])
+        if isinstance(allowed, OneOf) and setting not in allowed:
+            choices = " or ".join(f'"{choice}"' for choice in allowed)
             raise InputError(f'{where}.{key} is "{setting}". Use {choices}.')
-        if key not in _RANGES or setting is None:
+        if not isinstance(allowed, Range):
             continue
-        low, high = _RANGES[key]
+        low, high = allowed
         for number in setting if isinstance(setting, tuple) else [setting]:
             if not low <= number <= high:
                 hint = " (50% is written 0.5)" if high == 1 else ""
@@ -119,7 +92,7 @@ def _columns(raw: object, source: str) -> dict[str, Column]:
             f"{source}: columns: {len(raw):,} columns, and the limit is {limits.MAX_COLUMNS:,}. "
             "Leave some out."
         )
-    _refuse_repeats(raw, name_key, f"{source}: columns")
+    refuse_repeats(raw, name_key, f"{source}: columns")
     columns = {name: _column(column, source, f"columns.{name}") for name, column in raw.items()}
     terms = sum(column.term_count for column in columns.values())
     if terms > limits.MAX_TERMS:
@@ -149,7 +122,7 @@ def _column(raw: Any, source: str, key: str) -> Column:
         raise InputError(f'{where}.values is missing. List them, as in values = ["no", "yes"].')
     if column.other and OTHER in map(value_key, column.values):
         raise InputError(f'{where}.values lists "{OTHER}", which other = true adds. Remove it.')
-    _refuse_repeats(column.values, value_key, f"{where}.values")
+    refuse_repeats(column.values, value_key, f"{where}.values")
     return column
 
 
@@ -173,7 +146,7 @@ def _number_column(column: Column, where: str) -> Column:
     labels = column.labels or _DEFAULT_LABELS.get(len(knots), ())
     if len(labels) != len(knots):
         raise InputError(f"{where}.labels must list one label for each of the {len(knots)} knots.")
-    _refuse_repeats(labels, name_key, f"{where}.labels")
+    refuse_repeats(labels, name_key, f"{where}.labels")
     return replace(column, knots=knots, labels=labels)
 
 
@@ -181,8 +154,8 @@ def _members(members: tuple[Member, ...], source: str, folder: Path) -> tuple[Me
     if not members:
         return ()
     check_party_count(len(members), f"{source}: parties")
-    _refuse_repeats((member.name for member in members), name_key, f"{source}: parties: name")
-    _refuse_repeats((member.address for member in members), str, f"{source}: parties: address")
+    refuse_repeats((member.name for member in members), name_key, f"{source}: parties: name")
+    refuse_repeats((member.address for member in members), str, f"{source}: parties: address")
     loaded: list[Member] = []
     for index, member in enumerate(members):
         where = f"{source}: parties[{index}]"
@@ -217,15 +190,3 @@ def check_party_count(count: int, where: str) -> None:
         raise InputError(
             f"{where}: {count} parties, and the limit is {limits.MAX_PARTIES}. Use fewer."
         )
-
-
-def _refuse_repeats(items: Iterable[str], key: Callable[[str], str], where: str) -> None:
-    seen: dict[str, str] = {}
-    for item in items:
-        if not key(item):
-            raise InputError(f"{where} has a blank entry. Name it or remove it.")
-        if key(item) in seen:
-            raise InputError(
-                f'{where}: "{seen[key(item)]}" and "{item}" are the same. Remove or change one.'
-            )
-        seen[key(item)] = item

@@ -4,59 +4,80 @@ import hashlib
 import json
 from collections.abc import Mapping
 from fractions import Fraction
-from typing import Any
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 import msgspec
+from msgspec.structs import fields, replace
 
 from hushrules.base.documents import Section, suggestion
 from hushrules.base.errors import InputError
+from hushrules.base.limits import MAX_COLUMNS
 from hushrules.base.spelling import name_key
+from hushrules.base.text import composed
+
+S = TypeVar("S", bound=Section)
 
 OTHER = "other"
 
 
+class Range(NamedTuple):
+    low: float
+    high: float
+
+
+class OneOf(tuple[str, ...]):
+    """The words that a setting may be."""
+
+
+_SHARE = Range(0, 1)
+
+
 class Mining(Section, frozen=True):
-    min_proportion: float = 0.5
-    min_coverage: float = 0.5
-    min_lift: float = 1.0
-    weights: tuple[float, float, float] = (0.4, 0.2, 0.4)
-    max_conditions: int = 3
-    partition: str = "quantile"
-    absent_columns: str = "skip"
+    min_proportion: Annotated[float, _SHARE] = 0.5
+    min_coverage: Annotated[float, _SHARE] = 0.5
+    min_lift: Annotated[float, Range(0, 1_000_000)] = 1.0
+    weights: Annotated[tuple[float, float, float], _SHARE] = (0.4, 0.2, 0.4)
+    max_conditions: Annotated[int, Range(1, 10)] = 3
+    partition: Annotated[str, OneOf(["quantile", "range", "mean"])] = "quantile"
+    absent_columns: Annotated[str, OneOf(["skip", "infer"])] = "skip"
 
 
 class Inference(Section, frozen=True):
     """Replaces these settings of `Mining` for the rules that fill absent columns."""
 
-    min_proportion: float = 0.5
-    min_coverage: float = 0.5
-    weights: tuple[float, float, float] = (0.5, 0.3, 0.2)
+    min_proportion: Annotated[float, _SHARE] = 0.5
+    min_coverage: Annotated[float, _SHARE] = 0.5
+    weights: Annotated[tuple[float, float, float], _SHARE] = (0.5, 0.3, 0.2)
 
 
 class Comparison(Section, frozen=True):
-    min_similarity: float = 0.5
-    weights: tuple[float, float] = (0.7, 0.3)
+    min_similarity: Annotated[float, _SHARE] = 0.5
+    weights: Annotated[tuple[float, float], _SHARE] = (0.7, 0.3)
 
 
 class Privacy(Section, frozen=True):
-    min_rows: int = 5
-    digits: int = 2
-    reveal: str = "rules"
+    min_rows: Annotated[int, Range(0, 1_000_000)] = 5
+    digits: Annotated[int, Range(1, 9)] = 2
+    reveal: Annotated[str, OneOf(["rules", "decisions"])] = "rules"
 
 
 class Collaboration(Section, frozen=True):
-    method: str = "secure"
+    method: Annotated[str, OneOf(["secure", "hub"])] = "secure"
     standardise: bool = True
-    ridge: float = 0.01
-    # The secure method
-    anchors: int = 200  # at most
-    steps: int = 10
-    seed: int = 0
-    # The hub method
+    ridge: Annotated[float, Range(1e-6, 1000)] = 0.01
+    anchors: Annotated[int, Range(2, 500)] = 200  # at most
+    steps: Annotated[int, Range(1, 100)] = 10
+    seed: Annotated[int, Range(0, 2**32 - 1)] = 0
     hub: str = ""  # which of the [[parties]] must be the one without a table
-    dimensions: int = 25  # at most
-    first_anchors: int = 1000
-    second_anchors: int = 2000
+    dimensions: Annotated[int, Range(1, MAX_COLUMNS)] = 25  # at most
+    first_anchors: Annotated[int, Range(10, 5000)] = 1000
+    second_anchors: Annotated[int, Range(10, 5000)] = 2000
+
+
+_UNREAD_BY_METHOD = {
+    "secure": ("hub", "dimensions", "first_anchors", "second_anchors"),
+    "hub": ("anchors", "steps"),
+}
 
 
 class Column(Section, frozen=True):
@@ -110,18 +131,30 @@ class Study(Section, frozen=True, kw_only=True):
         """This study with other targets. None at all means every column."""
         wanted = {find_column(target, self.columns, key) for target in targets}
         ordered = tuple(name for name in self.columns if name in wanted or not wanted)
-        return msgspec.structs.replace(self, targets=ordered)
+        return replace(self, targets=ordered)
+
+    def read_by(self, job: str) -> "Study":
+        """This study with every setting that `job` does not read back at its default."""
+        if job == "mine":
+            infers = self.mining.absent_columns == "infer"
+            return _reset(self, "collaboration", *([] if infers else ["inference"]))
+        return replace(
+            _reset(self, "mining", "inference", "comparison"),
+            privacy=_reset(self.privacy, "reveal"),
+            collaboration=_reset(self.collaboration, *_UNREAD_BY_METHOD[self.collaboration.method]),
+            columns={name: _reset(c, "knots", "labels") for name, c in self.columns.items()},
+        )
 
     def meaning(self) -> dict[str, str]:
         """Every setting under its dotted key, spelled one way."""
-        flat = {"the list of columns": json.dumps(list(self.columns))}
+        flat = {"the list of columns": composed(json.dumps(list(self.columns), ensure_ascii=False))}
 
         def add(key: str, value: Any) -> None:
             if isinstance(value, dict):
                 for name, item in value.items():
                     add(f"{key}.{name}" if key else name, item)
             else:
-                flat[key] = json.dumps(value)
+                flat[composed(key)] = composed(json.dumps(value, ensure_ascii=False))
 
         document = msgspec.to_builtins(self)
         document["parties"] = {str(i): member for i, member in enumerate(document["parties"])}
@@ -130,6 +163,10 @@ class Study(Section, frozen=True, kw_only=True):
 
     def fingerprint(self) -> str:
         return hashlib.sha256(json.dumps(self.meaning(), sort_keys=True).encode()).hexdigest()
+
+
+def _reset(section: S, *keys: str) -> S:
+    return replace(section, **{f.name: f.default for f in fields(section) if f.name in keys})
 
 
 def find_column(name: str, columns: Mapping[str, object], key: str = "target") -> str:

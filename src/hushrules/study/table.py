@@ -1,5 +1,6 @@
 """One party's rows, as the study reads them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -43,6 +44,11 @@ class Table:
         """What a party without data computes on."""
         columns = {name: missing_values(column, 0) for name, column in study.columns.items()}
         return cls(columns, frozenset(columns))
+
+    @classmethod
+    def from_bytes(cls, study: Study, raw: Sequence[bytes], absent: frozenset[str]) -> "Table":
+        pairs = zip(cls.empty(study).columns.items(), raw, strict=True)
+        return cls({name: np.frombuffer(data, like.dtype) for (name, like), data in pairs}, absent)
 
 
 def missing_values(column: Column, rows: int) -> NDArray[Any]:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from hushrules.study.settings import Study
 
 GRID = 1 << 16  # the membership that stands for 1
+ONE_ROW = GRID * GRID  # in a sum of products of two memberships
 
 _BLOCK_ROWS = 1 << 13  # temporaries of this size stay in the processor's cache
 

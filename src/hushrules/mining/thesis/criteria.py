@@ -1,4 +1,4 @@
-"""The method's thresholds and score as integer expressions, shared by all three searches.
+"""The method's thresholds and score as integer expressions.
 
 Each takes arrays of Python integers and is at most quadratic in them, so the same code runs on
 cleartext sums and on shares of sums. A check passes where its margin is at least zero.
@@ -10,17 +10,10 @@ P = b/a, C = b/b0 and base = b0/known. All four are on a grid of ONE_ROW.
 from dataclasses import dataclass
 from fractions import Fraction
 from math import lcm
-from typing import Any, TypeAlias
 
-import numpy as np
-from numpy.typing import NDArray
-
+from hushrules.base.arrays import Integers
 from hushrules.study.settings import Mining, exact
-from hushrules.study.terms import GRID
 
-Integers: TypeAlias = NDArray[Any]  # dtype object, so that nothing overflows
-
-ONE_ROW = GRID * GRID
 GAIN_STEPS = 10_000  # a condition must raise P by more than one in this many
 _BREVITY_TENTHS = {1: 10, 2: 9, 3: 6, 4: 4, 5: 2}
 
@@ -53,15 +46,7 @@ class Criteria:
         """Up to 1, `min_lift` asks for less than the gain over the base rate already does."""
         return self.min_lift > 1
 
-    @property
-    def least_support(self) -> int:
-        """The least b that is positive and reaches `min_rows`."""
-        return max(self.min_rows * ONE_ROW, 1)
-
-    def support_margin(self, b: Integers) -> Integers:
-        return b - self.least_support
-
-    def coverage_margin(self, b: Integers | int, b0: Integers) -> Integers:
+    def coverage_margin(self, b: Integers, b0: Integers) -> Integers:
         """C ≥ θc."""
         return b * self.min_coverage.denominator - b0 * self.min_coverage.numerator
 
@@ -94,15 +79,3 @@ class Criteria:
 
 def brevity(conditions: int) -> int:
     return _BREVITY_TENTHS.get(conditions, 0)
-
-
-def exception_margin(part: Integers, whole: Integers, min_rows: int) -> Integers:
-    """Whether the ratio part/whole has enough exceptions to be published as it is."""
-    return whole - part - min_rows * ONE_ROW
-
-
-def published_whole(
-    part: Integers, whole: Integers, bounded: NDArray[np.bool_], min_rows: int
-) -> Integers:
-    """The denominator to publish: for a lower bound, as if there were `min_rows` exceptions."""
-    return np.where(bounded, part + min_rows * ONE_ROW, whole)

@@ -1,12 +1,12 @@
-"""The adaptive search. It does no I/O: it asks a judge for one batch of decisions at a time."""
+"""The adaptive search. It asks a judge for one batch of decisions at a time."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from typing import NamedTuple, Protocol, TypeVar
+from typing import TypeVar
 
-import numpy as np
-from numpy.typing import NDArray
-
-from hushrules.statistics.path_sums import Group, Path, Weighing, weighing_path
+from hushrules.mining.leads import Found, Goal, Lead
+from hushrules.mining.thesis.checks import Checks
+from hushrules.mining.thesis.decisions import Judge, Step
+from hushrules.statistics.joint import Joint
 from hushrules.study.terms import Vocabulary
 
 Question = TypeVar("Question")
@@ -16,58 +16,11 @@ Answer = TypeVar("Answer")
 _BATCH_SUMS = 250_000
 
 
-class Goal(NamedTuple):
-    """A target term to find rules for, from the terms of `pool` and the rows of `group`."""
-
-    target: int
-    pool: tuple[int, ...]
-    group: Group = None
-
-
-class Lead(NamedTuple):
-    """A path toward the goal with this index."""
-
-    goal: int
-    path: Path
-
-    def prefixes(self) -> list["Lead"]:
-        return [Lead(self.goal, self.path[:length]) for length in range(1, len(self.path) + 1)]
-
-
-class Step(NamedTuple):
-    """A path, and the terms that may extend it."""
-
-    goal: int
-    path: Path
-    candidates: tuple[int, ...]
-
-    def leads(self) -> list[Lead]:
-        return [Lead(self.goal, (*self.path, term)) for term in self.candidates]
-
-
-class Judge(Protocol):
-    """Decides on the joint sums. It keeps the sums of every lead that it finds covering.
-
-    A batch is never empty, and its steps all have candidates and paths of one length.
-    """
-
-    async def covering(self, steps: Sequence[Step]) -> list[tuple[int, ...]]:
-        """For each step, the candidates that reach the coverage floor."""
-
-    async def first_conditions(self, steps: Sequence[Step]) -> list[list[int]]:
-        """For each empty path, the candidates that raise P, in order of falling E."""
-
-    async def winners(self, steps: Sequence[Step]) -> list[int | None]:
-        """For each step, the best candidate that raises P and reaches the needed P, if any."""
-
-    async def best_prefixes(self, leads: Sequence[Lead]) -> list[int]:
-        """For each path, the length of its best prefix with the needed P, or 0."""
-
-
-async def search(
-    goals: Sequence[Goal], vocabulary: Vocabulary, max_conditions: int, judge: Judge
-) -> list[Lead]:
+async def search_adaptively(
+    joint: Joint, checks: Checks, goals: Sequence[Goal], vocabulary: Vocabulary, kind: str
+) -> Found:
     """The rules for all goals, in the method's order. All paths advance together."""
+    judge = Judge(joint, checks, goals, vocabulary, kind)
     batch = max(_BATCH_SUMS // (len(vocabulary) + 1), 1)
 
     async def ask(
@@ -91,7 +44,7 @@ async def search(
             steps.append(Step(root.goal, (first,), vocabulary.beside(first, pool)))
 
     paths = {(step.goal, step.path[0]): step.path for step in steps}
-    for _ in range(max_conditions - 1):
+    for _ in range(checks.criteria.max_conditions - 1):
         # Coverage only falls along a path, so only the survivors of one depth go on to the next.
         steps = [
             Step(step.goal, (*step.path, winner), vocabulary.beside(winner, step.candidates))
@@ -102,36 +55,5 @@ async def search(
 
     leads = [Lead(goal, path) for (goal, _), path in paths.items()]
     best = await ask(judge.best_prefixes, leads)
-    return [Lead(goal, path[:length]) for (goal, path), length in best if length]
-
-
-class SumRequest:
-    """Collects, without repeats, the weighings behind the sums of many leads."""
-
-    def __init__(self, goals: Sequence[Goal], vocabulary: Vocabulary) -> None:
-        self._goals = goals
-        self._vocabulary = vocabulary
-        self._rows: dict[Weighing, int] = {}
-        self.whole = len(vocabulary)  # the place in a row of sums where m = 1
-
-    @property
-    def weighings(self) -> list[Weighing]:
-        return list(self._rows)
-
-    def rows(self, goal: int, path: Path) -> tuple[int, int]:
-        """The rows of sums that hold a and b for every extension of `path`."""
-        target, _, group = self._goals[goal]
-        column, path = self._vocabulary.column(target), weighing_path(path)
-        return (
-            self._rows.setdefault(Weighing(group, column, None, path), len(self._rows)),
-            self._rows.setdefault(Weighing(group, column, target, path), len(self._rows)),
-        )
-
-    def cells(self, leads: Sequence[Lead]) -> NDArray[np.intp]:
-        """Where a and b of each lead are among the flattened sums, as two rows.
-
-        For an empty path these are the number of rows that know the target, and b0.
-        """
-        rows = np.array([self.rows(goal, path[:-1]) for goal, path in leads], np.intp)
-        terms = np.array([path[-1] if path else self.whole for _, path in leads], np.intp)
-        return rows.reshape(-1, 2).T * (self.whole + 1) + terms
+    rules = [Lead(goal, path[:length]) for (goal, path), length in best if length]
+    return Found(rules, judge.sums(rules), judge.roots(rules))

@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from operator import le
 from typing import NamedTuple
 
 from hushrules.study.settings import Study
@@ -21,11 +22,7 @@ class Workload(NamedTuple):
 
     @property
     def fits(self) -> bool:
-        return (
-            self.sums <= MAX_SUMS
-            and self.comparisons <= MAX_COMPARISONS
-            and self.slot_sums <= MAX_SLOT_SUMS
-        )
+        return all(map(le, self, (MAX_SUMS, MAX_COMPARISONS, MAX_SLOT_SUMS)))
 
     def __str__(self) -> str:
         return f"up to {self.sums:,} secure sums and about {self.comparisons:,} comparisons"

@@ -1,0 +1,57 @@
+"""One party's part in a mining run, and its private view afterwards."""
+
+from functools import partial
+
+import msgspec
+from msgspec.structs import replace
+
+from hushrules.base.saving import PrivateText, Staging, view_file
+from hushrules.mining.job import mine
+from hushrules.mining.site_view import site_view
+from hushrules.mining.thesis.search import search_adaptively
+from hushrules.privacy.statement import mining_disclosure, privacy_statement
+from hushrules.report import files, terminal
+from hushrules.rules.result import JointRun, Result
+from protocols.mining.oblivious import search_obliviously
+from protocols.net.agreement import PROTOCOL_VERSION
+from protocols.running.arguments import party_notice
+from protocols.running.job import Context, Outcome
+from protocols.shares.party import MPYC_VERSION
+
+SEARCHES = {"rules": search_obliviously, "decisions": search_adaptively}
+
+
+async def mine_jointly(context: Context) -> Outcome[Result]:
+    study, party, names = context.study, context.party, context.seat.names
+    result = await mine(study, context.joint, SEARCHES[study.privacy.reveal])
+    party.meter.phase("reporting")
+    statement = privacy_statement(mining_disclosure(study), party.count, names)
+    result = replace(
+        result,
+        joint_run=JointRun(party.count, tuple(party.holders), names, statement),
+        versions=result.versions | {"protocol": str(PROTOCOL_VERSION), "mpyc": MPYC_VERSION},
+    )
+    return await party.locally(lambda: _outcome(context, result))
+
+
+def _outcome(context: Context, result: Result) -> Outcome[Result]:
+    saved = files.result_files(result) if context.options.out and context.saves_for_all else {}
+    common = msgspec.json.encode(result).decode()
+    return Outcome(result, common, saved, partial(_show_site_view, context, result))
+
+
+def _show_site_view(context: Context, result: Result) -> None:
+    if not context.has_table:
+        return
+    seat, (site,), out = context.seat, context.joint.sites, context.options.out
+    view = site_view(seat.name(seat.index), context.study, site.table, result)
+    notice = terminal.view_summary(view.difference)
+    if out:
+        from hushrules.report.pages import site_view_html
+
+        with Staging(out) as staging:
+            staging.write({view_file(seat.index): PrivateText(site_view_html(view))})
+        notice += f" See {out / view_file(seat.index)}."
+    elif context.options.index is not None:
+        notice += "\n" + terminal.difference_text(view.difference, "here", "jointly").rstrip()
+    party_notice(notice)

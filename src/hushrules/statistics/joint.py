@@ -1,0 +1,58 @@
+"""Where the two roles meet: sites work out local sums, and a calculator adds them up."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hushrules.base.arrays import Integers, bits_for, whole_numbers
+from hushrules.base.calculator import Calculator, Secret
+from hushrules.base.limits import MAX_PARTIES, MAX_ROWS
+from hushrules.base.meter import Meter
+from hushrules.statistics.clear import ClearCalculator
+from hushrules.statistics.site import Site
+from hushrules.study.table import Table
+
+COUNT_BITS = bits_for(MAX_ROWS * MAX_PARTIES)  # of any count of rows
+
+Local = Callable[[Site], ArrayLike]  # integers, in a shape that does not depend on the rows
+
+
+@dataclass(frozen=True)
+class Joint:
+    """All parties' tables as a job sees them: only through sums."""
+
+    calculator: Calculator
+    sites: Sequence[Site]  # at this process: its own in a joint run, and all in the clear
+    holders: Sequence[int]  # the parties that bring a table, at any process
+
+    @classmethod
+    def pooled(cls, tables: Sequence[Table], meter: Meter | None = None) -> "Joint":
+        sites = [Site(index, table) for index, table in enumerate(tables)]
+        return cls(ClearCalculator(meter or Meter()), sites, range(len(sites)))
+
+    async def sum(self, local: Local, bits: int) -> Secret:
+        """Secret inputs: each site's `local` sums. Output: their sum, still secret."""
+
+        def own() -> Integers:
+            first, *others = (whole_numbers(local(site)) for site in self.sites)
+            return sum(others, first)
+
+        return self.calculator.sum(await self.calculator.locally(own), bits)
+
+    async def each(self, local: Local, bits: int) -> Secret:
+        """As `sum`, but with a secret row for each holder."""
+
+        def in_own_row(site: Site) -> Integers:
+            is_own = whole_numbers([holder == site.index for holder in self.holders])
+            return np.multiply.outer(is_own, whole_numbers(local(site)))
+
+        return await self.sum(in_own_row, bits)
+
+    async def with_tables(self, change: Callable[[Site], Table]) -> "Joint":
+        """The same parties, once each site has changed its own table."""
+        sites = await self.calculator.locally(
+            lambda: [Site(s.index, change(s)) for s in self.sites]
+        )
+        return replace(self, sites=sites)

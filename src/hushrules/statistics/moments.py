@@ -1,0 +1,125 @@
+"""Joint means and deviations, each rounded to a decimal before anything of it is opened."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from math import ceil
+from typing import NamedTuple
+
+from hushrules.base.arrays import bits_for
+from hushrules.base.calculator import Ratios
+from hushrules.base.limits import MAX_MAGNITUDE
+from hushrules.statistics.guessing import open_rungs
+from hushrules.statistics.joint import Joint
+from hushrules.statistics.site import TOTAL_BITS, Site, Variable
+
+_DECADES = 101  # decimals run from 10^-101 to just below 10^101
+# A mean is a whole number of its deviation's last digit, and fewer than this many: floats that
+# differ do so by 2^-54 of their size, there are under 2^30 rows, and a deviation is under 2^10.
+_MOST_UNITS = 1 << 82
+_UNIT_BITS = 16  # after the point, in a site's total of such units
+
+
+class Decimals(NamedTuple):
+    """The decimals with this many significant digits, in rising order, with zero at index 0."""
+
+    digits: int
+
+    @property
+    def per_decade(self) -> int:
+        return 9 * 10 ** (self.digits - 1)
+
+    @property
+    def bound(self) -> int:
+        """Indices lie strictly within ± this."""
+        return 2 * _DECADES * self.per_decade
+
+    def unit(self, index: int) -> Fraction:
+        """What the last digit is worth at a positive index."""
+        return Fraction(10) ** ((index - 1) // self.per_decade - _DECADES - self.digits + 1)
+
+    def at(self, index: int) -> Fraction:
+        if index <= 0:
+            return -self.at(-index) if index else Fraction(0)
+        return (10 ** (self.digits - 1) + (index - 1) % self.per_decade) * self.unit(index)
+
+    def least(self, index: int) -> Fraction:
+        """The least number that rounds to this index."""
+        return (self.at(index - 1) + self.at(index)) / 2
+
+
+class Scale(NamedTuple):
+    mean: float
+    deviation: float
+
+
+async def open_means(joint: Joint, kind: str, columns: Sequence[str], rows: int) -> list[float]:
+    """Secret inputs: each site's totals and counts. Output and all that it reveals: the means, to
+    ten significant digits."""
+    decimals = Decimals(10)
+    lowest = 1 - decimals.bound
+    bits = bits_for(200 * rows * int(MAX_MAGNITUDE) << TOTAL_BITS)
+    totals = await joint.sum(lambda site: [site.moments((c, None)).total for c in columns], bits)
+    known = await joint.sum(lambda site: site.known(columns), bits)
+
+    def rung(index: int) -> int:
+        return int(decimals.least(index + lowest) * 2**TOTAL_BITS)
+
+    means = Ratios(totals, known, bits)
+    found = await open_rungs(joint.calculator, kind, "means", means, rung, 1 - 2 * lowest, 32)
+    return [float(decimals.at(index + lowest)) for index in found]
+
+
+async def open_scales(
+    joint: Joint, variables: Sequence[Variable], rows: int, digits: int
+) -> dict[Variable, Scale]:
+    """The deviation of each variable that is not constant, and its mean to the same last place.
+
+    Missing values count as the mean, so the spread is divided by all the `rows`.
+    Secret inputs: each site's moments. Output and all that it reveals: the rounded figures, and
+    which variables are constant. A mean to full precision would show how many values are known.
+    """
+    decimals = Decimals(digits)
+    found = await _open_deviations(joint, variables, rows, decimals)
+    varying = {variable: index for variable, index in zip(variables, found, strict=True) if index}
+    units = {variable: decimals.unit(index) for variable, index in varying.items()}
+    means = await _open_means_in(joint, units, rows)
+    return {
+        variable: Scale(float(mean * units[variable]), float(decimals.at(index)))
+        for (variable, index), mean in zip(varying.items(), means, strict=True)
+    }
+
+
+async def _open_deviations(
+    joint: Joint, variables: Sequence[Variable], rows: int, decimals: Decimals
+) -> list[int]:
+    """Searches by known·squares − total² ≥ variance·rows·known."""
+    if not variables:
+        return []
+
+    def rung(index: int) -> int:
+        return ceil(decimals.least(index) ** 2 * 4**TOTAL_BITS) * rows
+
+    bits = bits_for(rows * rung(decimals.bound))
+    sums = await joint.sum(lambda site: list(map(site.moments, variables)), bits)
+    known, total, squares = sums[:, 0], sums[:, 2], sums[:, 3]
+    spread = joint.calculator.quadratic(lambda n, t, q: n * q - t * t, known, total, squares)
+    variances, kind = Ratios(spread, known, bits), "deviations"
+    # These comparisons are long, so a small radix saves more than its extra rounds cost.
+    return list(await open_rungs(joint.calculator, kind, kind, variances, rung, decimals.bound, 4))
+
+
+async def _open_means_in(joint: Joint, units: dict[Variable, Fraction], rows: int) -> list[int]:
+    """Searches by total ≥ (mean − ½)·known, in each variable's unit."""
+
+    def totals(site: Site) -> list[int]:
+        grid = 2 ** (TOTAL_BITS - _UNIT_BITS)
+        return [round(site.moments(v).total / unit / grid) for v, unit in units.items()]
+
+    def rung(index: int) -> int:
+        return (2 * (index - _MOST_UNITS) - 1) << (_UNIT_BITS - 1)
+
+    bits = bits_for(4 * rows * _MOST_UNITS << _UNIT_BITS)
+    known = await joint.sum(lambda site: [site.moments(v).known for v in units], bits)
+    means = Ratios(await joint.sum(totals, bits), known, bits)
+    found = await open_rungs(joint.calculator, "means", "means", means, rung, 2 * _MOST_UNITS, 16)
+    return list(found - _MOST_UNITS)

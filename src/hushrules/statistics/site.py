@@ -1,0 +1,85 @@
+"""A site's role: turning its rows into local sums, which are all that ever leaves it."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from hushrules.base.arrays import Floats, Indices
+from hushrules.statistics.path_sums import PathSummer
+from hushrules.study.table import Table, is_known
+
+# Totals are exact on a grid of 2^-TOTAL_BITS, once magnitudes under about 1e-103 count as zero.
+_SMALLEST_EXPONENT = -340
+TOTAL_BITS = 53 - _SMALLEST_EXPONENT
+_CHUNK_ROWS = 1 << 24  # keeps float64 sums of 27-bit halves exact
+
+Variable = tuple[str, int | None]  # a number column, or one code of a category as 0 and 1
+
+
+class Moments(NamedTuple):
+    """Of a variable's known values. Adding the sites' fields gives the joint ones."""
+
+    known: int
+    nonzero: int
+    total: int  # on the grid of TOTAL_BITS
+    squares: int  # on the square of that grid
+
+
+class Site:
+    """The table of the party with this index. A party without data has one without rows."""
+
+    def __init__(self, index: int, table: Table) -> None:
+        self.index = index
+        self.table = table
+        self.moments = cache(self._moments)
+        self.summer = cache(lambda vocabulary: PathSummer(table, vocabulary, index))
+        self._sorted = cache(lambda column: np.sort(_known(table.columns[column])))
+
+    def rows(self) -> list[int]:
+        return [self.table.rows]
+
+    def has(self, columns: Sequence[str]) -> list[bool]:
+        return [name not in self.table.absent for name in columns]
+
+    def known(self, columns: Sequence[str]) -> Indices:
+        return np.array([is_known(self.table.columns[name]).sum() for name in columns], np.intp)
+
+    def below(self, columns: Sequence[str], limits: Floats) -> Indices:
+        """How many values of each column lie below each limit in its row of `limits`."""
+        rows = zip(columns, limits, strict=True)
+        return np.array([np.searchsorted(self._sorted(name), row) for name, row in rows])
+
+    def _moments(self, variable: Variable) -> Moments:
+        column, code = variable
+        values = self.table.columns[column]
+        if code is not None:
+            ones = int((values == code).sum())
+            return Moments(len(values), ones, ones << TOTAL_BITS, ones << 2 * TOTAL_BITS)
+        if not (count := len(values := _known(values))):
+            return Moments(0, 0, 0, 0)
+        # Measured from the first value, a constant has no spread at all and a large offset costs
+        # no precision.
+        spread = int(Fraction((values - values[0]).var() * count) * 4**TOTAL_BITS)
+        total = exact_sum(values)
+        return Moments(count, int(np.count_nonzero(values)), total, total**2 // count + spread)
+
+
+def _known(values: Floats) -> Floats:
+    return values[is_known(values)]
+
+
+def exact_sum(values: Floats) -> int:
+    """The sum of `values` times 2^TOTAL_BITS, the same however they are split or ordered."""
+    total = 0
+    for start in range(0, len(values), _CHUNK_ROWS):
+        fractions, exponents = np.frexp(values[start : start + _CHUNK_ROWS])
+        counts = exponents >= _SMALLEST_EXPONENT
+        shifts = exponents[counts] - _SMALLEST_EXPONENT
+        high, low = np.divmod(np.ldexp(fractions[counts], 53), 2.0**26)
+        for half, offset in ((high, 26), (low, 0)):
+            sums = np.bincount(shifts, weights=half)
+            total += sum(int(sums[shift]) << int(shift + offset) for shift in np.flatnonzero(sums))
+    return total

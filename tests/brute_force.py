@@ -3,6 +3,7 @@
 It shares no code with the product, and takes rows as dictionaries in which None is missing.
 """
 
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from fractions import Fraction
 from itertools import pairwise
 from math import ceil, floor
@@ -20,18 +21,88 @@ def s_curve(x, a, b):
     return 2 * t * t if t <= Fraction(1, 2) else 1 - 2 * (1 - t) ** 2
 
 
-def find_knots(values, partition, min_rows):
-    values, n = sorted(values), len(values)
-    if n == 0 or n < 2 * min_rows:
+def roundest(low, high):
+    if low <= 0 <= high:
+        return 0.0
+    for digits in range(1, 18):
+        # The least decimal that reaches `low` is next to it, on one side or the other.
+        for rounding in (ROUND_FLOOR, ROUND_CEILING):
+            near = float(Context(digits, rounding).create_decimal(repr(low)))
+            if low <= near <= high:
+                return near
+
+
+def percentile(values, q, min_rows):
+    values, n, h = sorted(values), len(values), min_rows // 2
+    k = max(min_rows + h, 1)
+    rank = min(max(ceil(Fraction(q * n, 100)), k), n - k + 1)
+    return roundest(float(values[rank - h - 1]), float(values[rank + h - 1]))
+
+
+def has_spread(counts, privacy):
+    """`counts` has a number of rows for each site."""
+    sites, m = min(privacy.min_sites, len(counts)), privacy.min_rows
+    return sum(counts) >= m and sum(min(count, m) for count in counts) >= (sites - 1) * m
+
+
+def step(count, privacy):
+    """The ends of the step that a count is on."""
+    if not privacy.min_rows:
+        return count, count
+    units = floor(count / privacy.min_rows)
+    width = 10 ** max(len(str(units)) - privacy.digits - 1, 0)
+    low = units - units % width
+    return low * privacy.min_rows, (low + width) * privacy.min_rows
+
+
+def figures(a, b, b0, known, privacy):
+    """P, C and base, each with whether it is a lower bound."""
+    hits, misses, yes, no = (step(x, privacy) for x in (b, a - b, b0, known - b0))
+
+    def shown(x, z, is_bound):
+        rate, places = Fraction(x) / z, privacy.digits
+        while rate < Fraction(1, 10) and rate * 10**places < 10:
+            places += 1
+        return floor(rate * 10**places) / 10**places, is_bound
+
+    def share(part, rest):
+        if privacy.min_rows and rest[0] == 0:
+            return shown(part[0], part[0] + rest[1], True)
+        return shown(sum(part), sum(part) + sum(rest), False)
+
+    if privacy.min_rows and hits == yes:
+        return [share(hits, misses), shown(hits[0], yes[1], True), share(yes, no)]
+    return [share(hits, misses), shown(sum(hits), sum(yes), False), share(yes, no)]
+
+
+def mean_of(values, rows, privacy):
+    mean = sum(map(Fraction, values)) / len(values)
+    if not privacy.min_rows:
+        return float(mean)
+    total = rows - rows % (2 * privacy.min_rows) + privacy.min_rows
+    deviation = float(sum((Fraction(x) - mean) ** 2 for x in values) / total) ** 0.5
+    if not deviation:
+        return values[0]
+    unit = Fraction(10) ** (int(f"{deviation:.1e}".partition("e")[2]) - 1)
+    return float(nearest(mean / unit) * unit)
+
+
+def find_knots(parts, name, study):
+    known = [[row[name] for row in part if row[name] is not None] for part in parts]
+    values, m, partition = (
+        [x for own in known for x in own],
+        study.privacy.min_rows,
+        study.mining.partition,
+    )
+    if len(values) < max(2 * (m + m // 2), 1) or not has_spread([*map(len, known)], study.privacy):
         return []
-    low, high = values[0], values[-1]
+    if partition == "quantile":
+        return [percentile(values, q, m) for q in (10, 50, 90)]
+    low, high = percentile(values, 0, m), percentile(values, 100, m)
     if partition == "range":
         return [low, (low + high) / 2, high]
-    if partition == "mean":
-        mean = float(sum(map(Fraction, values)) / n)
-        return [low + (mean - low) / 3, mean, high - (high - mean) / 3]
-    k = max(min_rows, 1)
-    return [values[min(max(ceil(Fraction(q * n, 100)), k), n - k + 1) - 1] for q in (10, 50, 90)]
+    mean = min(max(mean_of(values, sum(map(len, parts)), study.privacy), low), high)
+    return [low + (mean - low) / 3, mean, high - (high - mean) / 3]
 
 
 def number_memberships(x, knots):
@@ -50,9 +121,10 @@ def number_memberships(x, knots):
     return [above[i] - above[i + 1] for i in range(len(knots))]
 
 
-def mine(study, rows, columns):
+def mine(study, parts, columns):
     """The rules as tuples. `columns` gives each number column's knots and labels."""
-    member = {}
+    member, rows = {}, [row for part in parts for row in part]
+    site_of = [site for site, part in enumerate(parts) for _ in part]
     for name, column in study.columns.items():
         if column.type == "number":
             table = [number_memberships(row[name], columns[name].knots) for row in rows]
@@ -64,22 +136,23 @@ def mine(study, rows, columns):
     rules = []
     for target in (term for term in member if term[0] in study.targets):
         known = [i for i, row in enumerate(rows) if row[target[0]] is not None]
+        by_site = [[i for i in known if site_of[i] == site] for site in range(len(parts))]
         if sum(member[target]):
-            rules += rules_for(target, member, known, study)
+            rules += rules_for(target, member, by_site, study)
     return rules
 
 
-def rules_for(target, member, known, study):
-    mining, min_rows, y = study.mining, study.privacy.min_rows, member[target]
+def rules_for(target, member, by_site, study):
+    mining, y, known = study.mining, member[target], [i for own in by_site for i in own]
     w1, w2, w3 = (Fraction(str(weight)) for weight in mining.weights)
     b0 = Fraction(sum(y), GRID)
     base = b0 / len(known)
     need = max(Fraction(str(mining.min_proportion)), Fraction(str(mining.min_lift)) * base)
-    least = max(Fraction(str(mining.min_coverage)) * b0, min_rows)
+    least = Fraction(str(mining.min_coverage)) * b0
 
-    def sums(path):
+    def sums(path, rows=known):
         a = b = 0
-        for i in known:
+        for i in rows:
             w = GRID
             for term in path[:-1]:
                 w = nearest(Fraction(w * member[term][i], GRID))
@@ -94,11 +167,6 @@ def rules_for(target, member, known, study):
     def evaluation(path):
         return w1 * proportion(path) + w2 * sums(path)[1] / b0 + w3 * BREVITY[len(path)]
 
-    def published(x, z):
-        bound = z - x < min_rows
-        scale = 10**study.privacy.digits
-        return floor(x / (x + min_rows if bound else z) * scale) / scale, bound
-
     pool, rules = [term for term in member if term[0] != target[0]], []
     while True:
         path, previous = [], base
@@ -108,7 +176,8 @@ def rules_for(target, member, known, study):
                 if term[0] in [column for column, _ in path]:
                     continue
                 a, b = sums([*path, term])
-                covers = b > 0 and b >= least
+                spread = [sums([*path, term], own)[1] for own in by_site]
+                covers = b > 0 and b >= least and has_spread(spread, study.privacy)
                 if covers and b / a > previous + Fraction(1, 10000) and (b / a >= need or not path):
                     candidates.append([*path, term])
             if not candidates:
@@ -120,7 +189,5 @@ def rules_for(target, member, known, study):
         prefixes = [path[:n] for n in range(1, len(path) + 1) if proportion(path[:n]) >= need]
         if prefixes:
             best = max(prefixes, key=evaluation)
-            a, b = sums(best)
-            figures = [published(b, a), published(b, b0), published(b0, len(known))]
-            rules.append((tuple(best), target, figures))
+            rules.append((tuple(best), target, figures(*sums(best), b0, len(known), study.privacy)))
         pool.remove(path[0])

@@ -38,9 +38,12 @@ class Case:
     def reference(self):
         return mine_tables(self.study, [self.table(party) for party in range(len(self.parts))])
 
-    def revealing(self, reveal):
-        study = replace(self.study, privacy=replace(self.study.privacy, reveal=reveal))
+    def with_privacy(self, **settings):
+        study = replace(self.study, privacy=replace(self.study.privacy, **settings))
         return Case(study, self.parts, self.absent)
+
+    def revealing(self, reveal):
+        return self.with_privacy(reveal=reveal)
 
 
 def split(rows, parties, rng):
@@ -81,6 +84,7 @@ def random_case(seed, parties=3, infer=False):
         },
         "privacy": {"min_rows": rng.choice([0, 0, 1, 2, 5]), "digits": rng.choice([1, 2, 6])},
     }
+    study["privacy"]["min_sites"] = [2, 3, 3][seed % 3]
     rows = [dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True)]
     absent = {p: rng.sample(sorted(columns), rng.randint(0, 2)) for p in range(parties) if infer}
     return Case(parse_study(study), split(rows, parties, rng), absent)
@@ -179,7 +183,7 @@ KNOWN_CASES = {
     "no rows": small_case({"t": NUMBER, "y": "bd"}, [[], [], []]),
     **{
         f"{exceptions} exceptions": small_case(
-            XY, [[(47, "ab")], [(exceptions, "ad")], [(100, "cd")]], min_rows=5
+            XY, [[(40, "ab")], [(7, "ab"), (exceptions, "ad"), (9, "cd")], [(91, "cd")]], min_rows=5
         )
         for exceptions in (0, 1, 4, 5)
     },

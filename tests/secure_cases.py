@@ -1,6 +1,7 @@
 """The lists of cases that real parties mine, by name, so that tests and parties build the same."""
 
 import random
+from itertools import cycle
 
 from cases import KNOWN_CASES, NUMBER, Case, deep_case, random_case, small_case, split
 
@@ -12,7 +13,7 @@ def in_both_modes(cases):
 
 
 def random_cases(parties):
-    count = {3: 24, 4: 8, 5: 5}[parties]
+    count = {3: 24, 4: 12, 5: 5}[parties]
     return in_both_modes(random_case(100 * parties + seed, parties) for seed in range(count))
 
 
@@ -27,10 +28,16 @@ def inferring(parties):
 
 def two_splits(parties):
     return [
-        Case(case.study, split(case.rows, parties, random.Random(seed)))
+        Case(case.study, split(case.rows, parties, random.Random(seed))).with_privacy(
+            min_rows=2, min_sites=2
+        )
         for case in in_both_modes([deep_case(0), KNOWN_CASES["mostly zero and constant"]])
         for seed in (1, 2)
     ]
+
+
+def split_in_turn(rows, turns):
+    return [[row for row, turn in zip(rows, cycle(turns)) if turn == site] for site in range(3)]
 
 
 def _lookalike(z_with_b, spread):
@@ -44,7 +51,8 @@ def _lookalike(z_with_b, spread):
         (1, ("c", "q", 1 - spread, "d")),
         (1, ("c", "p", 1 + spread, "d")),
     ]
-    parts = [rows[:2], rows[2:4], rows[4:]] if spread == 1 else [[], rows[:6], rows[6:]]
+    singles = [(1, row) for count, row in rows for _ in range(count)]
+    parts = split_in_turn(singles, [0, 1, 2] if spread == 1 else [0, 1, 1, 1, 1, 2])
     columns = {"x": "ac", "z": "pq", "t": NUMBER, "y": "bd"}
     return small_case(columns, parts, min_rows=5, min_proportion=0.75, min_coverage=0.7)
 

@@ -28,7 +28,7 @@ from secure_cases import MODES
 
 
 def rule(conditions, target, p=0.8, c=0.5):
-    return Rule(tuple(conditions), target, "Most", 1, p, c, 0.5)
+    return Rule(tuple(conditions), target, "Most", 1, p, c, 0.5, ())
 
 
 @pytest.fixture(scope="module")
@@ -202,7 +202,7 @@ def test_the_api_from_data_frames_to_a_saved_result(iris, tmp_path):
         (lambda text: text.replace('"digits": 6', '"digits": -1'), "privacy.digits has -1"),
         (lambda text: text.replace("6.1, 7.9]", "6.1, Infinity]"), "needs finite, rising knots"),
         (lambda text: "[]", "does not hold a JSON object"),
-        (lambda text: text.replace('"format": 1', '"format": 2'), "upgrade hushrules"),
+        (lambda text: text.replace('"format": 2', '"format": 3'), "upgrade hushrules"),
         (lambda text: text.replace('"p": 0.6', '"p": 6.', 1), r"rules\[0\].p"),
         (lambda text: text.replace('"values": ["setosa"', '"values": ["x"'), "class = setosa"),
     ],

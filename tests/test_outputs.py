@@ -20,7 +20,8 @@ AWKWARD = ["<script>", "=1+1", "[red]", "None", "\x1b[2J"]
 
 
 def write_tables(folder, values, outcomes):
-    study = f'targets = ["=y"]\n[columns.x]\ntype = "category"\nvalues = {json.dumps(values)}\n'
+    study = 'targets = ["=y"]\n[privacy]\nmin_sites = 2\n'
+    study += f'[columns.x]\ntype = "category"\nvalues = {json.dumps(values)}\n'
     study += f'[columns."=y"]\ntype = "category"\nvalues = {json.dumps(values)}\n'
     (folder / "study.toml").write_text(study)
     for name in ("a.csv", "b.csv"):
@@ -98,7 +99,11 @@ def test_a_full_standard_output_is_an_error():
 def test_no_rules_is_a_result_with_a_hint(tmp_path):
     arguments = write_tables(tmp_path, ["p", "q"], ["pp", "pq", "qp", "qq"])
     done = run(*MINE, "-M3", *arguments, cwd=tmp_path)
-    assert done.stdout == "study: 0 rules from 48 rows\n"
+    assert done.stdout.splitlines() == [
+        "study: 0 rules from 40 rows",
+        "",
+        "Counts are rounded down to steps of 5 rows, the total to 10.",
+    ]
     assert "Try a lower min_coverage" in done.stderr
 
 
@@ -107,7 +112,7 @@ def test_users_text_stays_text(tmp_path):
     table = run(*MINE, "-M3", *arguments, "--out", "out", cwd=tmp_path).stdout
     for shown in [*AWKWARD[:4], "\\x1b[2J"]:
         assert f"rows with x = {shown} are =y = {shown}\n" in table
-    assert "≥ 0.70" in table and "lower bound" in table
+    assert "≥ 0.66" in table and "lower bound" in table
     with (tmp_path / "out" / "rules.csv").open() as file:
         assert [row["then"] for row in csv.DictReader(file)][:4] == [
             f"'=y = {v}" for v in AWKWARD[:4]

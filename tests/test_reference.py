@@ -6,6 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 import brute_force
 import hushrules
@@ -35,8 +36,7 @@ def test_agrees_with_brute_force():
     for seed, case in enumerate([*map(random_case, range(90)), *map(deep_case, range(8))]):
         result, study = case.reference(), case.study
         for name in study.columns_without_knots:
-            values = [row[name] for row in case.rows if row[name] is not None]
-            wanted = brute_force.find_knots(values, study.mining.partition, study.privacy.min_rows)
+            wanted = brute_force.find_knots(case.parts, name, study)
             if study.mining.partition == "mean":
                 wanted = pytest.approx(wanted, rel=2e-9, abs=0)
             assert list(result.columns[name].knots) == wanted, seed
@@ -44,14 +44,14 @@ def test_agrees_with_brute_force():
             (r.conditions, r.target, [(getattr(r, f), f in r.lower_bounds) for f in FIGURES])
             for r in result.rules
         ]
-        assert found == brute_force.mine(study, case.rows, result.columns), seed
+        assert found == brute_force.mine(study, case.parts, result.columns), seed
         lengths |= {len(rule.conditions) for rule in result.rules}
     assert lengths == {1, 2, 3, 4}
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_the_split_does_not_matter(seed):
-    case = random_case(seed)
+def test_the_split_does_not_matter_where_no_spread_is_asked_for(seed):
+    case = random_case(seed).with_privacy(min_sites=2)
     assert (
         Case(case.study, split(case.rows, 5, random.Random(seed))).reference() == case.reference()
     )
@@ -61,7 +61,11 @@ def test_the_split_does_not_matter(seed):
 def test_many_rows_sum_as_few_do(seed):
     """Repeating every row crosses the block boundaries and changes no ratio."""
     case = deep_case(seed)
-    assert Case(case.study, [case.rows * 3000]).reference().rules == case.reference().rules
+    scaled = [
+        replace(rule, hits=3000 * rule.hits, misses=3000 * rule.misses)
+        for rule in case.reference().rules
+    ]
+    assert list(Case(case.study, [case.rows * 3000]).reference().rules) == scaled
 
 
 def test_memberships_round_halves_up():
@@ -155,7 +159,8 @@ def test_no_rule_rests_on_fewer_than_min_rows():
 def test_a_handful_of_exceptions_all_look_alike():
     for exceptions in (0, 1, 4):
         rule = rules_of(f"{exceptions} exceptions")["x = a -> b"]
-        assert (rule.p, rule.lower_bounds) == (0.9, ("p", "c"))
+        assert (rule.p, rule.misses) == (0.9, 0)
+        assert rule.lower_bounds == ("p", "c")
     assert rules_of("5 exceptions")["x = a -> b"].lower_bounds == ("c",)
 
 

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from msgspec.structs import replace
 
 import hushrules
 from harness import TESTS
@@ -22,6 +23,19 @@ def test_results_and_models_open_whole(folder, name):
 @RELEASES
 def test_study_and_site_files_mean_what_they_did(folder):
     stored = hushrules.load(folder / "rules.json")
-    mined = hushrules.mine([folder / "first.csv", folder / "site.toml"], folder / "study.toml")
-    for field in ("rows", "columns", "rules", "fillings", "settings"):
-        assert getattr(mined, field) == getattr(stored, field)
+    tables = [folder / "first.csv", folder / "site.toml"]
+    mined = hushrules.mine(tables, folder / "study.toml")
+    assert mined.settings == replace(
+        stored.settings, privacy=replace(stored.settings.privacy, min_sites=3)
+    )
+    assert mined.columns | {"age": None} == stored.columns | {"age": None}
+    # Counts and knots are rounded now, so the exact ones are compared without the controls.
+    study = hushrules.load_study(folder / "study.toml")
+    exact = hushrules.mine(tables, replace(study, privacy=replace(study.privacy, min_rows=0)))
+    assert (exact.rows, exact.columns) == (stored.rows, stored.columns)
+    assert [(f.party, f.column, f.mean) for f in exact.fillings] == [
+        (f.party, f.column, f.mean) for f in stored.fillings
+    ]
+    assert {(r.conditions, r.target) for r in exact.rules} == {
+        (r.conditions, r.target) for r in stored.rules
+    }

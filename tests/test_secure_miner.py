@@ -44,16 +44,15 @@ def test_two_splits_give_one_ledger_with_only_the_allowed_kinds():
     assert ledgers[0::2] == ledgers[1::2]
     for case, ledger in zip(CASE_LISTS["two splits"](3), ledgers, strict=True):
         entries = list(map(json.loads, ledger.splitlines()))
-        allowed = {"rows", "rules", "masked"} | (
+        allowed = {"rows", "spread", "rules", "masked"} | (
             {"knots"} if case.study.columns_without_knots else set()
         )
         if case.study.privacy.reveal == "decisions":
             allowed |= {"coverage", "order", "winners"}
         assert {entry["kind"] for entry in entries} == allowed
-        # Apart from the total, an opened integer is a place among the terms, never a sum.
-        numbers = [e["values"] for e in entries[1:-1] if isinstance(e["values"][0], int)]
+        # An opened integer is a place among the terms, never a sum.
+        numbers = [e["values"] for e in entries[:-1] if isinstance(e["values"][0], int)]
         terms = sum(column.term_count for column in case.study.columns.values())
-        assert entries[0]["values"] == [len(case.rows)]
         assert max(map(max, numbers)) <= terms
 
 

@@ -89,7 +89,7 @@ def test_the_statement_lists_what_the_ledger_allows(settings, extra_kinds, phras
     study = load_study(tmp_path / "study.toml")
     printed = " ".join(run(*HUSHRULES, "check", "--study", tmp_path / "study.toml").stdout.split())
     openings = mining_disclosure(study).openings
-    assert openings.keys() == {"holders", "rows", "knots", "rules"} | extra_kinds
+    assert openings.keys() == {"holders", "gate", "rows", "spread", "knots", "rules"} | extra_kinds
     for text in (*openings.values(), phrase, study.fingerprint(), "2 of 3", "3 of 5", "cheats"):
         assert text in printed
 

@@ -36,23 +36,33 @@ class _Stage(NamedTuple):
     last_term: Secret
 
 
+class _BlockRules(NamedTuple):
+    """A block's rules, with the sums of each, of its first condition and of its target."""
+
+    rules: list[Lead]
+    sums: Sums
+    firsts: Sums
+    roots: Sums
+
+
 async def search_obliviously(
     joint: Joint, checks: Checks, goals: Sequence[Goal], vocabulary: Vocabulary, kind: str
 ) -> Found:
     _refuse_if_too_large(goals, vocabulary, checks.criteria.max_conditions)
     calculator = joint.calculator
     nothing = calculator.public([], checks.bits)
-    parts = [(Found([], Sums(nothing, nothing), Sums(nothing, nothing)), Sums(nothing, nothing))]
+    rules: list[Lead] = []
+    sums = firsts = roots = Sums(nothing, nothing)
     blocks = cut_into_blocks(goals, vocabulary, checks.criteria.max_conditions)
     for number, (slots, depth) in enumerate(blocks):
         calculator.meter.progress = f"Block {number + 1} of {len(blocks)} of the search."
         block = Block(slots, goals, vocabulary, depth)
-        parts.append(await _search_block(joint, checks, block, kind))
+        found = await _search_block(joint, checks, block, kind)
+        rules += found.rules
+        sums = Sums.joined([sums, found.sums])
+        firsts = Sums.joined([firsts, found.firsts])
+        roots = Sums.joined([roots, found.roots])
     calculator.meter.progress = ""
-    rules = [rule for found, _ in parts for rule in found.rules]
-    sums = Sums.joined([found.sums for found, _ in parts])
-    roots = Sums.joined([found.roots for found, _ in parts])
-    firsts = Sums.joined([firsts for _, firsts in parts])
 
     # Ranking only the rules keeps hidden the first conditions that led nowhere.
     by_goal = np.array(sorted(range(len(rules)), key=rules.__getitem__), np.intp)
@@ -60,7 +70,7 @@ async def search_obliviously(
     scores = checks.scores(firsts, roots).at(by_goal)
     about = "which of two rules comes first"
     order = by_goal[await calculator.open_ranking(kind, about, scores, sizes)]
-    return Found([rules[i] for i in order], sums.at(order), roots.at(order))
+    return Found([rules[i] for i in order], sums.at(order), checks.bits)
 
 
 def _refuse_if_too_large(goals: Sequence[Goal], vocabulary: Vocabulary, conditions: int) -> None:
@@ -74,16 +84,14 @@ def _refuse_if_too_large(goals: Sequence[Goal], vocabulary: Vocabulary, conditio
         )
 
 
-async def _search_block(
-    joint: Joint, checks: Checks, block: Block, kind: str
-) -> tuple[Found, Sums]:
-    """The block's rules, and the sums of their first conditions."""
+async def _search_block(joint: Joint, checks: Checks, block: Block, kind: str) -> _BlockRules:
     calculator, cells = joint.calculator, await joint.calculator.locally(block.cells)
-    roots, firsts, *tables = await block.request.share(joint, cells, checks.bits)
+    shared = await block.request.share(joint, cells, checks.criteria.spread, checks.bits)
+    (roots, _), (firsts, spread), *tables = shared
 
     # Every term of the goals' pools: does it start a path, and with what score?
     roots = roots.at(block.root_of_first)
-    margins = *checks.covers(firsts, roots), checks.gains(firsts, roots)
+    margins = *checks.covers(firsts, spread, roots), checks.gains(firsts, roots)
     starts_path = calculator.as_integers(calculator.holds(*margins))
     scores = eligible_only(calculator, checks.scores(firsts, roots), starts_path)
 
@@ -100,11 +108,16 @@ async def _search_block(
         stages += _extend(checks, block, tables, firsts, roots, allowed)
 
     rules, chosen, sums = await _open_rules(checks, block, stages, roots, starts_path[own], kind)
-    return Found(rules, sums, roots.at(chosen)), firsts.at(chosen)
+    return _BlockRules(rules, sums, firsts.at(chosen), roots.at(chosen))
 
 
 def _extend(
-    checks: Checks, block: Block, tables: list[Sums], before: Sums, roots: Sums, allowed: Secret
+    checks: Checks,
+    block: Block,
+    tables: list[tuple[Sums, Secret]],
+    before: Sums,
+    roots: Sums,
+    allowed: Secret,
 ) -> list[_Stage]:
     """Add each slot's best candidate, length by length."""
     calculator, (slots, width) = checks.calculator, block.candidates.shape
@@ -115,13 +128,17 @@ def _extend(
     )
     trail = None  # marks the winners so far, among all the ways that the slot could have gone
     stages = []
-    for length, table in enumerate(tables, start=2):
-        sums = table.at(np.s_[:, 0]) if trail is None else _marked(calculator, trail, table)
-        covers = checks.covers(sums, roots)
+    for length, (table, spreads) in enumerate(tables, start=2):
+        a, b, spread = (
+            options[:, 0] if trail is None else _marked(calculator, trail, options)
+            for options in (*table, spreads)
+        )
+        sums = Sums(a, b)
+        covers = checks.covers(sums, spread, roots)
         extends = checks.extends(sums, before.at(_AS_COLUMN), roots, length)
         eligible = calculator.as_integers(calculator.holds(*covers, *extends)) * allowed
         marks = mark_eligible_best(calculator, checks.scores(sums, roots), eligible, sizes)
-        before = _marked(calculator, marks, sums)
+        before = Sums(_marked(calculator, marks, a), _marked(calculator, marks, b))
         has_winner = calculator.linear(lambda m: m.sum(axis=1), marks, shape=(slots,))
         winner = calculator.linear(lambda m: (m * terms).sum(axis=1), marks, shape=(slots,))
         stages.append(_Stage(before.a, before.b, has_winner, winner))
@@ -132,16 +149,12 @@ def _extend(
     return stages
 
 
-def _marked(calculator: Calculator, marks: Secret, options: Sums) -> Sums:
-    """For each slot, the sums at its mark along the second axis, or zeros."""
-    slots, count, *rest = options.a.shape
-
-    def select(side: Secret) -> Secret:
-        return calculator.quadratic(
-            lambda m, s: m[:, None] @ s.reshape(slots, count, -1), marks, side, shape=(slots, *rest)
-        )
-
-    return Sums(select(options.a), select(options.b))
+def _marked(calculator: Calculator, marks: Secret, options: Secret) -> Secret:
+    """For each slot, the options at its mark along the second axis, or zeros."""
+    slots, count, *rest = options.shape
+    return calculator.quadratic(
+        lambda m, o: m[:, None] @ o.reshape(slots, count, -1), marks, options, shape=(slots, *rest)
+    )
 
 
 async def _open_rules(

@@ -1,22 +1,24 @@
 """One party's part in a mining run, and its private view afterwards."""
 
+from collections import Counter
 from functools import partial
 
 import msgspec
+import numpy as np
 from msgspec.structs import replace
 
 from hushrules.base.saving import PrivateText, Staging, view_file
 from hushrules.mining.job import mine
 from hushrules.mining.site_view import site_view
 from hushrules.mining.thesis.search import search_adaptively
-from hushrules.privacy.statement import mining_disclosure, privacy_statement
+from hushrules.privacy.statement import Disclosure, mining_disclosure, privacy_statement
 from hushrules.report import files, terminal
-from hushrules.rules.result import JointRun, Result
+from hushrules.rules.result import JointRun, Opened, Result
 from protocols.mining.oblivious import search_obliviously
 from protocols.net.agreement import PROTOCOL_VERSION
 from protocols.running.arguments import party_notice
 from protocols.running.job import Context, Outcome
-from protocols.shares.party import MPYC_VERSION
+from protocols.shares.party import MPYC_VERSION, Party
 
 SEARCHES = {"rules": search_obliviously, "decisions": search_adaptively}
 
@@ -25,13 +27,30 @@ async def mine_jointly(context: Context) -> Outcome[Result]:
     study, party, names = context.study, context.party, context.seat.names
     result = await mine(study, context.joint, SEARCHES[study.privacy.reveal])
     party.meter.phase("reporting")
-    statement = privacy_statement(mining_disclosure(study), party.count, names)
+    disclosure = mining_disclosure(study)
+    statement, opened = (
+        privacy_statement(disclosure, party.count, names),
+        _opened(party, disclosure),
+    )
     result = replace(
         result,
-        joint_run=JointRun(party.count, tuple(party.holders), names, statement),
+        date=party.occasion.date,
+        joint_run=JointRun(party.count, tuple(party.holders), names, statement, opened),
         versions=result.versions | {"protocol": str(PROTOCOL_VERSION), "mpyc": MPYC_VERSION},
     )
     return await party.locally(lambda: _outcome(context, result))
+
+
+def _opened(party: Party, disclosure: Disclosure) -> tuple[Opened, ...]:
+    """The ledger's totals by kind, in which a row of verdicts is one string."""
+    verdicts, numbers = Counter[str](), Counter[str]()
+    for entry in party.ledger.entries:
+        for value in np.array(entry["values"], object).flat:
+            verdicts[entry["kind"]] += len(value) if isinstance(value, str) else 0
+            numbers[entry["kind"]] += not isinstance(value, str)
+    return tuple(
+        Opened(kind, disclosure.openings[kind], verdicts[kind], numbers[kind]) for kind in verdicts
+    )
 
 
 def _outcome(context: Context, result: Result) -> Outcome[Result]:

@@ -1,7 +1,10 @@
 """The first message on a link: what the parties must agree on before any share is sent."""
 
+import datetime
 import hashlib
-from collections.abc import Mapping
+import secrets
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 import msgspec
 
@@ -15,11 +18,15 @@ _SHOWN_DIFFERENCES = 5
 
 
 class Hello(msgspec.Struct, frozen=True):
-    """Public facts alone. This shape must stay, so that releases can tell that they differ."""
+    """Public facts alone. Only fields with defaults may be added, so that releases can talk."""
 
     index: int
     software: dict[str, str]
     terms: dict[str, str]  # the job and every setting of the study
+    nonce: str = msgspec.field(default_factory=lambda: secrets.token_hex(16))
+    date: datetime.date = msgspec.field(
+        default_factory=lambda: datetime.datetime.now(datetime.UTC).date()
+    )
 
     @classmethod
     def of(cls, index: int, parties: int, terms: Mapping[str, str]) -> "Hello":
@@ -44,6 +51,19 @@ class Hello(msgspec.Struct, frozen=True):
         if found := _differences(self.terms, theirs.terms):
             return f"has a different study: {found}. Use the same study and options everywhere."
         return None
+
+
+class Occasion(NamedTuple):
+    """What tells this run from any other, alike at all its parties."""
+
+    digest: bytes
+    date: datetime.date
+
+    @classmethod
+    def of(cls, hellos: Iterable[Hello]) -> "Occasion":
+        ordered = sorted(hellos, key=lambda hello: hello.index)
+        nonces = msgspec.json.encode([hello.nonce for hello in ordered])
+        return cls(hashlib.sha256(nonces).digest(), ordered[0].date)
 
 
 def _short(value: str) -> str:

@@ -26,6 +26,7 @@ class Network:
         self.failure: asyncio.Future[BaseException] = self._loop.create_future()
         self._seat = seat
         self._hello = Hello.of(seat.index, len(seat.addresses), terms)
+        self.hellos = [self._hello]
         self._peers = [party for party in range(len(seat.addresses)) if party != seat.index]
         self._links: dict[int, Link] = {}
         self._results: dict[int, bytes] = {}
@@ -140,6 +141,7 @@ class Network:
             link.send_frame(Frame.HELLO, self._hello.encode())
         link.peer_pid, link.greeted = peer, True
         self._links[peer] = link
+        self.hellos.append(hello)
         if difference := self._hello.mismatch(hello):
             self._diagnose(Fault(Cause.MISMATCH, [peer], f"{self._seat.name(peer)} {difference}"))
         self._say_goodbye(link)

@@ -11,7 +11,7 @@ import msgspec
 from hushrules.app.options import add_study_options, chosen_study, table_paths
 from hushrules.base.errors import InputError
 from hushrules.base.saving import check_folder, print_result
-from hushrules.base.text import notify
+from hushrules.base.text import notify, printable
 from hushrules.study.loading import check_party_count
 from hushrules.study.settings import Study
 from protocols.net.seat import Seat
@@ -19,6 +19,8 @@ from protocols.running import arguments, launcher
 from protocols.running.job import Job, Parcel
 
 T = TypeVar("T")
+
+_NETWORK_OPTIONS = {"key": "--key", "listen": "--listen", "approve": "--approve"}
 
 
 def main(job: Job[Any]) -> NoReturn:
@@ -37,6 +39,10 @@ def _parser(job: Job[Any]) -> argparse.ArgumentParser:
     network = parser.add_argument_group("separate machines, for a study with [[parties]]")
     network.add_argument("--key", type=Path, metavar="FILE", help="this party's private key")
     network.add_argument(
+        "--approve", type=_reason, metavar="REASON",
+        help="take part although this site's history objects, and record this reason in it",
+    )  # fmt: skip
+    network.add_argument(
         "--listen", metavar="HOST:PORT", help="where to listen, if not at the study's address"
     )
     network.add_argument(
@@ -45,6 +51,12 @@ def _parser(job: Job[Any]) -> argparse.ArgumentParser:
     )  # fmt: skip
     job.add_options(parser)
     return parser
+
+
+def _reason(text: str) -> str:
+    if not text.strip():
+        raise argparse.ArgumentTypeError("give a reason, which the history keeps")
+    return printable(text)
 
 
 def _dispatch(job: Job[Any], options: argparse.Namespace) -> None:
@@ -64,7 +76,7 @@ def _rehearse(job: Job[Any], options: argparse.Namespace) -> None:
             "as one of a study's [[parties]]. See --help."
         )
     check_party_count(options.parties, "-M")
-    _refuse_options(options, "a rehearsal", key="--key", listen="--listen", base_port="-B")
+    _refuse_options(options, "a rehearsal", **_NETWORK_OPTIONS, base_port="-B")
     paths = table_paths(options)
     if len(paths) > options.parties:
         raise InputError(
@@ -126,7 +138,7 @@ def _join(job: Job[Any], options: argparse.Namespace) -> None:
             "or give -M COUNT for terminals on this one."
         )
     else:
-        _refuse_options(options, "a study without [[parties]]", key="--key", listen="--listen")
+        _refuse_options(options, "a study without [[parties]]", **_NETWORK_OPTIONS)
         seat = arguments.loopback_seat(options)
     _take_seat(job, options, seat, Parcel(study, str(paths[0]) if paths else None))
 

@@ -55,6 +55,7 @@ class Job(ABC, Generic[T]):
     module: ClassVar[str]
     description: ClassVar[str]
     disclosure: Callable[[Study], Disclosure]
+    rows_elsewhere: ClassVar[int] = 0  # beside each site, in multiples of `min_rows`
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         """Options beyond the shared ones."""

@@ -6,14 +6,18 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import TypeVar
 
+from msgspec.structs import replace
+
 from hushrules.base.errors import Refusal
 from hushrules.base.meter import Meter
 from hushrules.base.saving import Staging, write_new
+from hushrules.privacy.history import ID_BITS, History, Review, Run, review
 from hushrules.statistics.joint import Joint
 from hushrules.statistics.site import Site
 from hushrules.study.table import Table
 from protocols.net.seat import Seat
 from protocols.running.arguments import TOO_FEW_HOLDERS, party_notice
+from protocols.running.gate import pass_gate
 from protocols.running.job import Context, Job, Outcome, Parcel
 from protocols.running.launcher import launched_index
 from protocols.running.session import take_part
@@ -27,19 +31,36 @@ def run_party(
 ) -> None:
     study, meter = parcel.study, Meter()
 
-    def load() -> Table | None:
+    history = History(options.key) if options.key else None
+    earlier = history.runs() if history else []
+
+    def load() -> tuple[Table | None, Run | None]:
         table = parcel.read()
         for notice in table.notices if table else ():
             party_notice(notice)
-        return table
+        if table is None or history is None:
+            return table, None
+        history.append(b"")
+        return table, Run.of(job.name, study, table, options.key, options.approve or "")
 
-    async def compute(party: Party, table: Table | None) -> tuple[Outcome[T], str]:
+    async def compute(
+        party: Party, loaded: tuple[Table | None, Run | None]
+    ) -> tuple[Outcome[T], str]:
+        table, run = loaded
         about = "whether each party brings a table"
         brings = await party.announce("holders", about, table is not None, 2)
         party.holders = [index for index in range(party.count) if brings[index]]
         if len(party.holders) < 2:
             raise Refusal(TOO_FEW_HOLDERS)
         joint = Joint(party, [Site(party.index, table or Table.empty(study))], party.holders)
+        verdict = Review() if history else None
+        if run:
+            holders, number = tuple(seat.names[i] for i in party.holders), party.occasion.digest
+            run = replace(run, holders=holders, id=int.from_bytes(number[: ID_BITS // 8]))
+            verdict = review(run, earlier)
+        await pass_gate(study, joint, job.rows_elsewhere * study.privacy.min_rows, verdict)
+        if history and run:  # now, since a run that fails later may have opened much
+            await party.locally(lambda: history.record(run))
         context = Context(seat, study, options, party, joint)
         outcome = await job.run(context)
         ledger = {"ledger.jsonl": party.ledger.to_jsonl()} if context.saves_for_all else {}

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from hushrules.base.errors import Refusal
 from hushrules.base.meter import Meter
 from hushrules.base.text import composed
+from protocols.net.agreement import Occasion
 from protocols.net.faults import Interrupted
 from protocols.net.network import Network
 from protocols.net.seat import Seat
@@ -42,6 +43,7 @@ def take_part(
         loaded = await party.locally(load)
         meter.progress = "Done here, and waiting for the other parties."
         await runtime.start(await network.connected())
+        party.occasion = Occasion.of(network.hellos)
         meter.progress = ""
         try:
             value, common = await compute(party, loaded)

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from hushrules.base.arrays import Indices, Integers, whole_numbers
 from hushrules.base.calculator import Margin, Ratios, Shape
+from protocols.net.agreement import Occasion
 from protocols.shares import comparison, contests, shamir
 from protocols.shares.arrays import STATISTICAL_BITS, SecureArray, secure_integers
 from protocols.shares.comparison import Verdicts
@@ -31,6 +32,7 @@ class Party:
     """
 
     largest_radix = 256
+    occasion: Occasion  # once all parties are connected
 
     def __init__(self, runtime: Runtime) -> None:
         self.runtime = runtime

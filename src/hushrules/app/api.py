@@ -105,7 +105,7 @@ def to_frame(result: Result) -> "pl.DataFrame":
     """The rules as a polars data frame, with the columns of rules.csv."""
     import polars as pl
 
-    numbers = ("fit", "p", "c", "base", "lift")
+    numbers = ("fit", "p", "c", "base", "lift", "hits", "misses")
     schema = {name: pl.Float64 if name in numbers else pl.String for name in RULE_FIELDS}
     return pl.DataFrame(list(map(rule_record, result.rules)), schema, orient="row")
 

@@ -75,6 +75,8 @@ def _parser() -> argparse.ArgumentParser:
         "--days", type=int, default=730, help="how long it is valid (default %(default)s)"
     )
 
+    add("history", _history).add_argument("key", type=Path, metavar="NAME.key")
+
     compare = add("compare", _compare)
     compare.add_argument("first", type=Path, metavar="FIRST.json")
     compare.add_argument("second", type=Path, metavar="SECOND.json")
@@ -153,6 +155,15 @@ def _keygen(options: Namespace) -> None:
         f"Wrote {printable(str(certificate))}. Send it to the other parties.\n"
         f"Certificate SHA-256: {digest}\n"
     )
+
+
+def _history(options: Namespace) -> None:
+    """List the runs that a key has taken part in with a table, and what was approved."""
+    from hushrules.privacy.history import History
+
+    if not options.key.is_file():
+        raise InputError(f"There is no key {options.key}. Give the .key file that the runs used.")
+    print_result(str(History(options.key)))
 
 
 def _compare(options: Namespace) -> None:

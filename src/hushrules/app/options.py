@@ -4,6 +4,8 @@ import argparse
 from collections.abc import Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from hushrules.base.errors import InputError
 from hushrules.base.text import notify
 from hushrules.examples import EXAMPLES
@@ -70,4 +72,7 @@ def drafted_study(sources: Sequence[object], targets: Sequence[str]) -> Study:
     draft = draft_study(sources, keep=tuple(targets))
     for notice in draft.notices:
         notify(notice)
-    return parse_study(draft.text, "the drafted study")
+    study = parse_study(draft.text, "the drafted study")
+    if len(sources) == 2:
+        return replace(study, privacy=replace(study.privacy, min_sites=2))
+    return study

@@ -5,12 +5,11 @@ import numpy as np
 from hushrules.base.calculator import Margin
 from hushrules.collaboration import task
 from hushrules.collaboration.features import ClassMask, Space, class_rows, variables_of
+from hushrules.privacy.rounding import Step
 from hushrules.statistics.joint import COUNT_BITS, Joint
 from hushrules.statistics.moments import open_scales
 from hushrules.statistics.site import Site, Variable
-from hushrules.study.settings import Study
-
-_DEVIATION_DIGITS = 3
+from hushrules.study.settings import Privacy, Study
 
 
 async def joint_space(study: Study, joint: Joint) -> Space:
@@ -26,7 +25,11 @@ async def joint_space(study: Study, joint: Joint) -> Space:
 
 
 async def scaled_space(study: Study, joint: Joint, variables: list[Variable], rows: int) -> Space:
-    return Space.of(study, rows, await open_scales(joint, variables, rows, _DEVIATION_DIGITS))
+    return Space.of(
+        study,
+        rows,
+        await open_scales(joint, ("deviations", "means"), variables, Step(rows, rows), Privacy(0)),
+    )
 
 
 async def _well_supported(study: Study, joint: Joint) -> list[Variable]:

@@ -1,6 +1,6 @@
 """What each method of collaboration may open or send, for the ledger and the privacy statement."""
 
-from hushrules.privacy.statement import COMMON_CAVEATS, HOLDERS, Disclosure
+from hushrules.privacy.statement import Disclosure, common_caveats, first_openings
 from hushrules.study.settings import Study
 
 PATENT = "The hub method is patented in Japan (JP7792688B2). Check whether you need a licence."
@@ -20,7 +20,6 @@ SHARING = {
     "alone": "The anchors are this party's own rows. Treat this file as the table itself.",
 }
 
-_ROWS = {"rows": "The total number of rows that have a label. Other rows take no part."}
 _MODEL_CAVEAT = (
     "A model says something about the rows that it learnt from. Someone who has a person's row "
     "may be able to tell that it was used, the more so in a small study or a rare class. "
@@ -43,8 +42,12 @@ def collaboration_disclosure(study: Study) -> Disclosure:
     )
     if (fewest := study.privacy.min_rows) > 1:
         scores += f" A class with fewer than {fewest} rows is left out, and named as rare."
-    openings = HOLDERS | _ROWS | _feature_openings(study) | {"scores": scores}
-    return Disclosure(openings, [_MODEL_CAVEAT, _MOMENT_CAVEAT, *COMMON_CAVEATS])
+    openings = (
+        first_openings(study, "rows that have a label")
+        | _feature_openings(study)
+        | {"scores": scores}
+    )
+    return Disclosure(openings, [_MODEL_CAVEAT, _MOMENT_CAVEAT, *common_caveats(study)])
 
 
 def _feature_openings(study: Study) -> dict[str, str]:
@@ -73,7 +76,7 @@ def _feature_openings(study: Study) -> dict[str, str]:
 
 
 def _hub_disclosure(study: Study) -> Disclosure:
-    openings = HOLDERS | _ROWS | _feature_openings(study)
+    openings = first_openings(study, "rows that have a label") | _feature_openings(study)
     openings |= {
         "sizes": (
             "Each terminal's number of rows with a label, and the width of its abstraction. "
@@ -119,7 +122,7 @@ def _hub_disclosure(study: Study) -> Disclosure:
         "min_rows limits only the means and deviations. Every row reaches the hub.",
         _MODEL_CAVEAT,
         _MOMENT_CAVEAT,
-        *COMMON_CAVEATS,
+        *common_caveats(study),
         PATENT,
     ]
     return Disclosure(openings, caveats, trust)

@@ -30,7 +30,8 @@ max_conditions = {mining.max_conditions}
 partition = "{mining.partition}"  # or "range" or "mean": where knots come from if not given
 
 [privacy]
-min_rows = {privacy.min_rows}  # no rule rests on fewer rows
+min_rows = {privacy.min_rows}  # no rule rests on fewer rows, and counts are rounded to this
+min_sites = {privacy.min_sites}  # for two tables write 2: each then sees the other's part
 digits = {privacy.digits}
 reveal = "{privacy.reveal}"  # or "decisions", which is cheaper and opens more
 

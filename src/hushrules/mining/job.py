@@ -2,24 +2,26 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from itertools import compress
 
 from msgspec.structs import asdict, replace
 
 from hushrules.base.meter import Meter
 from hushrules.mining.filling import Task, choose_fillings, fill, plan_tasks
-from hushrules.mining.knots import find_terms, well_known
+from hushrules.mining.knots import find_means, find_terms, well_known
 from hushrules.mining.leads import Found, Goal
-from hushrules.mining.publishing import publish
+from hushrules.mining.publishing import Published, publish, spread_out
 from hushrules.mining.thesis.checks import Checks
 from hushrules.mining.thesis.criteria import Criteria
 from hushrules.mining.thesis.search import search_adaptively
+from hushrules.privacy.rounding import Ladder, Step
+from hushrules.privacy.spread import Spread
 from hushrules.rules.result import Filling, GroupRules, Result, Settings
 from hushrules.rules.rule import Rule
 from hushrules.statistics.clear import finish
+from hushrules.statistics.counts import open_counts, open_row_count
 from hushrules.statistics.joint import COUNT_BITS, Joint
-from hushrules.statistics.moments import open_means
-from hushrules.statistics.site import Site
 from hushrules.study.settings import Mining, Study
 from hushrules.study.table import Table
 from hushrules.study.terms import ColumnTerms, Vocabulary
@@ -34,19 +36,18 @@ def mine_tables(study: Study, tables: Sequence[Table], meter: Meter | None = Non
 
 async def mine(study: Study, joint: Joint, search: Search = search_adaptively) -> Result:
     """Secret inputs: the sites' tables. Output: the result. Reveals: see `mining_disclosure`."""
-    total = await joint.sum(Site.rows, COUNT_BITS)
-    (rows,) = await joint.calculator.open("rows", "the total number of rows", total)
-    return await Miner(study, joint, rows, search).mine(await find_terms(study, joint, rows))
+    rows = await open_row_count(joint, "the total number of rows", study.privacy)
+    return await Miner(study, joint, rows, search).mine(*await find_terms(study, joint, rows))
 
 
 @dataclass
 class Miner:
     study: Study
     joint: Joint
-    rows: int
+    rows: Step
     search: Search = search_adaptively
 
-    async def mine(self, columns: Mapping[str, ColumnTerms]) -> Result:
+    async def mine(self, columns: Mapping[str, ColumnTerms], left_out: Sequence[str]) -> Result:
         study, vocabulary = self.study, Vocabulary(columns)
         fillings: list[Filling] = []
         group_rules: list[GroupRules] = []
@@ -54,17 +55,23 @@ class Miner:
             fillings, group_rules = await self._infer(vocabulary)
             self.joint = await self.joint.with_tables(lambda s: fill(s, fillings, vocabulary))
 
-        goals = [
-            Goal(target, vocabulary.beside(target, range(len(vocabulary))))
-            for target in vocabulary.terms_of(study.targets)
-        ]
-        found = await self._find_rules(goals, vocabulary, study.mining, "rules")
+        targets = vocabulary.terms_of(study.targets)
+        kept = await spread_out(self.joint, targets, vocabulary, study.privacy)
+        goals = [Goal(t, vocabulary.beside(t, range(len(vocabulary)))) for t in kept]
+        found = await self._search(
+            goals, vocabulary, study.mining, len(self.joint.holders), "rules"
+        )
+        published = await self._publish(found, dict(enumerate(goals)), vocabulary, "rules")
         filled = {filling.column for filling in fillings}
         return Result(
             study=study.name,
-            rows=self.rows,
+            date=datetime.now(UTC).date(),
+            rows=int(self.rows.low),
             columns=vocabulary.columns,
-            rules=tuple(rule for _, rule in found),
+            rules=tuple(published.rules),
+            outcomes=tuple(published.outcomes.values()),
+            left_out_columns=tuple(name for name in left_out if name not in filled),
+            left_out_outcomes=tuple(vocabulary.terms[t] for t in sorted({*targets} - {*kept})),
             inferred_columns=tuple(name for name in columns if name in filled),
             fillings=tuple(fillings),
             group_rules=tuple(group_rules),
@@ -87,35 +94,48 @@ class Miner:
         plan = plan_tasks(held, usable)
         lacking = {column for _, column in plan}
         numbers = [name for name in usable if name in lacking and study.columns[name].is_number]
-        numbers = await well_known(joint, "means", numbers, self.rows, study.privacy.min_rows)
-        means = dict(
-            zip(numbers, await open_means(joint, "means", numbers, self.rows), strict=True)
-        )
+        numbers = await well_known(joint, "means", numbers, numbers, self.rows, study.privacy)
+        means = await find_means(joint, "means", numbers, self.rows, study.privacy)
 
         tasks = list(dict.fromkeys(task for tasks in plan.values() for task in tasks))
         aims = [(task, target) for task in tasks for target in vocabulary.spans[task.column]]
         goals = [Goal(target, vocabulary.terms_of(task.given), task.group) for task, target in aims]
         settings = replace(study.mining, **asdict(study.inference))
+        # A group may be a single party, so its rules need `min_rows` rows but no spread.
+        found = await self._search(goals, vocabulary, settings, 1, "inference")
+        fruitful = {goal: goals[goal] for goal, _ in found.rules}
+        published = await self._publish(found, fruitful, vocabulary, "inference")
         rules: dict[Task, list[Rule]] = {}
-        for goal, rule in await self._find_rules(goals, vocabulary, settings, "inference"):
+        for (goal, _), rule in zip(found.rules, published.rules, strict=True):
             rules.setdefault(aims[goal][0], []).append(rule)
-        known = await joint.sum(
-            lambda site: [site.known([t.column])[0] * (site.index in t.group) for t in rules],
+        groups = {
+            task: GroupRules(
+                *(*task, rows, tuple(rules[task])),
+                tuple(count for goal, count in published.outcomes.items() if aims[goal][0] == task),
+            )
+            for task, rows in zip(rules, await self._group_rows(list(rules)), strict=True)
+        }
+        return choose_fillings(plan, groups, means), list(groups.values())
+
+    async def _group_rows(self, tasks: Sequence[Task]) -> list[int]:
+        known = await self.joint.sum(
+            lambda site: [site.known([t.column])[0] * (site.index in t.group) for t in tasks],
             COUNT_BITS,
         )
         about = "each group's rows in which the column to infer is known"
-        counts = await joint.calculator.open("inference", about, known)
-        found = {
-            task: GroupRules(*task, rows, tuple(rules[task]))
-            for task, rows in zip(rules, counts, strict=True)
-        }
-        return choose_fillings(plan, found, means), list(found.values())
+        ladder, most = Ladder.of_counts(self.study.privacy), int(self.rows.high)
+        steps = await open_counts(self.joint.calculator, "inference", about, known, ladder, most)
+        return [int(step.low) for step in steps]
 
-    async def _find_rules(
-        self, goals: list[Goal], vocabulary: Vocabulary, settings: Mining, kind: str
-    ) -> list[tuple[int, Rule]]:
-        calculator, privacy = self.joint.calculator, self.study.privacy
-        checks = Checks(calculator, Criteria.of(settings, privacy.min_rows), self.rows)
-        found = await self.search(self.joint, checks, goals, vocabulary, kind)
-        rules = await publish(calculator, kind, found, goals, vocabulary, privacy, self.rows)
-        return [(lead.goal, rule) for lead, rule in zip(found.rules, rules, strict=True)]
+    async def _search(
+        self, goals: list[Goal], vocabulary: Vocabulary, settings: Mining, tables: int, kind: str
+    ) -> Found:
+        criteria = Criteria.of(settings, Spread.of(self.study.privacy, tables))
+        checks = Checks(self.joint.calculator, criteria, int(self.rows.high))
+        return await self.search(self.joint, checks, goals, vocabulary, kind)
+
+    async def _publish(
+        self, found: Found, goals: dict[int, Goal], vocabulary: Vocabulary, kind: str
+    ) -> Published:
+        privacy = self.study.privacy
+        return await publish(self.joint, kind, found, goals, vocabulary, privacy, self.rows)

@@ -1,46 +1,87 @@
 """Every column's terms: what each partition asks of the data, and the knots that follow."""
 
 from collections.abc import Sequence
+from itertools import compress
+
+import numpy as np
 
 from hushrules.base.arrays import bits_for
 from hushrules.base.calculator import Margin
+from hushrules.privacy.rounding import Step
+from hushrules.privacy.spread import Spread
+from hushrules.statistics.counts import open_all_hold, spread_margin
 from hushrules.statistics.joint import Joint
-from hushrules.statistics.moments import open_means
-from hushrules.statistics.percentiles import open_percentiles
-from hushrules.study.settings import Study
+from hushrules.statistics.moments import open_means, open_scales
+from hushrules.statistics.percentiles import open_round_percentiles, values_needed
+from hushrules.study.settings import Privacy, Study
 from hushrules.study.terms import ColumnTerms, column_terms
 
 _PERCENTILES = {"quantile": (10, 50, 90), "range": (0, 100), "mean": (0, 100)}
 
 
-async def find_terms(study: Study, joint: Joint, rows: int) -> dict[str, ColumnTerms]:
-    """Secret inputs: the sites' values. Output and all that it reveals: which number columns have
-    enough known values, and their percentiles or their extremes and perhaps mean."""
+async def find_terms(
+    study: Study, joint: Joint, rows: Step
+) -> tuple[dict[str, ColumnTerms], list[str]]:
+    """Every column's terms, and the columns that too few rows or sites know.
+
+    Secret inputs: the sites' values. Output and all that it reveals: those columns, the others'
+    rounded percentiles and, for the `mean` partition, what `find_means` opens.
+    """
     joint.calculator.meter.phase("knots")
-    partition, min_rows = study.mining.partition, study.privacy.min_rows
-    names = await well_known(joint, "knots", study.columns_without_knots, rows, min_rows)
-    margin = max(min_rows, 1) if partition == "quantile" else 1
-    found = await open_percentiles(joint, "knots", names, _PERCENTILES[partition], rows, margin)
+    partition, privacy, wanting = study.mining.partition, study.privacy, study.columns_without_knots
+    asked, kind = (list(study.columns), "spread") if privacy.min_rows else (wanting, "knots")
+    known = await well_known(joint, kind, asked, wanting, rows, privacy)
+    names = [name for name in wanting if name in known]
+    found = await open_round_percentiles(
+        joint, "knots", names, _PERCENTILES[partition], int(rows.high), privacy.min_rows
+    )
     knots = dict(zip(names, map(tuple, found.tolist()), strict=True))
     if partition == "range":
         knots = {name: (low, (low + high) / 2, high) for name, (low, high) in knots.items()}
     elif partition == "mean":
-        for name, mean in zip(names, await open_means(joint, "knots", names, rows), strict=True):
+        for name, mean in (await find_means(joint, "knots", names, rows, privacy)).items():
             low, high = knots[name]
             mean = min(max(mean, low), high)  # rounding may have carried it outside
             knots[name] = low + (mean - low) / 3, mean, high - (high - mean) / 3
-    return column_terms(study, knots)
+    return column_terms(study, knots), [name for name in asked if name not in known]
 
 
 async def well_known(
-    joint: Joint, kind: str, columns: Sequence[str], rows: int, min_rows: int
+    joint: Joint,
+    kind: str,
+    columns: Sequence[str],
+    described: Sequence[str],
+    rows: Step,
+    privacy: Privacy,
 ) -> list[str]:
-    """Those of the number columns that have enough known values to be described."""
+    """The columns whose known values have the spread and, if `described`, are enough for that."""
     if not columns:
         return []
-    needed = max(2 * min_rows, 1)
-    bits = bits_for(rows + needed)
-    spare = await joint.sum(lambda site: site.known(columns), bits) - needed
-    about = f"whether enough values are known of {', '.join(columns)}"
-    verdicts = await joint.calculator.open(kind, about, joint.calculator.holds(Margin(spare, bits)))
-    return [column for column, verdict in zip(columns, verdicts, strict=True) if verdict]
+    needed = values_needed(privacy.min_rows)
+    bits = bits_for(int(rows.high) + needed)
+    known = await joint.sum(lambda site: site.known(columns), bits)
+    enough = Margin(known - needed * np.isin(columns, described), bits)
+    spread = Spread.of(privacy, len(joint.holders))
+    spread_out = await spread_margin(joint, lambda site: site.known(columns), spread)
+    about = f"whether enough values are known, at enough sites, of {', '.join(columns)}"
+    return list(compress(columns, await open_all_hold(joint, kind, about, enough, spread_out)))
+
+
+async def find_means(
+    joint: Joint, kind: str, columns: Sequence[str], rows: Step, privacy: Privacy
+) -> dict[str, float]:
+    """Secret inputs: the sites' values. Output: the means. With `min_rows`, it also reveals each
+    column's deviation to two digits, which sets the last place of its mean."""
+    if not privacy.min_rows:
+        return dict(
+            zip(columns, await open_means(joint, kind, columns, int(rows.high)), strict=True)
+        )
+    scales = await open_scales(
+        joint, (kind, kind), [(name, None) for name in columns], rows, privacy
+    )
+    means = {name: scale.mean for (name, _), scale in scales.items()}
+    constants = [name for name in columns if name not in means]
+    values = await open_round_percentiles(
+        joint, kind, constants, [50], int(rows.high), privacy.min_rows
+    )
+    return means | dict(zip(constants, values[:, 0].tolist(), strict=True))

@@ -7,10 +7,11 @@ import numpy as np
 
 from hushrules.base.arrays import Indices
 from hushrules.base.calculator import Secret
+from hushrules.privacy.spread import Spread
 from hushrules.statistics.joint import Joint
 from hushrules.statistics.path_sums import Group, TermPath, Weighing, weighing_path
 from hushrules.statistics.site import Site
-from hushrules.study.terms import Vocabulary
+from hushrules.study.terms import ONE_ROW, Vocabulary
 
 NO_CELL = -1  # stands for a sum of zero
 
@@ -48,11 +49,11 @@ class Sums(NamedTuple):
 
 
 class Found(NamedTuple):
-    """A search's rules in their order, with their secret sums and those of their targets."""
+    """A search's rules in their order, with their secret sums in arrays of this bit length."""
 
     rules: list[Lead]
     sums: Sums
-    roots: Sums
+    bits: int
 
 
 class SumRequest:
@@ -82,23 +83,36 @@ class SumRequest:
         terms = np.array([path[-1] if path else self.whole for _, path in leads], np.intp)
         return rows.reshape(-1, 2).T * (self.whole + 1) + terms
 
-    async def share(self, joint: Joint, cells: Sequence[Indices], bits: int) -> list[Sums]:
-        """The joint sums at each of these pairs of places for a and b, each shared only once.
+    async def share(
+        self, joint: Joint, cells: Sequence[Indices], spread: Spread, bits: int
+    ) -> list[tuple[Sums, Secret]]:
+        """For each of these pairs of places for a and b: the joint sums, and b's spread.
 
         Secret inputs: every site's sums. Output: secret sums. Reveals: nothing; places are public.
         """
         calculator = joint.calculator
         calculator.meter.phase("sums")
-        distinct, places = await calculator.locally(
-            lambda: np.unique(np.concatenate(cells, axis=None), return_inverse=True)
-        )
+        # A sum that is wanted in several places is shared once.
+        wanted, at = await calculator.locally(lambda: _distinct(cells))
+        # If one site's cap meets the need, capping changes no verdict and b itself will do.
+        is_capped = spread.needed > spread.cap
+        to_cap, capped_at = _distinct([b[: None if is_capped else 0] for _, b in cells])
 
         def local(site: Site) -> Indices:
-            return np.append(site.summer(self._vocabulary)(list(self._rows)), 0)[distinct]
+            own = np.append(site.summer(self._vocabulary)(list(self._rows)), 0)
+            return np.concatenate([own[wanted], np.minimum(own[to_cap], spread.cap * ONE_ROW)])
 
         shared = await joint.sum(local, bits)
         await calculator.settle(shared)
         calculator.meter.phase("checks")
-        parts = np.split(places, np.cumsum([pair.size for pair in cells])[:-1])
-        pairs = (part.reshape(pair.shape) for part, pair in zip(parts, cells, strict=True))
-        return [Sums(shared[a], shared[b]) for a, b in pairs]
+        return [
+            (Sums(shared[a], shared[b]), shared[len(wanted) + capped if is_capped else b])
+            for (a, b), capped in zip(at, capped_at, strict=True)
+        ]
+
+
+def _distinct(arrays: Sequence[Indices]) -> tuple[Indices, list[Indices]]:
+    """The distinct values in the arrays, and each array as places among those."""
+    values, places = np.unique(np.concatenate(arrays, axis=None), return_inverse=True)
+    parts = np.split(places, np.cumsum([array.size for array in arrays])[:-1])
+    return values, [part.reshape(array.shape) for part, array in zip(parts, arrays, strict=True)]

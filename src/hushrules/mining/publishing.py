@@ -1,55 +1,86 @@
-"""Publishing: the one step from a search's secret sums to the figures in the result."""
+"""Publishing: the one step from a search's secret sums to the counts and figures in the result."""
 
 from collections.abc import Sequence
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
-from hushrules.base.arrays import bits_for
-from hushrules.base.calculator import Calculator, Margin, Ratios
+from hushrules.base.arrays import Indices
 from hushrules.mining.leads import Found, Goal
-from hushrules.rules.rule import Figure, Rule
-from hushrules.statistics.guessing import open_rungs
+from hushrules.privacy.rounding import Ladder, Step
+from hushrules.privacy.spread import Spread
+from hushrules.rules.figures import Counts, rule_from
+from hushrules.rules.result import OutcomeCount
+from hushrules.rules.rule import Rule
+from hushrules.statistics.counts import open_all_hold, open_counts, spread_margin
+from hushrules.statistics.joint import Joint
+from hushrules.statistics.site import Site
 from hushrules.study.settings import Privacy
 from hushrules.study.terms import ONE_ROW, Vocabulary
 
-_DIGIT_RADIX = 6  # three steps for two digits, and few comparisons when there are many rules
+
+class Published(NamedTuple):
+    outcomes: dict[int, OutcomeCount]  # by goal
+    rules: list[Rule]
+    counts: list[Counts]  # of each rule
+
+
+async def spread_out(
+    joint: Joint, targets: Sequence[int], vocabulary: Vocabulary, privacy: Privacy
+) -> list[int]:
+    """Secret inputs: the sites' counts. Output and all that it reveals: the target terms whose
+    rows have the spread. No other could have a rule."""
+    if not (privacy.min_rows and targets):
+        return list(targets)
+    spread = Spread.of(privacy, len(joint.holders))
+    margin = await spread_margin(joint, lambda s: s.members(vocabulary, targets), spread, ONE_ROW)
+    about = "whether each outcome, in study order, has enough rows at enough sites"
+    return list(compress(targets, await open_all_hold(joint, "spread", about, margin)))
 
 
 async def publish(
-    calculator: Calculator,
+    joint: Joint,
     kind: str,
     found: Found,
-    goals: Sequence[Goal],
+    goals: dict[int, Goal],
     vocabulary: Vocabulary,
     privacy: Privacy,
-    rows: int,
-) -> list[Rule]:
-    """Secret inputs: the rules' sums. Output and all that it reveals: P, C and base rounded down,
-    and which of them are lower bounds."""
-    calculator.meter.phase("publishing")
-    (a, b), (known, b0) = found.sums, found.roots
-    bits, fewest = (
-        bits_for((rows + privacy.min_rows + 1) * ONE_ROW * 10**privacy.digits),
-        privacy.min_rows * ONE_ROW,
-    )
-    parts, wholes = np.concatenate([b, b, b0]), np.concatenate([a, b0, known])
-    bounded = np.zeros(parts.size, bool)
-    if fewest:
-        enough = calculator.holds(Margin(wholes - parts - fewest, bits))
-        bounded = ~await calculator.open(kind, "which figures are not lower bounds", enough)
-        wholes = calculator.linear(lambda p, w: np.where(bounded, p + fewest, w), parts, wholes)
-    whole = 10**privacy.digits
-    ratios = Ratios(parts * whole, wholes, bits)
-    steps = await open_rungs(
-        calculator, kind, "P, C and base", ratios, int, whole + 1, _DIGIT_RADIX
-    )
-    figures, terms = list(map(Figure, steps, bounded.tolist())), vocabulary.terms
-    return [
-        Rule.of(
-            tuple(terms[term] for term in path),
-            terms[goals[goal].target],
-            figures[place :: len(found.rules)],
-            privacy.digits,
-        )
-        for place, (goal, path) in enumerate(found.rules)
+    rows: Step,
+) -> Published:
+    """Secret inputs: the rules' sums, and the sites' counts for these goals.
+
+    Output and all that it reveals: the steps of four counts. Those are each goal's rows with and
+    without its outcome, and each rule's. Every figure is worked out from the steps in the clear.
+    """
+    joint.calculator.meter.phase("publishing")
+
+    def local(site: Site) -> Indices:
+        targets = [goal.target for goal in goals.values()]
+        with_it = site.members(vocabulary, targets)
+        known = site.known(list(map(vocabulary.column, targets))) * ONE_ROW
+        takes_part = [goal.group is None or site.index in goal.group for goal in goals.values()]
+        return (np.stack([with_it, known - with_it]) * np.array(takes_part, int)).reshape(-1)
+
+    a, b = found.sums
+    secret = np.concatenate([await joint.sum(local, found.bits), b, a - b])
+    about = "rows with each outcome, then without; rows that bear out each rule, then exceptions"
+    ladder, most = Ladder.of_counts(privacy), int(rows.high)
+    steps = iter(await open_counts(joint.calculator, kind, about, secret, ladder, most, ONE_ROW))
+    with_it, without = ({goal: next(steps) for goal in goals} for _ in range(2))
+    hits, misses = ([next(steps) for _ in found.rules] for _ in range(2))
+
+    terms = vocabulary.terms
+    outcomes = {
+        i: OutcomeCount(terms[goal.target], with_it[i].published, without[i].published)
+        for i, goal in goals.items()
+    }
+    counts = [
+        Counts(hit, miss, with_it[goal], without[goal])
+        for (goal, _), hit, miss in zip(found.rules, hits, misses, strict=True)
     ]
+    rules = [
+        rule_from(tuple(terms[i] for i in path), outcomes[goal].term, own, privacy.digits)
+        for (goal, path), own in zip(found.rules, counts, strict=True)
+    ]
+    return Published(outcomes, rules, counts)

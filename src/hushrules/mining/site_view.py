@@ -5,6 +5,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from hushrules.mining.job import Miner
+from hushrules.privacy.rounding import Step
 from hushrules.rules.result import Result
 from hushrules.rules.similarity import Difference, compare_rules
 from hushrules.statistics.clear import finish
@@ -26,7 +27,9 @@ class SiteView(NamedTuple):
 def site_view(site: str, study: Study, table: Table, joint: Result) -> SiteView:
     """Mine this site's real rows with the joint knots, and compare."""
     alone = replace(study, mining=replace(study.mining, absent_columns="skip"))
-    local = finish(Miner(alone, Joint.pooled([table]), table.rows).mine(joint.columns))
+    local = finish(
+        Miner(alone, Joint.pooled([table]), Step(table.rows, table.rows)).mine(joint.columns, ())
+    )
     difference = compare_rules(local.rules, joint.rules, study.comparison)
     absent = tuple(name for name in study.columns if name in table.absent)
     return SiteView(site, joint, local, difference, absent)

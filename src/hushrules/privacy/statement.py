@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from hushrules.base.limits import MAX_PARTIES, MIN_PARTIES, threshold
-from hushrules.study.settings import Privacy, Study
+from hushrules.study.settings import Study
 
 
 class Disclosure(NamedTuple):
@@ -22,91 +22,136 @@ class Passage(NamedTuple):
     points: tuple[str, ...]
 
 
-HOLDERS = {"holders": "Which parties bring a table."}
-ROWS = {"rows": "The total number of rows."}
+def first_openings(study: Study, rows: str) -> dict[str, str]:
+    """What every job starts with. `rows` says which rows it counts."""
+    fewest, sites = study.privacy.min_rows, study.privacy.min_sites
+    holders = {"holders": "Which parties bring a table."}
+    if not fewest:
+        return holders | {"rows": f"The total number of {rows}."}
+    return holders | {
+        "gate": (
+            f"One yes or no: whether the run may go ahead. It needs {sites * fewest:,} usable "
+            f"rows, counting at most {fewest:,} from each site, and no objection from a site's "
+            "history of earlier runs. A refusal does not say which site or check is the cause."
+        ),
+        "rows": f"The total number of {rows}, rounded down to a multiple of {2 * fewest:,}.",
+    }
 
-COMMON_CAVEATS = [
-    "A party that cheats, by changing the software or inventing rows, can distort the result "
-    "and learn more than is listed here.",
-    "Repeated runs on nearly the same rows can be compared to learn about the rows that differ.",
-    "If a column is recorded mostly at one site, its figures are mostly that site's.",
-    "How long a party takes hints at the size of its table.",
-    "Parties can subtract their own part from a joint figure. If only one other party has rows, "
-    "as with two data holders or beside an empty table, what is left is that party's.",
-    "The software has had no outside security audit.",
-]
+
+def common_caveats(study: Study) -> list[str]:
+    caveats = [
+        "A party that cheats, by changing the software or inventing rows, can distort the result "
+        "and learn more than is listed here.",
+        "How long a party takes hints at the size of its table.",
+        "The software has had no outside security audit.",
+    ]
+    if not study.privacy.min_rows:
+        return [
+            "With min_rows = 0 every disclosure control is off. The result can be one site's own, "
+            "can describe a single row, and can be subtracted from that of another run.",
+            *caveats,
+        ]
+    subtraction = (
+        "With min_sites = 2, a figure may rest on one site alone. If only two sites have rows, "
+        "each can subtract its own part and see the other's, to within the rounding."
+        if study.privacy.min_sites == 2
+        else "A site can subtract its own part from a joint figure. What is left belongs to the "
+        "other sites together, and may be mostly or, for some figures, wholly one site's."
+    )
+    return [
+        "This is disclosure control, not anonymity. A site that knows its own rows learns a little "
+        "where a count lies at the edge of a step: often, that the others have no such row.",
+        subtraction,
+        "A site's history guards runs with keys only, and an operator can approve a run that it "
+        "objects to. One changed row can change a result, so approved reruns can be compared.",
+        *caveats,
+    ]
 
 
 def mining_disclosure(study: Study) -> Disclosure:
-    privacy, mining = study.privacy, study.mining
-    openings = HOLDERS | ROWS | _knot_openings(study)
+    privacy = study.privacy
+    openings = first_openings(study, "rows") | _spread_openings(study) | _knot_openings(study)
     openings["rules"] = (
-        f"The rules, with P, C and base rate rounded down to {privacy.digits} decimals."
+        "The rules and their order. For each outcome, how many rows have it and how many do not; "
+        "for each rule, how many rows bear it out and how many are exceptions. "
+    ) + (
+        f"These counts are rounded down to steps of {privacy.min_rows:,} rows or more, and every "
+        "figure is worked out from the rounded counts."
+        if privacy.min_rows
+        else "These counts are exact."
     )
-    if privacy.min_rows:
-        openings["rules"] += (
-            f" No rule rests on fewer than {privacy.min_rows} rows, and a figure with fewer than "
-            f"{privacy.min_rows} exceptions is replaced by a lower bound."
-        )
     if privacy.reveal == "decisions":
         openings["coverage"] = (
             "For each combination of conditions that the search examines, whether it covers "
-            "enough rows, even if it becomes no rule."
+            "enough rows at enough sites, even if it becomes no rule."
         )
         openings["order"] = "Which first conditions raise P, and their order from best to worst."
         openings["winners"] = "Which condition, if any, wins each step of the search."
-    if mining.absent_columns == "infer":
-        openings["columns"] = "Which party has which columns."
-        openings["means"] = (
-            "The joint mean of each number column that a party lacks, or that too few of its "
-            "values are known for one."
-        )
-        openings["inference"] = (
-            "The rules that fill absent columns, for each group of parties that has the columns "
-            "needed, and that group's row count. A group can be one party, whose own rules and "
-            "row count these then are."
-        )
-    return Disclosure(openings, [*_implied_by_mining(study), *COMMON_CAVEATS])
-
-
-def _implied_by_mining(study: Study) -> list[str]:
-    infers, digits = study.mining.absent_columns == "infer", study.privacy.digits
     caveats = [
-        "The result itself says something about the rows. In a small study rounded figures, "
-        "lower bounds included, narrow down the counts and so the exceptions, and min_rows is "
-        "not anonymity."
+        "Which rules are found, and their order, depends on exact sums. Runs that differ only in "
+        "their thresholds are allowed, and many of them can narrow a figure down."
     ]
-    if digits > Privacy().digits:
-        caveats.append(
-            f"With {digits} decimals, the counts behind a rule can often be worked out exactly "
-            f"in a study of up to about {10**digits:,} rows."
-        )
-    if infers or (study.mining.partition == "mean" and study.columns_without_knots):
-        caveats.append(
-            "A mean has ten digits. For whole numbers, that usually gives away their exact sum "
-            "and how many are known."
-        )
-    if infers:
+    if study.mining.absent_columns == "infer":
+        openings |= _inference_openings(study)
         caveats.append(
             "Groups' row counts can be subtracted from each other and from the total, which often "
-            "gives each party's row count."
+            "gives each party's row count to within the rounding."
         )
-    return caveats
+    return Disclosure(openings, [*caveats, *common_caveats(study)])
+
+
+def _spread_openings(study: Study) -> dict[str, str]:
+    if not (fewest := study.privacy.min_rows):
+        return {}
+    return {
+        "spread": (
+            "For each column and each outcome, whether it is left out. Like every rule, it needs "
+            f"{(study.privacy.min_sites - 1) * fewest:,} rows, counting at most {fewest:,} from "
+            f"each site. For knots a column also needs {2 * (fewest + fewest // 2):,} known values."
+        )
+    }
+
+
+def _mean_wording(study: Study) -> str:
+    if study.privacy.min_rows:
+        return "the standard deviation to two significant digits, and the mean to the same place"
+    return "the mean to ten digits"
 
 
 def _knot_openings(study: Study) -> dict[str, str]:
-    names = ", ".join(study.columns_without_knots)
+    names, partition = ", ".join(study.columns_without_knots), study.mining.partition
     if not names:
         return {}
-    enough = f"For {names}: whether enough values are known to set knots, and if so "
-    extremes = "the minimum and maximum, which are each an unnamed row's value."
+    what = (
+        "the 10th, 50th and 90th percentile"
+        if partition == "quantile"
+        else "the minimum and maximum"
+    )
+    if fewest := study.privacy.min_rows:
+        text = (
+            f"For {names}: round numbers near {what}. Each is the roundest within {fewest // 2:,} "
+            f"ranks, and at least {fewest:,} rows lie on or beyond it."
+        )
+    else:
+        text = (
+            f"For {names}: whether any value is known, and {what}. Each is an unnamed row's value."
+        )
+    return {"knots": text + (f" Also {_mean_wording(study)}." if partition == "mean" else "")}
+
+
+def _inference_openings(study: Study) -> dict[str, str]:
     return {
-        "quantile": {
-            "knots": enough + "the 10th, 50th and 90th percentile. Each is an unnamed row's value."
-        },
-        "range": {"knots": enough + extremes},
-        "mean": {"knots": enough + "the mean and " + extremes},
-    }[study.mining.partition]
+        "columns": "Which party has which columns.",
+        "means": (
+            "For each number column that a party lacks: whether enough values are known, and if so "
+            f"{_mean_wording(study)}."
+        ),
+        "inference": (
+            "The rules that fill absent columns, with their counts, for each group of parties that "
+            "has the columns needed, and that group's row count. Groups are exempt from min_sites: "
+            "a group can be one party, whose own rules and counts these then are."
+        ),
+    }
 
 
 def privacy_statement(

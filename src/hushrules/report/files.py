@@ -9,15 +9,28 @@ from hushrules.base.text import spreadsheet_cell
 from hushrules.rules.result import Result
 from hushrules.rules.rule import Rule, term_text
 
-RULE_FIELDS = ("if", "then", "quantifier", "fit", "p", "c", "base", "lift", "lower_bounds")
+RULE_FIELDS = (
+    "if",
+    "then",
+    "quantifier",
+    "fit",
+    "p",
+    "c",
+    "base",
+    "lift",
+    "lower_bounds",
+    "hits",
+    "misses",
+)
 
 
 def rule_record(rule: Rule) -> tuple[object, ...]:
     """A rule's values for RULE_FIELDS."""
-    lift = None if rule.lift is None else round(rule.lift, 2)
+    lift = rule.lift or (round(rule.p / rule.base, 2) if rule.base else None)
     return (
         *(rule.premise, term_text(rule.target), rule.quantifier, rule.fit),
         *(rule.p, rule.c, rule.base, lift, " ".join(rule.lower_bounds)),
+        *(rule.hits, rule.misses),
     )
 
 

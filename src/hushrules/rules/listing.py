@@ -28,7 +28,7 @@ def _legend(rules: Sequence[Rule], columns: Mapping[str, ColumnTerms], fewest: i
         "base: the share of all rows that have the outcome.",
     ]
     if any(rule.lower_bounds for rule in rules):
-        lines.append(f"≥: a lower bound, given where there are fewer than {fewest} exceptions.")
+        lines.append(f"≥: a lower bound, given where there may be fewer than {fewest} exceptions.")
     used = {name for rule in rules for name, _ in (*rule.conditions, rule.target)}
     meanings = [
         [name, ", ".join(term_meanings(terms))]

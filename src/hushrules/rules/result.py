@@ -1,5 +1,6 @@
 """The result of a run: the same at every party, and complete without the study."""
 
+import datetime
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,13 +13,14 @@ from hushrules.base.limits import MAX_MAGNITUDE
 from hushrules.base.text import counted, joined_lines
 from hushrules.privacy.statement import Passage
 from hushrules.rules.listing import rule_lines
-from hushrules.rules.rule import Rule
+from hushrules.rules.migration import read_format_1, write_format_1
+from hushrules.rules.rule import Rows, Rule, Term, term_text
 from hushrules.study.loading import check_settings
 from hushrules.study.settings import Comparison, Inference, Mining, Privacy
 from hushrules.study.terms import ColumnTerms
 
-FORMAT = 1
-_ITEMISED = ("columns", "rules", "fillings", "group_rules")
+FORMAT = 2
+_ITEMISED = ("columns", "rules", "outcomes", "fillings", "group_rules")
 _WANTED = "a rules.json written by hushrules"
 
 
@@ -30,7 +32,15 @@ class Settings(msgspec.Struct, frozen=True):
     privacy: Privacy
 
 
-class GroupRules(msgspec.Struct, frozen=True):
+class OutcomeCount(msgspec.Struct, frozen=True, rename={"term": "then"}):
+    """Of the rows that know an outcome's column, those with the outcome and those without."""
+
+    term: Term
+    rows: Rows
+    others: Rows
+
+
+class GroupRules(msgspec.Struct, frozen=True, omit_defaults=True):
     """The rules that a group of parties found for `column`, for a party that lacks it."""
 
     column: str
@@ -38,6 +48,7 @@ class GroupRules(msgspec.Struct, frozen=True):
     given: tuple[str, ...]  # the columns that conditions could use
     rows: int  # the group's rows in which `column` is known
     rules: tuple[Rule, ...]
+    outcomes: tuple[OutcomeCount, ...] = ()
 
 
 class Filling(msgspec.Struct, frozen=True):
@@ -49,11 +60,21 @@ class Filling(msgspec.Struct, frozen=True):
     mean: float | None  # for rows of a number column on which no rule fires
 
 
-class JointRun(msgspec.Struct, frozen=True):
+class Opened(msgspec.Struct, frozen=True):
+    """How much a run opened of one of the ledger's kinds."""
+
+    kind: str
+    meaning: str
+    verdicts: int  # answers of yes or no
+    numbers: int
+
+
+class JointRun(msgspec.Struct, frozen=True, omit_defaults=True):
     parties: int
     holders: tuple[int, ...]  # the parties that brought a table
     names: tuple[str, ...]  # from the study's [[parties]], if it has them
     privacy_statement: tuple[Passage, ...]
+    opened: tuple[Opened, ...] = ()
 
 
 class Result(msgspec.Struct, frozen=True, kw_only=True):
@@ -61,9 +82,13 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
 
     format: int = FORMAT
     study: str
+    date: datetime.date | None = None
     rows: Annotated[int, msgspec.Meta(ge=0)]
     columns: dict[str, ColumnTerms]
     rules: tuple[Rule, ...]
+    outcomes: tuple[OutcomeCount, ...] = ()
+    left_out_columns: tuple[str, ...] = ()  # known in too few rows, or at too few sites
+    left_out_outcomes: tuple[Term, ...] = ()  # likewise
     inferred_columns: tuple[str, ...] = ()
     fillings: tuple[Filling, ...] = ()
     group_rules: tuple[GroupRules, ...] = ()
@@ -72,14 +97,34 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
     versions: dict[str, str] = msgspec.field(default_factory=lambda: {"hushrules": __version__})
     joint_run: JointRun | None = None  # None for the cleartext miner
 
+    @property
+    def count_step(self) -> int:
+        """How many rows wide the steps of its counts are, or 0 if they are exact."""
+        return self.settings.privacy.min_rows if self.format > 1 else 0
+
+    @property
+    def left_out(self) -> list[str]:
+        columns = [
+            n for n, terms in self.columns.items() if not terms.names or n in self.left_out_columns
+        ]
+        return columns + [term_text(t) for t in self.left_out_outcomes if t[0] not in columns]
+
     def __str__(self) -> str:
         lines = [
             f"{self.study}: {counted(len(self.rules), 'rule')} from {counted(self.rows, 'row')}"
         ]
         if self.rules:
             lines += ["", *rule_lines(self.rules, self.columns, self.settings.privacy)]
-        if unused := [name for name, terms in self.columns.items() if not terms.names]:
-            lines += ["", f"Left out for too few known values: {', '.join(unused)}"]
+        if step := self.count_step:
+            lines += [
+                "",
+                f"Counts are rounded down to steps of {step:,} rows, the total to {2 * step:,}.",
+            ]
+        if self.left_out:
+            lines += [
+                "",
+                f"Left out, with too few rows or at too few sites: {', '.join(self.left_out)}",
+            ]
         if self.inferred_columns:
             lines += ["", f"Hold inferred values: {', '.join(self.inferred_columns)}"]
         return joined_lines(lines)
@@ -89,7 +134,10 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
         printer.text(str(self))
 
     def to_json(self) -> str:
-        return json_by_lines(msgspec.to_builtins(self), _ITEMISED)
+        document = msgspec.to_builtins(self)
+        if self.format == 1:
+            write_format_1(document)
+        return json_by_lines(document, _ITEMISED)
 
 
 def load_result(path: Path) -> Result:
@@ -101,6 +149,8 @@ def result_from(document: dict[str, Any], path: Path) -> Result:
     if "rules" not in document:
         raise InputError(f"{path} holds no rules. Give {_WANTED}.")
     check_format(document, FORMAT, path)
+    if document["format"] == 1:
+        read_format_1(document)
     result = convert(document, Result, str(path))
     for key in ("mining", "inference", "comparison", "privacy"):
         check_settings(getattr(result.settings, key), f"{path}: settings.{key}")

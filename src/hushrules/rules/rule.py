@@ -1,13 +1,16 @@
 """A published rule and its quantifier."""
 
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 import msgspec
 
+from hushrules.privacy.rounding import decimals_for
+from hushrules.study.settings import exact
 from hushrules.study.terms import ramp
 
 Term = tuple[str, str]  # column and label
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
+Rows = Annotated[int, msgspec.Meta(ge=0, le=10**12)] | Annotated[float, msgspec.Meta(ge=0, le=1e12)]
 
 FIGURES = ("p", "c", "base")
 
@@ -18,14 +21,9 @@ _CURVES = (
 )
 
 
-class Figure(NamedTuple):
-    """A ratio as published: rounded down to a whole number of steps of 10^-digits."""
-
-    steps: int
-    is_lower_bound: bool
-
-
-class Rule(msgspec.Struct, frozen=True, rename={"conditions": "if", "target": "then"}):
+class Rule(
+    msgspec.Struct, frozen=True, omit_defaults=True, rename={"conditions": "if", "target": "then"}
+):
     conditions: Annotated[tuple[Term, ...], msgspec.Meta(min_length=1)]
     target: Term
     quantifier: str
@@ -33,20 +31,11 @@ class Rule(msgspec.Struct, frozen=True, rename={"conditions": "if", "target": "t
     p: Share
     c: Share
     base: Share
-    lower_bounds: tuple[str, ...] = ()
-
-    @classmethod
-    def of(
-        cls, conditions: tuple[Term, ...], target: Term, figures: list[Figure], digits: int
-    ) -> "Rule":
-        p, c, base = (figure.steps / 10**digits for figure in figures)
-        bounded = (n for n, figure in zip(FIGURES, figures, strict=True) if figure.is_lower_bound)
-        return cls(conditions, target, *quantify(p), p, c, base, tuple(bounded))
-
-    @property
-    def lift(self) -> float | None:
-        """P over the base rate, from the published figures; None if the base rounds to 0."""
-        return self.p / self.base if self.base else None
+    lower_bounds: tuple[str, ...]
+    # Rows with the conditions, with and without the outcome. Format 1 has nothing from here on.
+    hits: Rows | None = None
+    misses: Rows | None = None
+    lift: Annotated[float, msgspec.Meta(ge=0, le=1e30)] | None = None
 
     @property
     def premise(self) -> str:
@@ -62,7 +51,11 @@ class Rule(msgspec.Struct, frozen=True, rename={"conditions": "if", "target": "t
 
     def figure_text(self, name: str, digits: int) -> str:
         """One of FIGURES, with ≥ before it if it is a lower bound."""
-        return f"{'≥ ' if name in self.lower_bounds else ''}{getattr(self, name):.{digits}f}"
+        return ("≥ " if name in self.lower_bounds else "") + rate_text(getattr(self, name), digits)
+
+
+def rate_text(rate: float, digits: int) -> str:
+    return f"{rate:.{decimals_for(exact(rate), digits)}f}"
 
 
 def term_text(term: Term) -> str:

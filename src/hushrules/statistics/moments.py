@@ -8,9 +8,11 @@ from typing import NamedTuple
 from hushrules.base.arrays import bits_for
 from hushrules.base.calculator import Ratios
 from hushrules.base.limits import MAX_MAGNITUDE
+from hushrules.privacy.rounding import Step
 from hushrules.statistics.guessing import open_rungs
 from hushrules.statistics.joint import Joint
 from hushrules.statistics.site import TOTAL_BITS, Site, Variable
+from hushrules.study.settings import Privacy
 
 _DECADES = 101  # decimals run from 10^-101 to just below 10^101
 # A mean is a whole number of its deviation's last digit, and fewer than this many: floats that
@@ -70,19 +72,24 @@ async def open_means(joint: Joint, kind: str, columns: Sequence[str], rows: int)
 
 
 async def open_scales(
-    joint: Joint, variables: Sequence[Variable], rows: int, digits: int
+    joint: Joint,
+    kinds: tuple[str, str],
+    variables: Sequence[Variable],
+    rows: Step,
+    privacy: Privacy,
 ) -> dict[Variable, Scale]:
     """The deviation of each variable that is not constant, and its mean to the same last place.
 
-    Missing values count as the mean, so the spread is divided by all the `rows`.
+    A deviation has two significant digits, or three without `min_rows`. Missing values count as
+    the mean, so the spread is divided by all the `rows`. `kinds` are the ledger's for the two.
     Secret inputs: each site's moments. Output and all that it reveals: the rounded figures, and
     which variables are constant. A mean to full precision would show how many values are known.
     """
-    decimals = Decimals(digits)
-    found = await _open_deviations(joint, variables, rows, decimals)
+    decimals = Decimals(2 if privacy.min_rows else 3)
+    found = await _open_deviations(joint, kinds[0], variables, rows, decimals)
     varying = {variable: index for variable, index in zip(variables, found, strict=True) if index}
     units = {variable: decimals.unit(index) for variable, index in varying.items()}
-    means = await _open_means_in(joint, units, rows)
+    means = await _open_means_in(joint, kinds[1], units, int(rows.high))
     return {
         variable: Scale(float(mean * units[variable]), float(decimals.at(index)))
         for (variable, index), mean in zip(varying.items(), means, strict=True)
@@ -90,25 +97,27 @@ async def open_scales(
 
 
 async def _open_deviations(
-    joint: Joint, variables: Sequence[Variable], rows: int, decimals: Decimals
+    joint: Joint, kind: str, variables: Sequence[Variable], rows: Step, decimals: Decimals
 ) -> list[int]:
     """Searches by known·squares − total² ≥ variance·rows·known."""
     if not variables:
         return []
 
     def rung(index: int) -> int:
-        return ceil(decimals.least(index) ** 2 * 4**TOTAL_BITS) * rows
+        return ceil(decimals.least(index) ** 2 * 4**TOTAL_BITS * rows.middle)
 
-    bits = bits_for(rows * rung(decimals.bound))
+    bits = bits_for(int(rows.high) * rung(decimals.bound))
     sums = await joint.sum(lambda site: list(map(site.moments, variables)), bits)
     known, total, squares = sums[:, 0], sums[:, 2], sums[:, 3]
     spread = joint.calculator.quadratic(lambda n, t, q: n * q - t * t, known, total, squares)
-    variances, kind = Ratios(spread, known, bits), "deviations"
+    variances, about = Ratios(spread, known, bits), "deviations"
     # These comparisons are long, so a small radix saves more than its extra rounds cost.
-    return list(await open_rungs(joint.calculator, kind, kind, variances, rung, decimals.bound, 4))
+    return list(await open_rungs(joint.calculator, kind, about, variances, rung, decimals.bound, 4))
 
 
-async def _open_means_in(joint: Joint, units: dict[Variable, Fraction], rows: int) -> list[int]:
+async def _open_means_in(
+    joint: Joint, kind: str, units: dict[Variable, Fraction], rows: int
+) -> list[int]:
     """Searches by total ≥ (mean − ½)·known, in each variable's unit."""
 
     def totals(site: Site) -> list[int]:
@@ -121,5 +130,5 @@ async def _open_means_in(joint: Joint, units: dict[Variable, Fraction], rows: in
     bits = bits_for(4 * rows * _MOST_UNITS << _UNIT_BITS)
     known = await joint.sum(lambda site: [site.moments(v).known for v in units], bits)
     means = Ratios(await joint.sum(totals, bits), known, bits)
-    found = await open_rungs(joint.calculator, "means", "means", means, rung, 2 * _MOST_UNITS, 16)
+    found = await open_rungs(joint.calculator, kind, "means", means, rung, 2 * _MOST_UNITS, 16)
     return list(found - _MOST_UNITS)

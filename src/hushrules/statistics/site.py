@@ -10,6 +10,7 @@ import numpy as np
 from hushrules.base.arrays import Floats, Indices
 from hushrules.statistics.path_sums import PathSummer
 from hushrules.study.table import Table, is_known
+from hushrules.study.terms import GRID, Vocabulary
 
 # Totals are exact on a grid of 2^-TOTAL_BITS, once magnitudes under about 1e-103 count as zero.
 _SMALLEST_EXPONENT = -340
@@ -46,6 +47,25 @@ class Site:
 
     def known(self, columns: Sequence[str]) -> Indices:
         return np.array([is_known(self.table.columns[name]).sum() for name in columns], np.intp)
+
+    def rows_knowing(self, columns: Sequence[str]) -> int:
+        """How many rows have a value in any of these columns."""
+        knows = np.zeros(self.table.rows, bool)
+        for name in columns:
+            knows |= is_known(self.table.columns[name])
+        return int(knows.sum())
+
+    def members(self, vocabulary: Vocabulary, terms: Sequence[int]) -> Indices:
+        """The rows that belong to each term, on the grid of ONE_ROW."""
+        by_term: dict[int, int] = {}
+        for name in {vocabulary.column(term) for term in terms}:
+            column, values = vocabulary.columns[name], self.table.columns[name]
+            if column.values:
+                sums = np.bincount(values[is_known(values)], minlength=len(column.values)) * GRID
+            else:
+                sums = self.table.memberships(name, column).sum(axis=1, dtype=np.int64)
+            by_term.update(zip(vocabulary.spans[name], sums.tolist(), strict=False))
+        return np.array([by_term[term] for term in terms], np.int64) * GRID
 
     def below(self, columns: Sequence[str], limits: Floats) -> Indices:
         """How many values of each column lie below each limit in its row of `limits`."""

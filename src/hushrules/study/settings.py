@@ -11,7 +11,7 @@ from msgspec.structs import fields, replace
 
 from hushrules.base.documents import Section, suggestion
 from hushrules.base.errors import InputError
-from hushrules.base.limits import MAX_COLUMNS
+from hushrules.base.limits import MAX_COLUMNS, MAX_PARTIES
 from hushrules.base.spelling import name_key
 from hushrules.base.text import composed
 
@@ -59,6 +59,7 @@ class Privacy(Section, frozen=True):
     min_rows: Annotated[int, Range(0, 1_000_000)] = 5
     digits: Annotated[int, Range(1, 9)] = 2
     reveal: Annotated[str, OneOf(["rules", "decisions"])] = "rules"
+    min_sites: Annotated[int, Range(2, MAX_PARTIES)] = 3
 
 
 class Collaboration(Section, frozen=True):

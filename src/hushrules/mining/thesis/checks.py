@@ -4,7 +4,7 @@ from functools import partial
 from typing import NamedTuple
 
 from hushrules.base.arrays import Integers, bits_for
-from hushrules.base.calculator import Calculator, Margin, Ratios
+from hushrules.base.calculator import Calculator, Margin, Ratios, Secret
 from hushrules.mining.leads import Sums
 from hushrules.mining.thesis.criteria import GAIN_STEPS, Criteria
 from hushrules.study.terms import ONE_ROW
@@ -14,6 +14,7 @@ class Widths(NamedTuple):
     """The bit length of each margin, from the criteria and a public bound on the rows."""
 
     coverage: int
+    spread: int
     proportion: int
     lift: int
     gain: int
@@ -23,9 +24,8 @@ class Widths(NamedTuple):
     def of(cls, criteria: Criteria, rows: int) -> "Widths":
         largest = max(rows, 1) * ONE_ROW  # of any a, b or b0
         return cls(
-            coverage=bits_for(
-                (largest + criteria.min_rows * ONE_ROW) * criteria.min_coverage.denominator
-            ),
+            coverage=bits_for(largest * criteria.min_coverage.denominator),
+            spread=bits_for(largest + criteria.spread.needed * ONE_ROW),
             proportion=bits_for(largest * criteria.min_proportion.denominator),
             lift=bits_for(largest**2 * max(criteria.min_lift.as_integer_ratio())),
             gain=bits_for(largest**2 * (GAIN_STEPS + 1) + 1),
@@ -42,13 +42,13 @@ class Checks:
         self._widths = Widths.of(criteria, rows)
         self.bits = max(self._widths)
 
-    def covers(self, sums: Sums, roots: Sums) -> list[Margin]:
+    def covers(self, sums: Sums, spread: Secret, roots: Sums) -> list[Margin]:
         """With no `min_rows`, b > 0 is left to `gains`, which a path without rows fails."""
         coverage = self.calculator.linear(self.criteria.coverage_margin, sums.b, roots.b)
-        margins = [coverage, sums.b - self.criteria.min_rows * ONE_ROW]
-        return [
-            Margin(m, self._widths.coverage) for m in margins[: 2 if self.criteria.min_rows else 1]
-        ]
+        margins = [Margin(coverage, self._widths.coverage)]
+        if needed := self.criteria.spread.needed:
+            margins.append(Margin(spread - needed * ONE_ROW, self._widths.spread))
+        return margins
 
     def gains(self, sums: Sums, before: Sums) -> Margin:
         margin = self.calculator.quadratic(self.criteria.gain_margin, *sums, *before)

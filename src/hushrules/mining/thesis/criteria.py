@@ -12,6 +12,7 @@ from fractions import Fraction
 from math import lcm
 
 from hushrules.base.arrays import Integers
+from hushrules.privacy.spread import Spread
 from hushrules.study.settings import Mining, exact
 
 GAIN_STEPS = 10_000  # a condition must raise P by more than one in this many
@@ -25,10 +26,10 @@ class Criteria:
     min_lift: Fraction
     weights: tuple[int, ...]  # scaled alike to whole numbers, which keeps the order of E
     max_conditions: int
-    min_rows: int
+    spread: Spread
 
     @classmethod
-    def of(cls, mining: Mining, min_rows: int) -> "Criteria":
+    def of(cls, mining: Mining, spread: Spread) -> "Criteria":
         w1, w2, w3 = map(exact, mining.weights)
         weights = (w1, w2, w3 / 10)
         scale = lcm(*(weight.denominator for weight in weights))
@@ -38,7 +39,7 @@ class Criteria:
             exact(mining.min_lift),
             tuple(int(weight * scale) for weight in weights),
             mining.max_conditions,
-            min_rows,
+            spread,
         )
 
     @property

@@ -67,9 +67,11 @@ class Judge:
         roots = [Lead(step.goal, ()) for step in steps if not step.path]
         request = SumRequest(self._goals, self._vocabulary)
         cells = [request.cells(leads), request.cells(roots)]
-        sums, root_sums = await request.share(self._joint, cells, self._checks.bits)
+        (sums, spread), (root_sums, _) = await request.share(
+            self._joint, cells, self._checks.criteria.spread, self._checks.bits
+        )
         self._keep(roots, root_sums)
-        verdicts = self._calculator.holds(*self._checks.covers(sums, self.roots(leads)))
+        verdicts = self._calculator.holds(*self._checks.covers(sums, spread, self.roots(leads)))
         about = f"whether each candidate for condition {len(leads[0].path)} covers enough rows"
         covers = await self._calculator.open("coverage", about, verdicts)
         survivors = np.flatnonzero(covers)

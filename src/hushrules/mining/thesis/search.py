@@ -56,4 +56,4 @@ async def search_adaptively(
     leads = [Lead(goal, path) for (goal, _), path in paths.items()]
     best = await ask(judge.best_prefixes, leads)
     rules = [Lead(goal, path[:length]) for (goal, path), length in best if length]
-    return Found(rules, judge.sums(rules), judge.roots(rules))
+    return Found(rules, judge.sums(rules), checks.bits)

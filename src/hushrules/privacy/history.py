@@ -1,0 +1,168 @@
+"""A site's memory of its runs, so that two results cannot be subtracted to show a few rows."""
+
+import hashlib
+import json
+import os
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated, NamedTuple
+
+import msgspec
+
+from hushrules.base.documents import read_text
+from hushrules.base.errors import InputError
+from hushrules.base.saving import CannotSave
+from hushrules.base.spelling import name_key
+from hushrules.base.text import composed, counted, joined_lines
+from hushrules.privacy.row_digest import DIGEST_BYTES, column_keys, digest_rows, rows_apart
+from hushrules.study.settings import Study
+from hushrules.study.table import Table
+
+ID_BITS = 48
+
+
+class Run(msgspec.Struct, frozen=True, kw_only=True):
+    """One line of a history. It holds no row."""
+
+    format: Annotated[int, msgspec.Meta(le=1)] = 1
+    time: datetime
+    job: str
+    study: str
+    targets: tuple[str, ...]
+    holders: tuple[str, ...] = ()
+    approved: str = ""  # the operator's reason
+    id: Annotated[int, msgspec.Meta(ge=0, lt=1 << ID_BITS)] = 0  # the same at all its parties
+    fingerprint: str
+    min_rows: int
+    columns: tuple[str, ...]
+    layout: str  # a digest of the key, columns and values; without the same, rows do not compare
+    knots: str  # a digest of the study's own
+    rows: int
+    buckets: Annotated[bytes, msgspec.Meta(min_length=DIGEST_BYTES, max_length=DIGEST_BYTES)]
+
+    @classmethod
+    def of(cls, job: str, study: Study, table: Table, key: Path, approved: str) -> "Run":
+        secret = "".join(read_text(key).split()).encode()
+        rows, buckets = digest_rows(study, table, secret)
+        knots = {name_key(name): column.knots for name, column in study.columns.items()}
+        return cls(
+            time=datetime.now(UTC).replace(microsecond=0),
+            job=job,
+            study=study.name,
+            targets=study.targets,
+            approved=approved,
+            fingerprint=study.fingerprint(),
+            min_rows=study.privacy.min_rows,
+            columns=tuple(column_keys(study)),
+            layout=_digest([secret.hex(), column_keys(study)]),
+            knots=_digest(knots),
+            rows=rows,
+            buckets=buckets,
+        )
+
+    @property
+    def label(self) -> str:
+        return f"the run of {self.time:%Y-%m-%d %H:%M} UTC"
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
+
+
+class Review(NamedTuple):
+    """What a history says of a new run. It stays at the site, and each reason may be empty."""
+
+    objection: str = ""  # whatever the other sites hold
+    unless_repeat: str = ""  # void if every site has the rows that it had in one earlier run
+    same_runs: Sequence[int] = ()  # those with this site's rows and these holders, latest first
+
+
+class History:
+    """Kept beside the key, a line of JSON for each run that passed the gate."""
+
+    def __init__(self, key: Path) -> None:
+        self.path = key.with_suffix(".history.jsonl")
+
+    def runs(self) -> list[Run]:
+        text = read_text(self.path) if self.path.exists() else ""
+        try:
+            return msgspec.json.Decoder(Run).decode_lines(text)
+        except msgspec.DecodeError as error:
+            raise InputError(
+                f"{self.path} is damaged or from a newer release ({error}). Restore it, or remove "
+                "the broken line. Without the file, this site forgets its earlier runs."
+            ) from None
+
+    def append(self, text: bytes) -> None:
+        """With no text, this only makes sure that a run can be recorded."""
+        try:
+            with open(
+                os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "ab"
+            ) as file:
+                file.write(text)
+                file.flush()
+                os.fsync(file.fileno())
+        except OSError as error:
+            raise CannotSave(f"{self.path}, the history beside the key", error) from None
+
+    def record(self, run: Run) -> None:
+        self.append(msgspec.json.encode(run) + b"\n")
+
+    def __str__(self) -> str:
+        lines = []
+        for run in (runs := self.runs()):
+            lines += [
+                f"{run.time:%Y-%m-%d %H:%M} UTC  {run.job} {run.study}",
+                f"  targets: {', '.join(run.targets)}",
+                f"  {counted(run.rows, 'row')} here; tables at {', '.join(run.holders)}",
+                f"  fingerprint {run.fingerprint}",
+                *([f"  approved: {run.approved}"] if run.approved else []),
+            ]
+        return joined_lines([f"{self.path}: {counted(len(runs), 'run')}", *lines])
+
+
+def review(new: Run, history: Sequence[Run]) -> Review:
+    related = [run for run in reversed(history) if set(run.columns) & set(new.columns)]
+    comparable = [run for run in related if run.layout == new.layout]
+    apart = [rows_apart((run.rows, run.buckets), (new.rows, new.buckets)) for run in comparable]
+    same = [run for run, rows in zip(comparable, apart, strict=True) if not rows]
+    near = [run for run, rows in zip(comparable, apart, strict=True) if 0 < rows < new.min_rows]
+    ids = [run.id for run in same if _holders(run) == _holders(new)]
+    if new.approved:
+        return Review(same_runs=ids)
+    if near and not same:
+        return Review(_near(near[0], new))
+    unless_repeat = ""
+    if same:
+        unless_repeat = f"Its rows are those of {same[0].label}, " + (
+            "so it objects if another site's rows have changed since."
+            if ids
+            else "but other sites now bring the tables."
+        )
+    return Review(_new_question(new, related, comparable), unless_repeat, ids)
+
+
+def _holders(run: Run) -> set[str]:
+    return set(map(composed, run.holders))
+
+
+def _near(earlier: Run, new: Run) -> str:
+    return (
+        f"Its rows differ from those of {earlier.label} by fewer than {new.min_rows}, "
+        "so the two results together could describe those few."
+    )
+
+
+def _new_question(new: Run, related: Sequence[Run], comparable: Sequence[Run]) -> str:
+    """Never depends on the rows: a refusal that did would be a test for one person."""
+    if related and not comparable:
+        return f"The study's columns or this key have changed since {related[0].label}."
+    if comparable and all(run.min_rows != new.min_rows for run in comparable):
+        return (
+            f"min_rows has changed since {comparable[0].label}, which shifts every count's steps."
+        )
+    same_job = [run for run in comparable if run.job == new.job]
+    if same_job and all(run.knots != new.knots for run in same_job):
+        return f"The study's knots have changed since {same_job[0].label}."
+    return ""

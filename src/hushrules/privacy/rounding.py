@@ -1,0 +1,68 @@
+"""How finely counts and rates are published: no finer than `min_rows` rows could move them."""
+
+from fractions import Fraction
+from math import floor
+from typing import NamedTuple
+
+from hushrules.study.settings import Privacy
+
+
+class Step(NamedTuple):
+    """All that is known of a count: it is at least `low` and, unless exact, below `high`."""
+
+    low: int | Fraction
+    high: int | Fraction
+
+    @property
+    def middle(self) -> Fraction:
+        return Fraction(self.low + self.high, 2)
+
+    @property
+    def published(self) -> int | float:
+        return int(self.low) if self.low.denominator == 1 else float(self.low)
+
+
+class Ladder(NamedTuple):
+    """The steps of a count: multiples of `unit`, cut to `digits` significant digits."""
+
+    unit: int
+    digits: int
+
+    @classmethod
+    def of_counts(cls, privacy: Privacy) -> "Ladder":
+        return cls(privacy.min_rows, privacy.digits + 1)
+
+    @classmethod
+    def of_total(cls, privacy: Privacy) -> "Ladder":
+        """The total is a sum of other counts, so it gets wider steps. They are never cut."""
+        return cls(2 * privacy.min_rows, 10)
+
+    def rung(self, index: int) -> int:
+        """Where the step with this index begins."""
+        uncut = 10**self.digits
+        if index < uncut:
+            return index * self.unit
+        decade, place = divmod(index - uncut, uncut - uncut // 10)
+        return (uncut // 10 + place) * 10 ** (decade + 1) * self.unit
+
+    def index_of(self, count: int) -> int:
+        """Which step `count` is on."""
+        units, uncut = count // self.unit, 10**self.digits
+        if (cut := len(str(units)) - self.digits) <= 0:
+            return units
+        return uncut + (cut - 1) * (uncut - uncut // 10) + units // 10**cut - uncut // 10
+
+    def step(self, index: int) -> Step:
+        return Step(self.rung(index), self.rung(index + 1))
+
+
+def decimals_for(rate: Fraction, digits: int) -> int:
+    """`digits`, or for a rare rate as many as give it two significant digits."""
+    if 0 < rate < Fraction(1, 10):
+        return max(digits, next(places for places in range(400) if rate * 10**places >= 10))
+    return digits
+
+
+def rounded_down(rate: Fraction, digits: int) -> float:
+    scale = 10 ** decimals_for(rate, digits)
+    return floor(rate * scale) / scale

@@ -1,0 +1,58 @@
+"""A keyed digest of a table that tells how many rows two tables differ by, and holds no row."""
+
+import hashlib
+from math import ceil
+
+import numpy as np
+
+from hushrules.base.spelling import name_key, value_key
+from hushrules.study.settings import Study
+from hushrules.study.table import Table, is_known
+
+_BUCKETS = 512
+_CHUNK_ROWS = 1 << 16
+_WIRE = np.dtype("<u4")
+DIGEST_BYTES = _BUCKETS * _WIRE.itemsize
+
+
+def column_keys(study: Study) -> dict[str, list[str]]:
+    """What decides a row's hash, whatever the order and spelling of columns and values."""
+    keys = {
+        name_key(name): sorted(map(value_key, c.categories)) for name, c in study.columns.items()
+    }
+    return dict(sorted(keys.items()))
+
+
+def digest_rows(study: Study, table: Table, secret: bytes) -> tuple[int, bytes]:
+    """The number of rows that hold anything, and their keyed hashes summed in buckets.
+
+    A row's hash is its AES CBC-MAC, a pseudorandom function since all rows have one length.
+    """
+    # Slow to import, and a rehearsal has no keys.
+    from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+
+    key = hashlib.sha256(b"hushrules history " + secret).digest()
+    encrypt = Cipher(algorithms.AES(key), modes.ECB()).encryptor().update  # a block for each row
+    names = sorted(study.columns, key=name_key)
+    count, buckets = 0, np.zeros(_BUCKETS, np.uint64)
+    for start in range(0, table.rows, _CHUNK_ROWS):
+        chunk = [table.columns[name][start : start + _CHUNK_ROWS] for name in names]
+        state = np.zeros((len(chunk[0]), 2), "<u8")
+        for place, (name, values) in enumerate(zip(names, chunk, strict=True)):
+            if categories := list(map(value_key, study.columns[name].categories)):
+                values = np.append(np.argsort(np.argsort(categories)), np.nan)[values]
+            state[:, place % 2] ^= np.nan_to_num(values + 0.0, nan=np.inf).astype("<f8").view("<u8")
+            if place % 2 or name == names[-1]:
+                state = np.frombuffer(encrypt(state.tobytes()), "<u8").reshape(-1, 2).copy()
+        hashes = state[np.any(list(map(is_known, chunk)), axis=0)]
+        np.add.at(buckets, hashes[:, 0] % _BUCKETS, hashes[:, 1])
+        count += len(hashes)
+    return count, buckets.astype(_WIRE).tobytes()
+
+
+def rows_apart(first: tuple[int, bytes], second: tuple[int, bytes]) -> int:
+    """How many rows were added, removed or changed. Rows that share a bucket count too few."""
+    growth = abs(first[0] - second[0])
+    differing = int((np.frombuffer(first[1], _WIRE) != np.frombuffer(second[1], _WIRE)).sum())
+    # A changed row leaves one bucket and enters another.
+    return max(growth, ceil((differing + growth) / 2))

@@ -1,0 +1,54 @@
+"""A rule's figures, worked out in the clear from its published counts."""
+
+from fractions import Fraction
+from typing import NamedTuple
+
+from hushrules.privacy.rounding import Step, rounded_down
+from hushrules.rules.rule import FIGURES, Rule, Term, quantify
+
+
+class Rate(NamedTuple):
+    value: Fraction
+    is_lower_bound: bool
+
+
+class Counts(NamedTuple):
+    """Rows that know the outcome's column."""
+
+    hits: Step  # with the conditions and the outcome
+    misses: Step  # with the conditions and without the outcome
+    with_outcome: Step
+    without_outcome: Step
+
+    @property
+    def p(self) -> Rate:
+        return _share(self.hits, self.misses)
+
+    @property
+    def c(self) -> Rate:
+        if self.hits == self.with_outcome and self.hits.low < self.hits.high:
+            return Rate(Fraction(self.hits.low, self.with_outcome.high), True)
+        return Rate(self.hits.middle / self.with_outcome.middle, False)
+
+    @property
+    def base(self) -> Rate:
+        return _share(self.with_outcome, self.without_outcome)
+
+
+def _share(part: Step, rest: Step) -> Rate:
+    """From the middles of the steps, unless the rest may be a handful of rows or none."""
+    if rest.low == 0 < rest.high:
+        return Rate(Fraction(part.low, part.low + rest.high), True)
+    return Rate(part.middle / (part.middle + rest.middle), False)
+
+
+def rule_from(conditions: tuple[Term, ...], target: Term, counts: Counts, digits: int) -> Rule:
+    rates = counts.p, counts.c, counts.base
+    p, c, base = (rounded_down(rate.value, digits) for rate in rates)
+    bounded = tuple(name for name, rate in zip(FIGURES, rates, strict=True) if rate.is_lower_bound)
+    return Rule(
+        *(conditions, target, *quantify(p), p, c, base, bounded),
+        hits=counts.hits.published,
+        misses=counts.misses.published,
+        lift=float(round(counts.p.value / counts.base.value, 2)),
+    )

@@ -1,0 +1,66 @@
+"""Opening counts of rows: as the step that each is on, or as whether it has the spread."""
+
+from fractions import Fraction
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hushrules.base.arrays import bits_for
+from hushrules.base.calculator import CHEAP_BATCH, Calculator, Margin, Ratios, Secret
+from hushrules.base.limits import MAX_PARTIES, MAX_ROWS
+from hushrules.privacy.rounding import Ladder, Step
+from hushrules.privacy.spread import Spread
+from hushrules.statistics.guessing import open_rungs
+from hushrules.statistics.joint import Joint, Local
+from hushrules.statistics.site import Site
+from hushrules.study.settings import Privacy
+
+_MOST_ROWS = MAX_ROWS * MAX_PARTIES
+
+
+async def open_row_count(joint: Joint, about: str, privacy: Privacy) -> Step:
+    """Secret inputs: each site's row count. Output and all that it reveals: the total's step."""
+    total = await joint.sum(Site.rows, bits_for(_MOST_ROWS))
+    ladder = Ladder.of_total(privacy)
+    return (await open_counts(joint.calculator, "rows", about, total, ladder, _MOST_ROWS))[0]
+
+
+async def open_counts(
+    calculator: Calculator,
+    kind: str,
+    about: str,
+    counts: Secret,
+    ladder: Ladder,
+    most: int,
+    one_row: int = 1,
+) -> list[Step]:
+    """Secret inputs: flat counts of at most `most` rows, each of which is worth `one_row`.
+
+    Output and all that it reveals: the step that each is on, or without steps the counts.
+    """
+    if not ladder.unit:
+        exact = (Fraction(count, one_row) for count in await calculator.open(kind, about, counts))
+        return [Step(count, count) for count in exact]
+    ratios = Ratios(counts, counts * 0 + one_row, bits_for(most * one_row))
+    return await open_steps(calculator, kind, about, ratios, ladder, most)
+
+
+async def open_steps(
+    calculator: Calculator, kind: str, about: str, counts: Ratios, ladder: Ladder, most: int
+) -> list[Step]:
+    """As `open_counts`, for counts that are given as ratios."""
+    radix = max(CHEAP_BATCH // max(counts.numerators.size, 1), 6)
+    bound = ladder.index_of(most) + 1
+    found = await open_rungs(calculator, kind, about, counts, ladder.rung, bound, radix)
+    return list(map(ladder.step, found))
+
+
+async def spread_margin(joint: Joint, counts: Local, spread: Spread, one_row: int = 1) -> Margin:
+    """Holds for each of the sites' local `counts` that has the spread. Reveals: nothing."""
+    bits = bits_for(spread.cap * len(joint.holders) * one_row + 1)
+    capped = await joint.sum(lambda site: np.minimum(counts(site), spread.cap * one_row), bits)
+    return Margin(capped - spread.needed * one_row, bits)
+
+
+async def open_all_hold(joint: Joint, kind: str, about: str, *margins: Margin) -> NDArray[np.bool_]:
+    return await joint.calculator.open(kind, about, joint.calculator.holds(*margins))

@@ -51,7 +51,7 @@ def test_codes_are_told_from_numbers(tmp_path):
         ("pn", [7001 + at for at in ROWS], "identifier"),
         ("pn", random.Random(0).sample(range(10**7, 10**8), 60), "identifier"),
         ("pn", [f"QX-{at}" for at in ROWS], "identifier"),
-        ("PatientID", [f"QX-{at % 6}" for at in ROWS], "identifier"),
+        ("PatientID", [f"QX-{at % 12}" for at in ROWS], "identifier"),
         ("visit_no", [7001 + at % 20 * 3 for at in ROWS], "identifier"),
         ("remark", [f"seen by Dr Who{at}" if at % 2 else "all well" for at in ROWS], "free text"),
         ("seen", [f"2031-01-0{at % 3 + 1}" for at in ROWS], "dates"),
@@ -65,7 +65,7 @@ def test_codes_are_told_from_numbers(tmp_path):
 def test_columns_that_are_left_out(tmp_path, name, values, reason):
     draft = draft_study([table(tmp_path, **{name: values})])
     assert draft.text == draft_study([table(tmp_path)]).text
-    assert_mentions(draft.notices[0], f'"{name}"', reason)
+    assert_mentions(draft.notices[0], f'Left out column "{name}"', reason)
 
 
 def test_rare_values_are_withheld_and_the_file_still_runs(tmp_path):

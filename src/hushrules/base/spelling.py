@@ -18,6 +18,12 @@ def name_key(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name.translate(_INVISIBLE)).casefold().split())
 
 
+def name_words(name: str) -> str:
+    """`PatientID` and `patient_id` as `patient id`."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    return " ".join(re.findall(r"[^\W_]+", name_key(spaced)))
+
+
 def value_key(value: str) -> str:
     """The same for spellings of one category value, such as `1`, `1.0` and ` 1 `.
 

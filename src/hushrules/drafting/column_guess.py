@@ -1,13 +1,14 @@
 """Deciding from its values what a column should be in a draft, if anything."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 
-from hushrules.base.spelling import flag_meanings, name_key, value_key
+from hushrules.base.spelling import flag_meanings, name_key, name_words, value_key
 from hushrules.drafting.survey import Tally
 from hushrules.reading.cells import UNDECODED, is_date, is_missing, parse_number
+from hushrules.reading.people import PERSON_KEY
 from hushrules.study.settings import OTHER, Column
 
 _MAX_CODES = 10  # whole numbers with more values than this are quantities
@@ -17,8 +18,8 @@ _DATES = "it holds dates or times"
 
 _PERSON = r"(patient|subject|person|participant|customer|client|member|employee|student|user)"
 _PERSONAL_NAME = re.compile(
-    rf"{_PERSON} ?(id|no|nr|num|number|code|name)|((first|last|full|given|family|sur) ?)?name"
-    r"|mrn|ssn|e ?mail( address)?|(tele)?phone( number)?|(street |home )?address"
+    rf"({_PERSON}|first|last|full|given|family|sur)? ?name"
+    r"|e ?mail( address)?|(tele)?phone( number)?|(street |home )?address"
 )
 _KEY_NAME = re.compile(
     rf"(.* )?(id|uuid|guid|no|nr|number|zip|postcode)|id .*|{_PERSON}|row|unnamed 0"
@@ -31,7 +32,8 @@ _PADDED_CODE = re.compile(r"0\d+")
 
 def guess_column(name: str, tallies: Sequence[Tally], min_rows: int, is_kept: bool) -> Column | str:
     """The column, or why it is left out. `is_kept` sets aside mere suspicion."""
-    counts = _merged(tallies)
+    counts, people = _merged(tallies)
+    rare = {value for value in counts if people[value] < min_rows}
     known = counts.total()
     if not counts:
         return "it is blank throughout"
@@ -43,7 +45,9 @@ def guess_column(name: str, tallies: Sequence[Tally], min_rows: int, is_kept: bo
         return _DATES
     numbers = {value: number.value for value in counts if (number := parse_number(value))}
     is_whole = all(number.is_integer() for number in numbers.values())
-    words = _words(name)
+    words = name_words(name)
+    if any(tally.names_people for tally in tallies):
+        return _IDENTIFIER
     if not is_kept and (reason := _reason_in_name(words, counts, is_whole)):
         return reason
     if any(tally.own.scale != 1 or tally.own.offset or tally.own.decimal for tally in tallies):
@@ -52,11 +56,11 @@ def guess_column(name: str, tallies: Sequence[Tally], min_rows: int, is_kept: bo
     recoded = {new for tally in tallies for new in tally.own.recode.values() if not is_missing(new)}
     needs_other = is_partial or not set(map(value_key, recoded)) <= set(map(value_key, counts))
     if not _is_numeric(counts, numbers) or _CODE_NAME.fullmatch(words):
-        return _text_column(counts, min_rows, needs_other)
+        return _text_column(counts, rare, needs_other)
     if is_whole and not is_kept and _is_serial(tallies):
         return _IDENTIFIER
     if is_whole and len(counts) <= max(2, min(_MAX_CODES, known // 3)):
-        category = _category(counts, min_rows, needs_other)
+        category = _category(counts, rare, needs_other)
         if category.values:
             return category
     return Column(type="number")
@@ -64,13 +68,15 @@ def guess_column(name: str, tallies: Sequence[Tally], min_rows: int, is_kept: bo
 
 def _reason_in_name(words: str, counts: Counter[str], is_whole: bool) -> str | None:
     is_varied = len(counts) > _MAX_CODES or len(counts) == counts.total()
-    if _PERSONAL_NAME.fullmatch(words) or (is_varied and is_whole and _KEY_NAME.fullmatch(words)):
+    if PERSON_KEY.fullmatch(words) or _PERSONAL_NAME.fullmatch(words):
+        return _IDENTIFIER
+    if is_varied and is_whole and _KEY_NAME.fullmatch(words):
         return _IDENTIFIER
     return _DATES if is_varied and _DATE_NAME.fullmatch(words) else None
 
 
-def _merged(tallies: Sequence[Tally]) -> Counter[str]:
-    """Each value's count in all the tables, under its most common spelling."""
+def _merged(tallies: Sequence[Tally]) -> tuple[Counter[str], Counter[str]]:
+    """How many rows and people of all the tables have each value, under its commonest spelling."""
     spellings: Counter[str] = Counter()
     for tally in tallies:
         spellings.update(tally.counts)
@@ -79,18 +85,23 @@ def _merged(tallies: Sequence[Tally]) -> Counter[str]:
     if {"f", "n"} <= flags.keys() or {"t", "y"} <= flags.keys():
         flags = {}  # letters that stand for something else
     chosen: dict[object, str] = {}
+    values: dict[str, str] = {}
     counts: Counter[str] = Counter()
     for spelling, count in spellings.most_common():
         key = keys[spelling]
         is_number = key.lstrip("-").isdecimal()
-        counts[chosen.setdefault(flags.get(key, key), key if is_number else spelling)] += count
-    return counts
-
-
-def _words(name: str) -> str:
-    """`PatientID` and `patient_id` as `patient id`."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
-    return " ".join(re.findall(r"[^\W_]+", name_key(spaced)))
+        values[spelling] = chosen.setdefault(flags.get(key, key), key if is_number else spelling)
+        counts[values[spelling]] += count
+    people: Counter[str] = Counter()
+    for tally in tallies:
+        persons: defaultdict[str, set[int]] = defaultdict(set)
+        for spelling, count in tally.counts.items():
+            if tally.people:
+                persons[values[spelling]] |= tally.people[spelling]
+            else:
+                people[values[spelling]] += count
+        people.update({value: len(found) for value, found in persons.items()})
+    return counts, people
 
 
 def _is_numeric(counts: Counter[str], numbers: dict[str, float]) -> bool:
@@ -122,7 +133,7 @@ def _is_serial(tallies: Sequence[Tally]) -> bool:
     return sum(tally.counts.total() for tally in tallies) >= 10
 
 
-def _text_column(counts: Counter[str], min_rows: int, needs_other: bool) -> Column | str:
+def _text_column(counts: Counter[str], rare: set[str], needs_other: bool) -> Column | str:
     known = counts.total()
     singles = sum(count == 1 for count in counts.values())
     words = sum(len(value.split()) for value in counts) / len(counts)
@@ -133,19 +144,19 @@ def _text_column(counts: Counter[str], min_rows: int, needs_other: bool) -> Colu
         or (words > 8 and len(counts) > _MAX_CODES)
     ):
         return "it looks like names or free text" if words >= 1.5 else _IDENTIFIER
-    category = _category(counts, min_rows, needs_other)
+    category = _category(counts, rare, needs_other)
     if not category.values:
-        return f"none of its values occurs in {min_rows} rows or more"
+        return "each of its values belongs to fewer people than min_rows"
     if len(counts) > _MAX_VALUES and 2 * sum(counts[value] for value in category.values) < known:
         return "it has too many different values"
     return category
 
 
-def _category(counts: Counter[str], min_rows: int, needs_other: bool) -> Column:
+def _category(counts: Counter[str], rare: set[str], needs_other: bool) -> Column:
     common = [
         value
-        for value, count in counts.most_common(_MAX_VALUES)
-        if count >= min_rows and UNDECODED not in value
+        for value, _ in counts.most_common(_MAX_VALUES)
+        if value not in rare and UNDECODED not in value
     ]
     other = needs_other or len(common) < len(counts)
     values = [value for value in common if not (other and value_key(value) == OTHER)]

@@ -47,12 +47,12 @@ class Draft:
 def draft_study(sources: Iterable[object], *, min_rows: int = 5, keep: Iterable[str] = ()) -> Draft:
     """A study under which the `sources` can be read, with the columns in `keep` as its targets.
 
-    No value that occurs in fewer than `min_rows` rows is listed.
+    No value that fewer than `min_rows` people have is listed.
     """
     sources = list(sources)
     if not sources:
         raise InputError("There is no table to draft a study from. Give at least one.")
-    surveys = [survey(source) for source in sources]
+    surveys = [survey(source, min_rows) for source in sources]
     tallies = _by_column(surveys)
     targets = list(dict.fromkeys(find_column(name, tallies) for name in keep))
     guesses = {
@@ -99,7 +99,8 @@ def _trial_notices(source: object, found: Survey, study: Study) -> list[str]:
             f"{found.label}: none of its columns can be drafted, and it has none of the other "
             f"tables' ({listed(study.columns, 5)}). Check that this is the right file."
         )
-    table = read_table(source, study, optional=frozenset([*lacking, *found.absent]))
+    optional = frozenset([*lacking, *found.absent])
+    table = read_table(source, study, optional=optional, by_person=False)
     notices = list(dict.fromkeys([*found.notices, *table.notices]))
     drafted = set(map(name_key, study.columns))
     if needless := [name for name in found.absent if name_key(name) not in drafted]:

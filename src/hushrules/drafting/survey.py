@@ -1,9 +1,11 @@
 """Counting the values in each column of a table, for drafting."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from hushrules.base import limits
 from hushrules.base.spelling import name_key
@@ -13,6 +15,7 @@ from hushrules.reading.cells import is_missing, is_spreadsheet_error
 from hushrules.reading.columns.category import Recoder
 from hushrules.reading.findings import quoted
 from hushrules.reading.layout import Layout, check_layout
+from hushrules.reading.people import People, Repeats
 from hushrules.reading.sheet import Expectation
 from hushrules.reading.site_file import SiteColumn
 from hushrules.reading.sources import Source, open_source
@@ -27,6 +30,9 @@ class Tally:
     counts: Counter[str] = field(default_factory=Counter)
     is_partial: bool = False  # too many spellings to go on counting
     own: SiteColumn = field(default_factory=SiteColumn)
+    # Where people have several rows: for each spelling, enough of those who have it.
+    people: defaultdict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
+    names_people: bool = False
 
     def add(self, cells: pl.Series) -> None:
         if self.is_partial:
@@ -38,15 +44,23 @@ class Tally:
         self.counts.update(dict(counts.cast({"cell": pl.String}).iter_rows()))
         self.is_partial |= len(self.counts) > _MAX_SPELLINGS
 
+    def add_people(self, cells: pl.Series, persons: NDArray[np.uint32], enough: int) -> None:
+        pairs = pl.DataFrame({"cell": cells.cast(pl.String), "person": persons})
+        pairs = pairs.filter(pl.col("cell").is_in(list(self.counts)))
+        for cell, found in pairs.group_by("cell").agg(pl.all().unique().head(enough)).iter_rows():
+            self.people[cell].update(found)
+
     def known(self, own: SiteColumn) -> "Tally":
         """The values as the study will see them."""
         recode = Recoder(own)
-        counts: Counter[str] = Counter()
+        known = Tally(is_partial=self.is_partial, own=own, names_people=self.names_people)
         for cell, count in self.counts.items():
             value = " ".join(recode(cell).split())
             if not is_missing(value) and not is_spreadsheet_error(value):
-                counts[value] += count
-        return Tally(counts, self.is_partial, own)
+                known.counts[value] += count
+                if self.people:
+                    known.people[value] |= self.people[cell]
+        return known
 
 
 @dataclass(frozen=True)
@@ -57,7 +71,7 @@ class Survey:
     notices: tuple[str, ...]
 
 
-def survey(given: object) -> Survey:
+def survey(given: object, min_rows: int) -> Survey:
     with open_source(given, None) as source:
         layout = guess_layout(source)
         check_layout(source, layout)
@@ -67,14 +81,45 @@ def survey(given: object) -> Survey:
                 f"{len(positions):,} columns, and the limit for a study is "
                 f"{limits.MAX_COLUMNS:,}. Draft from a file with fewer."
             )
-        tallies = {at: Tally() for at in positions.values()}
-        for batch in body(source, layout, {at: Expectation() for at in tallies}):
-            for at, tally in tallies.items():
-                tally.add(batch.columns[at])
+        repeats = _repeats(source, layout, min_rows)
+        tallies = _tallies(source, layout, set(positions.values()), repeats, min_rows)
     source.findings.raise_problems()
     site = source.site
     columns = {name: tallies[at].known(site.column(name)) for name, at in positions.items()}
     return Survey(source.findings.label, columns, site.absent, tuple(source.findings.notices))
+
+
+def _repeats(source: Source, layout: Layout, min_rows: int) -> Repeats | None:
+    """A pass of its own, since the values can be counted by person only once this is known."""
+    people = People(source, layout)
+    if not people.positions:
+        return None
+    rows = []
+    for batch in body(source, layout, {at: Expectation() for at in people.positions}):
+        people.add(batch)
+        rows.append(batch.rows)
+    source.findings.raise_problems()
+    repeats = people.repeats()
+    if repeats and min_rows and not source.site.repeats:
+        problem = repeats.problem(np.concatenate(rows), source.is_frame)
+        source.findings.notice(f"a run will stop, because {problem}")
+    return repeats
+
+
+def _tallies(
+    source: Source, layout: Layout, positions: set[int], repeats: Repeats | None, min_rows: int
+) -> dict[int, Tally]:
+    person = repeats.position if repeats else None
+    tallies = {at: Tally(names_people=at == person) for at in sorted(positions)}
+    start = 0
+    for batch in body(source, layout, {at: Expectation() for at in tallies}):
+        end = start + len(batch.rows)
+        for at, tally in tallies.items():
+            tally.add(batch.columns[at])
+            if repeats:
+                tally.add_people(batch.columns[at], repeats.persons[start:end], min_rows)
+        start = end
+    return tallies
 
 
 def _named_positions(source: Source, layout: Layout) -> dict[str, int]:

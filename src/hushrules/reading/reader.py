@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from hushrules.base.documents import suggestion
 from hushrules.base.spelling import name_key
-from hushrules.base.text import printable
+from hushrules.base.text import counted, printable
 from hushrules.reading import totals
 from hushrules.reading.body import body
 from hushrules.reading.columns.category import CategoryColumn
@@ -17,7 +17,8 @@ from hushrules.reading.columns.growing import GrowingArray
 from hushrules.reading.columns.number import NumberColumn
 from hushrules.reading.findings import quoted
 from hushrules.reading.layout import Layout, check_layout, encoding_hint, find_layout
-from hushrules.reading.sheet import Batch, Expectation
+from hushrules.reading.people import People, Repeats, columns_apart
+from hushrules.reading.sheet import Batch, Expectation, RowNumbers
 from hushrules.reading.site_file import SiteFile
 from hushrules.reading.sources import Source, open_source
 from hushrules.study.settings import Study
@@ -35,16 +36,21 @@ class Reading:
     decimal_commas: frozenset[str]  # the columns that have them
 
 
-def read_table(source: object, study: Study, *, optional: frozenset[str] = frozenset()) -> Table:
+def read_table(
+    source: object, study: Study, *, optional: frozenset[str] = frozenset(), by_person: bool = True
+) -> Table:
     """Read a table's path, a site file's path or a data frame, keeping the order of its rows.
 
-    Columns in `optional` may be lacking, and are then absent. Raises InputError with all the
-    problems found, up to a bound.
+    Columns in `optional` may be lacking, and are then absent. Without `by_person`, rows are just
+    rows, whoever they belong to: that is for tables from which nothing is published. Raises
+    InputError with all the problems found, up to a bound.
     """
-    return read(source, study, optional).table
+    return read(source, study, optional, by_person).table
 
 
-def read(given: object, study: Study, optional: frozenset[str] = frozenset()) -> Reading:
+def read(
+    given: object, study: Study, optional: frozenset[str] = frozenset(), by_person: bool = True
+) -> Reading:
     with open_source(given, study) as source:
         site, findings = source.site, source.findings
         names = [name for name in study.columns if name not in site.absent]
@@ -55,11 +61,17 @@ def read(given: object, study: Study, optional: frozenset[str] = frozenset()) ->
         if not positions:
             findings.raise_problems()
         columns = _Columns(source, study, layout, positions)
-        for batch in body(source, layout, columns.expectations()):
+        people = People(source, layout) if by_person else None
+        keys = {at: Expectation() for at in people.positions} if people else {}
+        for batch in body(source, layout, columns.expectations() | keys):
             columns.add(batch)
+            if people:
+                people.add(batch)
         arrays, row_numbers = columns.finish()
-    rows = len(row_numbers)
     findings.raise_problems()
+    if people and (repeats := people.repeats()):
+        arrays, row_numbers = _by_person(source, study, repeats, arrays, row_numbers)
+    rows = len(row_numbers)
     if not rows:
         findings.notice("the table has a header but no rows, so it adds nothing.")
     for name, values in arrays.items():
@@ -76,6 +88,32 @@ def read(given: object, study: Study, optional: frozenset[str] = frozenset()) ->
     )
     commas = frozenset(name for name, column in columns.numbers.items() if "," in column.marks)
     return Reading(table, site, layout, findings.label, commas)
+
+
+def _by_person(
+    source: Source,
+    study: Study,
+    repeats: Repeats,
+    arrays: dict[str, NDArray[Any]],
+    rows: RowNumbers,
+) -> tuple[dict[str, NDArray[Any]], RowNumbers]:
+    which, findings = source.site.repeats, source.findings
+    if which in ("first", "last"):
+        kept = rows[repeats.is_first_row]
+        findings.notice(
+            f"{counted(len(rows), 'row')} became {len(kept):,}, one for each "
+            f"{quoted(repeats.column)}, with the {which} known value of each column."
+        )
+        return {name: repeats.one_row_each(values, which) for name, values in arrays.items()}, kept
+    if apart := columns_apart(arrays):
+        findings.notice(
+            f"columns {quoted(apart[0])} and {quoted(apart[1])} never share a row, so no rule can "
+            f"link them. To join each person's rows, put person = {quoted(repeats.column)} and "
+            'repeats = "first" in a site file.'
+        )
+    if study.privacy.min_rows and not which:
+        raise findings.error(repeats.problem(rows, source.is_frame))
+    return arrays, rows
 
 
 def _positions(

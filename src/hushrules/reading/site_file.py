@@ -34,6 +34,8 @@ class SiteFile(Section, frozen=True):
     skip_rows: frozenset[int] = frozenset()
     check_totals: bool = True
     absent: tuple[str, ...] = ()
+    person: str | bool | None = None  # false if no column names one
+    repeats: str = ""
     columns: dict[str, SiteColumn] = {}  # noqa: RUF012 (msgspec copies it)
 
     def column(self, name: str) -> SiteColumn:
@@ -58,6 +60,7 @@ def load_site(file: Path, study: Study | None) -> SiteFile:
         }
     site = convert(raw, SiteFile, source)
     _check_layout(site, source)
+    _check_person(site, source)
     for name, column in site.columns.items():
         _check_column(column, f"{source}: columns.{name}")
     refuse_repeats(site.columns, name_key, f"{source}: columns")
@@ -97,6 +100,18 @@ def _check_layout(site: SiteFile, source: str) -> None:
         raise InputError(f"{source}: header_row is {site.header_row}. The first row is row 1.")
     if any(not 0 <= row < 2**32 for row in site.skip_rows):
         raise InputError(f"{source}: skip_rows must list row numbers, as messages give them.")
+
+
+def _check_person(site: SiteFile, source: str) -> None:
+    if site.repeats not in ("", "first", "last", "allowed"):
+        raise InputError(
+            f'{source}: repeats is {quoted(site.repeats)}. Use "first", "last" or "allowed".'
+        )
+    if site.person is True or (site.repeats and not site.person):
+        raise InputError(
+            f"{source}: say which column names the person, as in "
+            'person = "patient_id", or remove person and repeats.'
+        )
 
 
 def _check_decimal(mark: str, where: str) -> None:

@@ -27,6 +27,10 @@ class Source:
     sheets: list[Sheet]  # the table is in one of them
     findings: Findings
 
+    @property
+    def is_frame(self) -> bool:
+        return not self.site.path
+
 
 @contextmanager
 def open_source(given: object, study: Study | None) -> Iterator[Source]:

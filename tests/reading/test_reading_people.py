@@ -18,12 +18,14 @@ from reading_samples import (
 
 import hushrules
 from hushrules.base.errors import InputError
+from hushrules.collaboration.hub_method import read_anchors
+from hushrules.collaboration.summary import read_held_out
 from hushrules.drafting.draft import draft_study
 from hushrules.reading.description import describe_table
 from hushrules.reading.formats import text_file
 from hushrules.reading.reader import read_table
 from hushrules.study.loading import parse_study
-from hushrules.study.settings import Privacy
+from hushrules.study.settings import Collaboration, Privacy
 
 STUDY = study_of(job=category("clerk", "nurse", "pilot"), hiv=category("no", "yes"))
 UNGUARDED = replace(STUDY, privacy=Privacy(min_rows=0))
@@ -165,3 +167,13 @@ def test_forms_in_rows_of_their_own_are_joined(tmp_path, text, person):
     for which, sbp in (("first", 160), ("last", 150)):
         joined = cells(write(tmp_path, text, f'{site}"{which}"'), study)
         assert list(zip(*joined.values(), strict=True))[:3] == [("m", sbp), ("f", 110), ("f", None)]
+
+
+@pytest.mark.parametrize("site", [None, FIRST])
+def test_rows_to_predict_test_or_anchor_on_are_just_rows(tmp_path, site):
+    path, study = saved(tmp_path, site), STUDY.with_targets(["hiv"])
+    others = pl.concat([frame().drop("patient_id")] * 5)
+    for result in (hushrules.mine(others, study), hushrules.collaborate([others] * 3, study)[0]):
+        assert len(hushrules.predict(result, path).frame) == 60
+    assert read_held_out(study, path).rows == 60
+    assert read_anchors(replace(study, collaboration=Collaboration(method="hub")), path).rows == 60

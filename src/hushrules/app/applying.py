@@ -75,7 +75,7 @@ def apply(result: Result | Model, source: object, target: str | None = None) -> 
     rules = [rule for rule in result.rules if rule.target[0] == target]
     needed = {name for rule in rules for name, _ in rule.conditions}
     study = Study(columns={name: _column(terms) for name, terms in result.columns.items()})
-    table = read_table(source, study, optional=frozenset(result.columns) - needed)
+    table = read_table(source, study, optional=frozenset(result.columns) - needed, by_person=False)
     terms = result.columns[target]
     predicted, strength = answer(rules, target, result.columns, table)
     columns = {

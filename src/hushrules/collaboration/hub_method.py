@@ -49,7 +49,7 @@ def read_anchors(study: Study, source: object) -> Table | None:
     check_is_hub_method(study, "takes anchor files")
     from hushrules.reading.reader import read_table
 
-    table = read_table(source, study, optional=frozenset([label_of(study)]))
+    table = read_table(source, study, optional=frozenset([label_of(study)]), by_person=False)
     if not _FEWEST_ANCHORS <= table.rows <= MAX_ANCHORS:
         raise InputError(
             f"An anchor set has {table.rows:,} rows. Give {_FEWEST_ANCHORS} to {MAX_ANCHORS:,}."

@@ -93,7 +93,8 @@ class Model(msgspec.Struct, frozen=True, kw_only=True):
         from hushrules.reading.reader import read_table
 
         optional = frozenset(self.columns) - needed
-        return read_table(source, Study(columns=self._study_columns()), optional=optional)
+        study = Study(columns=self._study_columns())
+        return read_table(source, study, optional=optional, by_person=False)
 
     def regression(self) -> Regression:
         return Regression(np.array(self.anchors), np.array(self.weights), self.gamma)

@@ -40,7 +40,7 @@ class Training(msgspec.Struct, frozen=True):
 def read_held_out(study: Study, source: object) -> Table:
     from hushrules.reading.reader import read_table
 
-    table = read_table(source, study)
+    table = read_table(source, study, by_person=False)
     if not (known := labelled(study, table)).rows:
         raise InputError(
             f"{source}: no held-out row has a value of {label_of(study)}, so there is no accuracy "

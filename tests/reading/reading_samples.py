@@ -1,5 +1,7 @@
 """Small studies and files for the reading tests."""
 
+import csv
+import io
 import math
 from pathlib import Path
 
@@ -8,6 +10,8 @@ import xlsxwriter
 import xlwt
 
 from hushrules.base.errors import InputError
+from hushrules.drafting.draft import draft_study
+from hushrules.reading.description import describe_table
 from hushrules.reading.reader import read_table
 from hushrules.study.loading import parse_study
 
@@ -90,3 +94,23 @@ def refusal(source, study=STUDY):
 
 def assert_mentions(message, *parts):
     assert [part for part in parts if part not in message] == [], message
+
+
+def drafted(*sources, **options):
+    return parse_study(draft_study(sources, **options).text)
+
+
+def named(source, study=STUDY):
+    """The refusal of a run, which `init` and `check` must give word for word."""
+    message = refusal(source, study)
+    for command in (lambda: draft_study([source]), lambda: describe_table(source, study)):
+        with pytest.raises(InputError) as caught:
+            command()
+        assert str(caught.value) == message
+    return message
+
+
+def csv_text(header, rows, separator=","):
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator, lineterminator="\n").writerows([header.split(), *rows])
+    return text.getvalue()

@@ -5,7 +5,7 @@ import random
 import pandas as pd
 import polars as pl
 import pytest
-from reading_samples import assert_mentions, cells, write, write_xlsx
+from reading_samples import assert_mentions, cells, drafted, write, write_xlsx
 
 from hushrules.base.errors import InputError
 from hushrules.drafting.draft import draft_study
@@ -18,10 +18,6 @@ USUAL = {"size": [at % 23 + 0.5 for at in ROWS], "kind": ["a", "b"] * 30}
 def table(folder, name="table.csv", **columns):
     pl.DataFrame(USUAL | columns).write_csv(folder / name)
     return folder / name
-
-
-def drafted(*sources, **options):
-    return parse_study(draft_study(sources, **options).text)
 
 
 def draft_refusal(*sources, **options):

@@ -54,7 +54,9 @@ def test_numbers(tmp_path, texts, expected):
     assert cells(numbers(tmp_path, texts))["x"] == expected
 
 
-@pytest.mark.parametrize("text", ["10²", "1_000", "0x10", "12%", "1,2,3", "1.23.456", "-", "None"])
+@pytest.mark.parametrize(
+    "text", ["10²", "1_000", "0x10", "<12", "80+", "5 pm", "1,2,3", "1.23.456", "-", "None"]
+)
 def test_not_numbers(tmp_path, text):
     assert_mentions(refusal(numbers(tmp_path, ["1", text])), 'row 3, column "x"', "not a number")
 

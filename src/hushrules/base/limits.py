@@ -11,6 +11,7 @@ MAX_MAGNITUDE = 1e100  # of any number; bounds the bit length of the exact sum b
 MAX_FILE_BYTES = 20_000_000_000
 MAX_WORKBOOK_BYTES = 1_000_000_000  # once unpacked; a sheet is held in memory whole
 MAX_SHEET_CELLS = 50_000_000  # in the rectangle around all that a worksheet holds
+MAX_SHEET_EXPANSE = 4_000_000  # cells of those rectangles, beyond ten for each that is filled
 MAX_FILE_COLUMNS = 20_000  # in a table, counting those that the study does not use
 MAX_LINE_LENGTH = 10_000_000  # characters
 

@@ -7,12 +7,16 @@ from itertools import pairwise
 
 from hushrules.base.spelling import flag_meanings, name_key, name_words, value_key
 from hushrules.drafting.survey import Tally
-from hushrules.reading.cells import UNDECODED, is_date, is_missing, parse_number
+from hushrules.reading.cells import BLANK, UNDECODED, is_date, is_missing, parse_number
+from hushrules.reading.columns.choices import are_choices
+from hushrules.reading.columns.units import parse_amount, unit_key
 from hushrules.reading.people import PERSON_KEY
 from hushrules.study.settings import OTHER, Column
 
 _MAX_CODES = 10  # whole numbers with more values than this are quantities
 _MAX_VALUES = 100
+_FEWEST_GRADES = 7  # so many neighbouring whole numbers are a scale
+_ROWS_PER_CODE = 5
 _IDENTIFIER = "it looks like an identifier"
 _DATES = "it holds dates or times"
 
@@ -25,7 +29,11 @@ _KEY_NAME = re.compile(
     rf"(.* )?(id|uuid|guid|no|nr|number|zip|postcode)|id .*|{_PERSON}|row|unnamed 0"
 )
 _DATE_NAME = re.compile(r"(.* )?(?<!to )(date|datetime|timestamp|dob)|date .*")  # or serial days
-_CODE_NAME = re.compile(r"(.* )?code")
+_CODE_NAME = re.compile(r"(.* )?(code|concept id)")
+_KIND_NAME = re.compile(r"(.* )?(id|no|nr|class|label|digit|type|kind|category|group|region)")
+_SCALE_NAME = re.compile(r"(.* )?(score|rating|scale)( .*)?")
+_PLACE_NAME = re.compile(r"(.* )?(zip|postcode)")
+_FORM_NAME = re.compile(r"(redcap )?repeat (instrument|instance)")
 _COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
 _PADDED_CODE = re.compile(r"0\d+")
 
@@ -34,18 +42,21 @@ def guess_column(name: str, tallies: Sequence[Tally], min_rows: int, is_kept: bo
     """The column, or why it is left out. `is_kept` sets aside mere suspicion."""
     counts, people = _merged(tallies)
     rare = {value for value in counts if people[value] < min_rows}
+    blanks = counts.pop(BLANK, 0)
     known = counts.total()
+    words = name_words(name)
     if not counts:
         return "it is blank throughout"
+    if _FORM_NAME.fullmatch(words):
+        return "it tells which form a row is from"
     is_partial = any(tally.is_partial for tally in tallies)
-    if len(counts) == 1 and not is_partial:
+    if len(counts) == 1 and not is_partial and (not blanks or rare & {*counts, BLANK}):
         return "it is constant"
     dates = sum(count for value, count in counts.items() if is_date(value))
     if 2 * dates > known or all(map(_COMPACT_DATE.fullmatch, counts)):
         return _DATES
-    numbers = {value: number.value for value in counts if (number := parse_number(value))}
+    numbers = _numbers(counts)
     is_whole = all(number.is_integer() for number in numbers.values())
-    words = name_words(name)
     if any(tally.names_people for tally in tallies):
         return _IDENTIFIER
     if not is_kept and (reason := _reason_in_name(words, counts, is_whole)):
@@ -55,15 +66,52 @@ def guess_column(name: str, tallies: Sequence[Tally], min_rows: int, is_kept: bo
     # A site file may recode to a value that no row has, and must still fit the draft.
     recoded = {new for tally in tallies for new in tally.own.recode.values() if not is_missing(new)}
     needs_other = is_partial or not set(map(value_key, recoded)) <= set(map(value_key, counts))
-    if not _is_numeric(counts, numbers) or _CODE_NAME.fullmatch(words):
+    if len(counts) == 1 and not is_partial:  # a box that is ticked or blank
+        return _category(counts + Counter({BLANK: blanks}), rare, needs_other)
+    is_code = _CODE_NAME.fullmatch(words) or (is_whole and _is_repeating_key(words, counts))
+    is_list = all(tally.implies_point for tally in tallies) and are_choices(counts)
+    if is_code or is_list or not _is_numeric(counts, numbers):
         return _text_column(counts, rare, needs_other)
     if is_whole and not is_kept and _is_serial(tallies):
         return _IDENTIFIER
-    if is_whole and len(counts) <= max(2, min(_MAX_CODES, known // 3)):
+    are_few = len(counts) <= max(2, min(_MAX_CODES, known // 3))
+    if is_whole and are_few and not _are_amounts(words, numbers, is_kept):
         category = _category(counts, rare, needs_other)
         if category.values:
             return category
     return Column(type="number")
+
+
+def _numbers(counts: Counter[str]) -> dict[str, float]:
+    """The values that are numbers, with those such as 60 kg if they look like measurements."""
+    numbers = {value: number.value for value in counts if (number := parse_number(value))}
+    amounts = {value: amount for value in counts if (amount := parse_amount(value))}
+    units = {unit_key(unit) for _, unit in amounts.values()}
+    if len(counts) > _MAX_CODES:  # then mixed units are a mistake, and reading reports them
+        are_measured = len(units) == 1 or (len(units) <= 3 and not all(map(_is_letter, units)))
+    else:  # 4G and 1st are names
+        are_measured = len(units) == 1 and not _is_letter(*units) and len(counts) > 2
+    return numbers | {value: number.value for value, (number, _) in amounts.items() if are_measured}
+
+
+def _is_letter(unit: str) -> bool:
+    return len(unit) == 1 and unit.isalpha()
+
+
+def _are_amounts(words: str, numbers: dict[str, float], is_kept: bool) -> bool:
+    """Whether a few whole numbers are quantities all the same, such as scores from 1 to 10."""
+    if any(map(parse_amount, numbers)) or (_SCALE_NAME.fullmatch(words) and len(numbers) > 2):
+        return True
+    is_scale = (
+        len(numbers) >= _FEWEST_GRADES and max(numbers.values()) - min(numbers.values()) <= 10
+    )
+    return is_scale and not is_kept and not _KIND_NAME.fullmatch(words)  # a target may be a class
+
+
+def _is_repeating_key(words: str, counts: Counter[str]) -> bool:
+    """Such as a ward's or a diagnosis's id. An identifier's values do not repeat like that."""
+    repeats = counts.total() >= _ROWS_PER_CODE * len(counts)
+    return repeats and bool(_KEY_NAME.fullmatch(words)) and not _PLACE_NAME.fullmatch(words)
 
 
 def _reason_in_name(words: str, counts: Counter[str], is_whole: bool) -> str | None:
@@ -71,7 +119,7 @@ def _reason_in_name(words: str, counts: Counter[str], is_whole: bool) -> str | N
     if PERSON_KEY.fullmatch(words) or _PERSONAL_NAME.fullmatch(words):
         return _IDENTIFIER
     if is_varied and is_whole and _KEY_NAME.fullmatch(words):
-        return _IDENTIFIER
+        return None if _is_repeating_key(words, counts) else _IDENTIFIER
     return _DATES if is_varied and _DATE_NAME.fullmatch(words) else None
 
 
@@ -121,16 +169,19 @@ def _is_numeric(counts: Counter[str], numbers: dict[str, float]) -> bool:
 
 def _is_serial(tallies: Sequence[Tally]) -> bool:
     """Whether every table numbers its rows with it: no repeats, and a run or a fixed length."""
-    for tally in (tally for tally in tallies if tally.counts):
-        numbers = [number.value for value in tally.counts if (number := parse_number(value))]
-        if len(numbers) < 0.98 * tally.counts.total():
+    is_numbering = False
+    known = [Counter({v: n for v, n in tally.counts.items() if v != BLANK}) for tally in tallies]
+    for counts in filter(None, known):
+        numbers = [number.value for value in counts if (number := parse_number(value))]
+        if len(numbers) < 0.98 * counts.total():
             return False
         is_dense = max(numbers) - min(numbers) < 1.2 * len(numbers)
         is_rising = len(numbers) >= 30 and all(a < b for a, b in pairwise(numbers))
         lengths = {len(f"{number:.0f}") for number in numbers}
         if not (is_dense or is_rising or (len(lengths) == 1 and min(lengths) >= 6)):
             return False
-    return sum(tally.counts.total() for tally in tallies) >= 10
+        is_numbering |= min(numbers) <= 1 or max(numbers) > 100  # 20 to 79 may be ages
+    return is_numbering and sum(counts.total() for counts in known) >= 10
 
 
 def _text_column(counts: Counter[str], rare: set[str], needs_other: bool) -> Column | str:

@@ -10,8 +10,9 @@ from hushrules.base.spelling import name_key
 from hushrules.base.text import printable
 from hushrules.drafting.column_guess import guess_column
 from hushrules.drafting.survey import Survey, Tally, survey
+from hushrules.reading.columns.units import unit_key
 from hushrules.reading.findings import listed, quoted
-from hushrules.reading.reader import read_table
+from hushrules.reading.reader import Reading, read
 from hushrules.study.loading import parse_study
 from hushrules.study.settings import Column, Mining, Privacy, Study, find_column
 
@@ -72,11 +73,14 @@ def draft_study(sources: Iterable[object], *, min_rows: int = 5, keep: Iterable[
             f"{', '.join(found.label for found in surveys)}: a study needs two columns, and fewer "
             "can be drafted. Give more rows or columns, or write the study by hand."
         )
-        raise InputError("\n".join([problem, *notices[:40]]))
+        raise InputError("\n".join([problem, *[*notices, *surveys[0].notices][:40]]))
     text = _text(columns, targets, min_rows)
     study = parse_study(text, "the draft")
+    units: dict[str, tuple[str, str]] = {}
     for source, found in zip(sources, surveys, strict=True):
-        notices += _trial_notices(source, found, study)
+        reading, remarks = _trial(source, found, study)
+        notices += remarks
+        _check_units(reading, units)
     return Draft(text, tuple(notices))
 
 
@@ -90,7 +94,19 @@ def _by_column(surveys: Sequence[Survey]) -> dict[str, list[Tally]]:
     return tallies
 
 
-def _trial_notices(source: object, found: Survey, study: Study) -> list[str]:
+def _check_units(reading: Reading, earlier: dict[str, tuple[str, str]]) -> None:
+    """`earlier` gathers, for each column, a unit and the table that has it."""
+    for name, unit in reading.units.items():
+        if reading.site.column(name).scale == 1:
+            other, label = earlier.setdefault(name, (unit, reading.label))
+            if unit_key(other) != unit_key(unit):
+                raise InputError(
+                    f"Column {quoted(name)} is in {quoted(other)} in {label}, but in "
+                    f"{quoted(unit)} in {reading.label}. Convert one with scale in a site file."
+                )
+
+
+def _trial(source: object, found: Survey, study: Study) -> tuple[Reading, list[str]]:
     """Reads the table under the draft, so that a cell that needs mending shows now."""
     accounted = set(map(name_key, [*found.absent, *found.columns]))
     lacking = [name for name in study.columns if name_key(name) not in accounted]
@@ -100,8 +116,8 @@ def _trial_notices(source: object, found: Survey, study: Study) -> list[str]:
             f"tables' ({listed(study.columns, 5)}). Check that this is the right file."
         )
     optional = frozenset([*lacking, *found.absent])
-    table = read_table(source, study, optional=optional, by_person=False)
-    notices = list(dict.fromkeys([*found.notices, *table.notices]))
+    reading = read(source, study, optional=optional, by_person=False)
+    notices = list(dict.fromkeys([*found.notices, *reading.table.notices]))
     drafted = set(map(name_key, study.columns))
     if needless := [name for name in found.absent if name_key(name) not in drafted]:
         notices.append(
@@ -113,7 +129,7 @@ def _trial_notices(source: object, found: Survey, study: Study) -> list[str]:
             f"{found.label} lacks some of the draft's columns. Its site file must say "
             f"absent = {_array(lacking)}, or give their source if it names them otherwise."
         )
-    return notices
+    return reading, notices
 
 
 def _text(columns: Mapping[str, Column], targets: Sequence[str], min_rows: int) -> str:

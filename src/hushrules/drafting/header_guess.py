@@ -4,6 +4,7 @@ from collections import Counter
 
 from hushrules.base.spelling import value_key
 from hushrules.reading.cells import is_date, is_missing, parse_number
+from hushrules.reading.columns.units import parse_amount
 from hushrules.reading.findings import listed
 from hushrules.reading.layout import HEADER_REMEDY, Layout, choose_layout, regularity
 from hushrules.reading.sheet import Row, Sheet
@@ -24,7 +25,8 @@ def guess_layout(source: Source) -> Layout:
         raise source.findings.error(
             f"row {layout.header_row} looks like data, not like column names. {HEADER_REMEDY}"
         )
-    if is_guess and not any(_is_figure(cell) for row in layout.sample for cell in row.cells):
+    cells = (cell for row in layout.sample for cell in row.cells)
+    if is_guess and not any(_is_figure(cell) or _unit(cell) for cell in cells):
         source.findings.notice(
             f"took {listed(layout.names, 5)} for column names, which in a table of nothing but "
             "text is a guess. If they are data, do not send this draft: give header in a site file."
@@ -68,9 +70,9 @@ def _is_data(cells: list[str], below: list[Row]) -> bool:
             continue
         column = [row.cells[at] for row in below[:20] if at < len(row.cells)]
         known = [other for other in column if not is_missing(other)]
-        if _is_figure(cell):
+        if _is_figure(cell) or _unit(cell) in set(map(_unit, known)) - {None}:
             figures += 1
-        elif 2 * sum(map(_is_figure, known)) > len(known):
+        elif 2 * sum(_is_figure(other) or bool(_unit(other)) for other in known) > len(known):
             names_over_figures += 1
         else:
             key = value_key(cell)
@@ -79,6 +81,10 @@ def _is_data(cells: list[str], below: list[Row]) -> bool:
                 at < len(row.cells) and value_key(row.cells[at]) == key for row in below
             )
     return figures + recurring > names_over_figures
+
+
+def _unit(cell: str) -> str | None:
+    return amount[1] if (amount := parse_amount(cell)) else None
 
 
 def _is_figure(cell: str) -> bool:

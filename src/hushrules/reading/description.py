@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from hushrules.base.text import counted, printable
 from hushrules.reading.findings import quoted
+from hushrules.reading.layout import column_text
 from hushrules.reading.reader import Reading, read
 from hushrules.study.settings import Column, Study
 from hushrules.study.table import is_known
@@ -60,8 +61,9 @@ def _contents(column: Column, known: NDArray[Any]) -> str:
 def _remarks(reading: Reading, name: str) -> list[str]:
     own = reading.site.column(name)
     remarks = {
-        f"from {quoted(own.source)}": own.source != name,
+        f"from {column_text(own.source).removeprefix('at ')}": own.source != name,
         "decimal comma": name in reading.decimal_commas or own.decimal == ",",
+        f"in {quoted(reading.units.get(name, ''))}": name in reading.units,
         "recoded": bool(own.recode),
         f"also missing: {printable(', '.join(own.missing))}": bool(own.missing),
         f"times {own.scale:g}": own.scale != 1,

@@ -1,8 +1,9 @@
 """What reading one table turned up: problems, which stop the run, and notices."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from hushrules.base import limits
 from hushrules.base.errors import InputError
@@ -23,6 +24,11 @@ def listed(texts: Iterable[str], most: int = 12) -> str:
     return ", ".join(map(quoted, items[:most])) + (", …" if len(items) > most else "")
 
 
+class Example(NamedTuple):
+    row: int
+    text: str
+
+
 @dataclass(frozen=True)
 class _Problem:
     row: int | None
@@ -33,11 +39,13 @@ class _Problem:
 class Findings:
     """Collects problems, so that a user can mend them all in one go."""
 
-    def __init__(self, label: str) -> None:
+    def __init__(self, label: str, is_frame: bool = False) -> None:
+        self.is_frame = is_frame
         self.label = printable(label)
         self.notices: list[str] = []
         self._problems: list[_Problem] = []
         self._counts: Counter[str] = Counter()
+        self._whole_rows: set[int] = set()
 
     def notice(self, message: str) -> None:
         self.notices.append(f"{self.label}: {message}")
@@ -53,23 +61,25 @@ class Findings:
         self._problems.append(_Problem(None, None, message))
 
     def row_problem(self, topic: str, row: int, message: str) -> None:
-        is_known = any(seen.row == row and seen.column is None for seen in self._problems)
-        if not is_known and self._has_room(topic):
-            self._problems.append(_Problem(row, None, message))
+        if row not in self._whole_rows and self._has_room(topic):
+            self.rows_problem([row], message)
+
+    def rows_problem(self, rows: Sequence[int], message: str) -> None:
+        """It explains whatever is wrong with the cells of these rows."""
+        self._whole_rows.update(rows)
+        self._problems.append(_Problem(rows[0], None, message))
 
     def cell_problem(self, column: str, row: int, message: str, cells: int = 1) -> None:
         """`cells` counts the cells of the column that are wrong in just this way."""
-        if self._has_room(f"column {quoted(column)}"):
+        if row not in self._whole_rows and self._has_room(f"column {quoted(column)}"):
             also = f" The same goes for {counted(cells - 1, 'later row')}." if cells > 1 else ""
             self._problems.append(_Problem(row, column, message + also))
 
     def raise_problems(self) -> None:
-        # A totals row explains its own cells.
-        whole_rows = {problem.row for problem in self._problems if problem.column is None}
         lines = [
             self._line(problem)
             for problem in sorted(self._problems, key=lambda problem: problem.row or 0)
-            if problem.column is None or problem.row not in whole_rows
+            if problem.column is None or problem.row not in self._whole_rows
         ]
         lines += [
             f"{self.label}: {counted(count - _MAX_PER_TOPIC, 'more problem')} with {topic}."
@@ -78,6 +88,11 @@ class Findings:
         ]
         if len(lines) > _MAX_SHOWN:
             lines[_MAX_SHOWN:] = [f"{self.label}: there are more problems. Mend these first."]
+        if self.is_frame and any("site file" in line for line in lines):
+            lines.append(
+                "A data frame has no site file. Change the frame itself, or save it as Parquet "
+                "and give a site file with that path."
+            )
         if lines:
             raise InputError("\n".join(lines))
 

@@ -1,12 +1,13 @@
 """Where the table is in a source: its sheet or separator, its header and its first row."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Collection, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from hushrules.base import limits
-from hushrules.base.spelling import name_key
+from hushrules.base.spelling import name_key, name_words
 from hushrules.base.text import counted
 from hushrules.reading.cells import parse_number
 from hushrules.reading.findings import listed, quoted
@@ -17,6 +18,7 @@ HEADER_REMEDY = (
     'If the table has no header, name its columns in a site file, as in header = ["age", "sex"]. '
     "If it has one, give its place there, as in header_row = 1."
 )
+_ROW_KEY = re.compile(r"(id|no|nr|number|row|index|patient|subject|case|record|^n?)$")
 
 
 @dataclass(frozen=True)
@@ -25,11 +27,15 @@ class Layout:
     names: list[str]
     header_row: int | None  # None if only the site file names the columns
     first_row: int
+    has_row_names: bool = False  # in a first column that the header leaves out
 
     @classmethod
     def below(cls, sheet: Sheet, header: Row) -> "Layout":
         lines = 1 + sum(cell.count("\n") for cell in header.cells) * sheet.is_delimited
-        return cls(sheet, header.cells, header.number, header.number + lines)
+        layout = cls(sheet, header.cells, header.number, header.number + lines)
+        if _lacks_row_names(layout):
+            return replace(layout, names=["", *layout.names], has_row_names=True)
+        return layout
 
     @cached_property
     def sample(self) -> list[Row]:
@@ -48,9 +54,40 @@ class Layout:
     def positions(self) -> dict[str, int]:
         return {name_key(name): at for at, name in enumerate(self.names) if name_key(name)}
 
+    def find(self, column: str | int) -> list[int]:
+        """Where the columns of this name are, or the one at this position, counting from 1."""
+        if isinstance(column, int):
+            return [column - 1] if 1 <= column <= len(self.names) else []
+        return self._places.get(name_key(column), [])
 
-def find_layout(source: Source, wanted: Collection[str]) -> Layout:
-    """The table whose header names most of the `wanted` columns."""
+    def title(self, at: int) -> str:
+        return self.names[at].strip() or str(at + 1)
+
+    @cached_property
+    def _places(self) -> dict[str, list[int]]:
+        places: dict[str, list[int]] = {}
+        for at, name in enumerate(self.names):
+            if name_key(name):
+                places.setdefault(name_key(name), []).append(at)
+        return places
+
+
+def column_text(column: str | int) -> str:
+    return quoted(column) if isinstance(column, str) else f"at position {column}"
+
+
+def twins_problem(layout: Layout, places: list[int]) -> str:
+    first, second = places[:2]
+    return (
+        f"columns {first + 1} and {second + 1} of the header are both named "
+        f"{quoted(layout.names[second])}. Rename one, or in a site file give the position of the "
+        f"one to read as a column's source, as in source = {first + 1}."
+    )
+
+
+def find_layout(source: Source, sources: Collection[str | int]) -> Layout:
+    """The table whose header names most of the `sources`."""
+    wanted = [name for name in sources if isinstance(name, str)]
     keys = set(map(name_key, wanted))
 
     def matches(cells: list[str]) -> int:
@@ -66,7 +103,8 @@ def find_layout(source: Source, wanted: Collection[str]) -> Layout:
         return matches(layout.names), not layout.sheet.is_last_resort, *regularity(layout)
 
     layout = choose_layout(source, best_row, merit, keys)
-    if not matches(layout.names) and not source.site.header:
+    is_placed = source.site.header or (source.site.header_row and not wanted)
+    if not matches(layout.names) and not is_placed:
         raise source.findings.error(
             f"none of the first {HEAD_ROWS} rows names a column of the study "
             f"({listed(wanted, 5)}). Check that this is the right file. {HEADER_REMEDY} "
@@ -148,13 +186,11 @@ def check_layout(source: Source, layout: Layout) -> None:
                 f"the site file's header has {len(layout.names)} names, but the rows have "
                 f"{usual.most_common(1)[0][0]} cells. List every column, in order."
             )
-    first_seen: dict[str, int] = {}
-    for at, name in enumerate(layout.names):
-        if name_key(name) and first_seen.setdefault(name_key(name), at) != at:
-            findings.table_problem(
-                f"columns {first_seen[name_key(name)] + 1} and {at + 1} of the header are both "
-                f"named {quoted(name)}. Rename or remove one."
-            )
+    if layout.has_row_names:
+        findings.notice(
+            "the header is one name short, so the first column is taken for row names, as R "
+            "writes them. If it is not, name every column with header in a site file."
+        )
 
 
 def encoding_hint(sheet: Sheet) -> str:
@@ -178,7 +214,21 @@ def _layout(source: Source, sheet: Sheet, find_header: Callable[[Sheet], Row]) -
     if header is None:
         return None
     found = Layout.below(sheet, header)
-    return Layout(sheet, list(site.header) or found.names, found.header_row, found.first_row)
+    return replace(found, names=list(site.header), has_row_names=False) if site.header else found
+
+
+def _lacks_row_names(layout: Layout) -> bool:
+    """R quotes its row names or counts from 1. A header may also lack its last name."""
+    rows = [row for row in layout.sample if len(row.cells) == len(layout.names) + 1]
+    if not layout.sheet.is_delimited or len(rows) < max(2, len(layout.sample)):
+        return False
+    labels = [row.cells[0].strip() for row in rows]
+    if len(set(labels) - {""}) < len(rows) or not any(row.cells[-1].strip() for row in rows):
+        return False
+    if all(layout.sheet.starts_with_quote(row) for row in rows):
+        return True
+    is_counted = labels == [str(number) for number in range(1, len(rows) + 1)]
+    return is_counted and not _ROW_KEY.search(name_words(layout.names[0]))
 
 
 def _continues_into_table(row: Row, layout: Layout) -> bool:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from hushrules.base.spelling import name_key, name_words
 from hushrules.reading.cells import MISSING_WORDS
 from hushrules.reading.findings import quoted
-from hushrules.reading.layout import Layout
+from hushrules.reading.layout import Layout, column_text
 from hushrules.reading.sheet import Batch, RowNumbers
 from hushrules.reading.sources import Source
 from hushrules.study.table import is_known
@@ -29,6 +29,8 @@ PERSON_KEY = re.compile(
 )
 _PERSON_OR_KIND = re.compile(rf"{_PERSON}|(study |case )?id")
 _FULL_NAME = re.compile(rf"({_PERSON} ?|full ?)?name|e ?mail( address)?")
+# With these, the first column is the record's key, whatever its name.
+_REDCAP_COLUMNS = ("redcap_event_name", "redcap_repeat_instrument", "repeat instrument")
 
 _MAX_KINDS = 10  # as in a column "customer" that holds "new" and "returning"
 _MAX_NAMESAKES = 3
@@ -62,9 +64,12 @@ class Repeats:
             f"so a rule could rest on one person. {remedy}"
         )
 
-    def one_row_each(self, values: NDArray[Any], which: str) -> NDArray[Any]:
-        """Each person's "first" or "last" known value, in the order of their first rows."""
-        known = np.flatnonzero(is_known(values))
+    def one_row_each(self, values: NDArray[Any], which: str, blank: int | None) -> NDArray[Any]:
+        """Each person's "first" or "last" known value, in the order of their first rows.
+
+        The code `blank` yields to any other, since a box is also blank on forms that lack it.
+        """
+        known = np.flatnonzero(is_known(values) & (values != blank if blank is not None else True))
         if which == "last":
             known = known[::-1]
         persons, chosen = np.unique(self.persons[known], return_index=True)
@@ -82,7 +87,8 @@ class People:
 
     def __init__(self, source: Source, layout: Layout) -> None:
         self._site = source.site
-        self._names = layout.names
+        self._layout = layout
+        self._is_certain = bool(source.site.person) or _is_from_redcap(layout)
         self._cells: dict[int, list[pl.Series]] = {at: [] for at in _positions(source, layout)}
         self.positions = list(self._cells)
 
@@ -95,12 +101,12 @@ class People:
         for at, parts in self._cells.items():
             if not parts:
                 break
-            name = self._names[at].strip()
+            name = self._layout.title(at)
             codes = [*MISSING_WORDS, *map(name_key, self._site.column(name).missing)]
-            cell = pl.first().str.strip_chars().str.to_lowercase()
-            keys = pl.concat(parts).to_frame().select(cell.replace(codes, None)).to_series()
+            key = pl.first().str.strip_chars().str.to_lowercase()
+            keys = pl.concat(parts).to_frame().select(pl.when(~key.is_in(codes)).then(key))[:, 0]
             known = keys.drop_nulls()
-            if known.n_unique() < len(known) and (self._site.person or _are_people(name, known)):
+            if _has_repeats(known) and (self._is_certain or _are_people(name, known)):
                 row = pl.col("row")
                 first = pl.when(pl.col("key").is_null()).then(row).otherwise(row.min().over("key"))
                 persons = keys.to_frame("key").with_row_index("row").select(first).to_series()
@@ -120,22 +126,34 @@ def columns_apart(columns: Mapping[str, NDArray[Any]]) -> tuple[str, str] | None
 
 def _positions(source: Source, layout: Layout) -> list[int]:
     person = source.site.person
-    if isinstance(person, str):
-        if (at := layout.positions().get(name_key(person))) is not None:
-            return [at]
-        source.findings.table_problem(
-            f"there is no column {quoted(person)}, which the site file gives as person. "
-            "Correct it there."
-        )
-    if person is not None:
+    if person is False:
         return []
+    if person is not None:
+        if not layout.find(person):
+            source.findings.table_problem(
+                f"there is no column {column_text(person)}, which the site file gives as person. "
+                "Correct it there."
+            )
+        return layout.find(person)[:1]
 
     def named(pattern: re.Pattern[str]) -> list[int]:
         return [at for at, name in enumerate(layout.names) if pattern.fullmatch(name_words(name))]
 
+    if _is_from_redcap(layout):
+        return named(PERSON_KEY)[:1] or [0]
     # Beside a person's own key, two rows with one name are namesakes.
     keys = [at for at in named(PERSON_KEY) if "record" not in name_key(layout.names[at])]
     return keys or [*named(PERSON_KEY), *named(_PERSON_OR_KIND), *named(_FULL_NAME)]
+
+
+def _is_from_redcap(layout: Layout) -> bool:
+    return any(layout.find(name) for name in _REDCAP_COLUMNS)
+
+
+def _has_repeats(keys: pl.Series) -> bool:
+    """Sorted hashes clear a table without repeats far sooner than its text can."""
+    hashes = np.sort(keys.hash().to_numpy())
+    return bool((hashes[1:] == hashes[:-1]).any()) and keys.n_unique() < len(keys)
 
 
 def _are_people(name: str, cells: pl.Series) -> bool:

@@ -10,17 +10,24 @@ from numpy.typing import NDArray
 from hushrules.base.documents import suggestion
 from hushrules.base.spelling import name_key
 from hushrules.base.text import counted, printable
-from hushrules.reading import totals
 from hushrules.reading.body import body
-from hushrules.reading.columns.category import CategoryColumn
+from hushrules.reading.columns.category import CategoryColumn, blank_code
 from hushrules.reading.columns.growing import GrowingArray
 from hushrules.reading.columns.number import NumberColumn
 from hushrules.reading.findings import quoted
-from hushrules.reading.layout import Layout, check_layout, encoding_hint, find_layout
+from hushrules.reading.layout import (
+    Layout,
+    check_layout,
+    column_text,
+    encoding_hint,
+    find_layout,
+    twins_problem,
+)
 from hushrules.reading.people import People, Repeats, columns_apart
 from hushrules.reading.sheet import Batch, Expectation, RowNumbers
 from hushrules.reading.site_file import SiteFile
 from hushrules.reading.sources import Source, open_source
+from hushrules.reading.totals import Totals, check_repeated_header
 from hushrules.study.settings import Study
 from hushrules.study.table import Table, is_known, missing_values
 
@@ -34,6 +41,7 @@ class Reading:
     layout: Layout
     label: str
     decimal_commas: frozenset[str]  # the columns that have them
+    units: dict[str, str]  # by column, where the cells carry one
 
 
 def read_table(
@@ -87,7 +95,8 @@ def read(
         row_numbers,
     )
     commas = frozenset(name for name, column in columns.numbers.items() if "," in column.marks)
-    return Reading(table, site, layout, findings.label, commas)
+    units = {name: unit for name, c in columns.numbers.items() for unit in c.units.examples}
+    return Reading(table, site, layout, findings.label, commas, units)
 
 
 def _by_person(
@@ -104,7 +113,10 @@ def _by_person(
             f"{counted(len(rows), 'row')} became {len(kept):,}, one for each "
             f"{quoted(repeats.column)}, with the {which} known value of each column."
         )
-        return {name: repeats.one_row_each(values, which) for name, values in arrays.items()}, kept
+        return {
+            name: repeats.one_row_each(values, which, blank_code(study.columns[name]))
+            for name, values in arrays.items()
+        }, kept
     if apart := columns_apart(arrays):
         findings.notice(
             f"columns {quoted(apart[0])} and {quoted(apart[1])} never share a row, so no rule can "
@@ -112,7 +124,7 @@ def _by_person(
             'repeats = "first" in a site file.'
         )
     if study.privacy.min_rows and not which:
-        raise findings.error(repeats.problem(rows, source.is_frame))
+        raise findings.error(repeats.problem(rows, findings.is_frame))
     return arrays, rows
 
 
@@ -122,16 +134,19 @@ def _positions(
     """Where each study column is in the table."""
     header = layout.positions()
     origins = {name: source.site.column(name).source for name in names}
-    found = {name: header[key] for name in names if (key := name_key(origins[name])) in header}
-    unused = header.keys() - {name_key(origins[name]) for name in found}
+    places = {name: layout.find(origins[name]) for name in names}
+    found = {name: places[name][0] for name in names if places[name]}
+    for name in (name for name in names if len(places[name]) > 1):
+        source.findings.table_problem(twins_problem(layout, places[name]))
+    unused = sorted(key for key, at in header.items() if at not in found.values())
     for name in (name for name in names if name not in found and name not in optional):
-        close = difflib.get_close_matches(name_key(origins[name]), sorted(unused)[:200], n=1)
+        close = difflib.get_close_matches(name_key(str(origins[name])), unused[:200], n=1)
         example = quoted(layout.names[header[close[0]]].strip()) if close else '"ITS NAME"'
         source.findings.table_problem(
-            f"there is no column {quoted(origins[name])}. If it has another name, put "
+            f"there is no column {column_text(origins[name])}. If it has another name, put "
             f"source = {example} under [columns.{name if name.isidentifier() else quoted(name)}] "
             f"in a site file. If this site lacks it, put absent = [{quoted(name)}] there."
-            + ("" if origins[name].isascii() else encoding_hint(layout.sheet))
+            + ("" if str(origins[name]).isascii() else encoding_hint(layout.sheet))
         )
     return found
 
@@ -145,7 +160,7 @@ def _check_site_names(
     strangers = [
         name
         for name in site.columns
-        if name not in study.columns and name_key(site.column(name).source) not in unused
+        if name not in study.columns and not set(layout.find(site.column(name).source)) - used
     ]
     strangers += [name for name in site.absent if name not in {*study.columns, *optional}]
     for name in strangers:
@@ -167,17 +182,20 @@ class _Columns:
         self._layout = layout
         self._positions = positions
         self._rows = GrowingArray(np.uint32, layout.sheet.likely_rows)
-        self._is_last_row_unusual = False
         self.numbers: dict[str, NumberColumn] = {}
         self._categories: dict[str, CategoryColumn] = {}
         for name, at in positions.items():
-            column, own, title = study.columns[name], source.site.column(name), layout.names[at]
+            column, own, title = study.columns[name], source.site.column(name), layout.title(at)
             if column.is_number:
-                self.numbers[name] = NumberColumn(title.strip(), own, layout.sheet, source.findings)
+                self.numbers[name] = NumberColumn(title, own, layout.sheet, source.findings)
             else:
                 self._categories[name] = CategoryColumn(
-                    title.strip(), column, own, layout.sheet, source.findings
+                    title, column, own, layout.sheet, source.findings
                 )
+        listed = [value for name in self._categories for value in study.columns[name].values]
+        self._totals = Totals(
+            source, layout, {positions[name] for name in self._categories}, listed
+        )
 
     def expectations(self) -> dict[int, Expectation]:
         """A column that is not the source of exactly one number column stays text."""
@@ -192,25 +210,22 @@ class _Columns:
         for name, number in self.numbers.items():
             at = self._positions[name]
             number.add(batch.columns[at], batch.rows, batch.stored_numbers.get(at))
-        unusual = np.ones(len(batch.rows), bool)
+        bare, partial = np.ones(len(batch.rows), bool), np.zeros(len(batch.rows), bool)
         for name, category in self._categories.items():
-            unusual &= ~category.add(batch.columns[self._positions[name]], batch.rows)
-        self._is_last_row_unusual = bool(unusual[-1])
-        if unusual.any():
-            layout, findings = self._layout, self._source.findings
-            totals.check_repeated_header(batch, unusual, self._positions.values(), layout, findings)
-            if self._source.site.check_totals:
-                categories = {self._positions[name] for name in self._categories}
-                totals.check_labels(batch, unusual, categories, layout, findings)
+            lacks_value = ~category.add(batch.columns[self._positions[name]], batch.rows)
+            bare &= lacks_value
+            partial |= lacks_value
+        layout, findings = self._layout, self._source.findings
+        check_repeated_header(batch, bare, self._positions.values(), layout, findings)
+        if self._source.site.check_totals:
+            self._totals.add(batch, bare, partial)
 
     def finish(self) -> tuple[dict[str, NDArray[Any]], NDArray[np.uint32]]:
         rows = self._rows.values
         marks = {mark for column in self.numbers.values() for mark in column.marks}
         numbers = {name: c.unconverted(marks) for name, c in self.numbers.items()}
-        if len(rows) and self._source.site.check_totals and self._layout.sheet.is_freehand:
-            totals.check_last_row(
-                int(rows[-1]), self._is_last_row_unusual, numbers, self._source.findings
-            )
+        if self._source.site.check_totals:
+            self._totals.finish(rows, numbers, self._layout.sheet.is_freehand)
         arrays: dict[str, NDArray[Any]] = {
             name: self.numbers[name].finish(values, rows) for name, values in numbers.items()
         }

@@ -77,6 +77,9 @@ class Sheet(ABC):
     implies_decimal_point = True  # 1.234 is a fraction unless the table shows otherwise
     guessed_encoding = ""  # unless it is a Unicode one
 
+    def starts_with_quote(self, row: Row) -> bool:
+        return False
+
     @abstractmethod
     def batches(
         self, first_row: int, width: int, wanted: Mapping[int, Expectation]

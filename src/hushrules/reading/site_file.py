@@ -15,7 +15,7 @@ from hushrules.study.settings import Column, Study
 
 
 class SiteColumn(Section, frozen=True):
-    source: str = ""
+    source: str | int = ""  # a name, or a position from 1
     recode: dict[str, str] = {}  # noqa: RUF012 (msgspec copies it)
     missing: tuple[str, ...] = ()
     scale: float = 1.0
@@ -34,14 +34,20 @@ class SiteFile(Section, frozen=True):
     skip_rows: frozenset[int] = frozenset()
     check_totals: bool = True
     absent: tuple[str, ...] = ()
-    person: str | bool | None = None  # false if no column names one
+    missing: tuple[str, ...] = ()  # in every column
+    person: str | int | bool | None = None  # false if no column names one
     repeats: str = ""
     columns: dict[str, SiteColumn] = {}  # noqa: RUF012 (msgspec copies it)
 
     def column(self, name: str) -> SiteColumn:
         """How to read the study's column `name`, with the defaults filled in."""
         own = self.columns.get(name, SiteColumn())
-        return replace(own, source=own.source or name, decimal=own.decimal or self.decimal)
+        return replace(
+            own,
+            source=name if own.source == "" else own.source,
+            decimal=own.decimal or self.decimal,
+            missing=(*self.missing, *own.missing),
+        )
 
 
 def load_site(file: Path, study: Study | None) -> SiteFile:
@@ -58,7 +64,7 @@ def load_site(file: Path, study: Study | None) -> SiteFile:
             name: convert(_with_codes_as_text(column), SiteColumn, source, f"columns.{name}")
             for name, column in raw["columns"].items()
         }
-    site = convert(raw, SiteFile, source)
+    site = convert(_with_codes_as_text(raw), SiteFile, source)
     _check_layout(site, source)
     _check_person(site, source)
     for name, column in site.columns.items():

@@ -27,16 +27,12 @@ class Source:
     sheets: list[Sheet]  # the table is in one of them
     findings: Findings
 
-    @property
-    def is_frame(self) -> bool:
-        return not self.site.path
-
 
 @contextmanager
 def open_source(given: object, study: Study | None) -> Iterator[Source]:
     """Inside the block, a failure to read becomes an InputError."""
     if not isinstance(given, str | os.PathLike):
-        findings = Findings("the data frame")
+        findings = Findings("the data frame", is_frame=True)
         yield Source(SiteFile(path=""), [frame_sheet(given, findings)], findings)
         return
     path = Path(given)
@@ -70,7 +66,7 @@ def _sheets(site: SiteFile, findings: Findings) -> list[Sheet]:
     if start.startswith(_ARCHIVES):
         raise findings.error("this file is compressed. Unpack it first.")
     if start.startswith(_WORKBOOKS):
-        from hushrules.reading.formats.workbook import worksheets
+        from hushrules.reading.formats.workbook.sheets import worksheets
 
         return worksheets(path, site.sheet, findings)
     if start.startswith(b"PAR1") and not start.decode("latin-1").isprintable():

@@ -11,12 +11,19 @@ from numpy.typing import NDArray
 
 from hushrules.base.spelling import flag_meanings, is_short_code, value_key
 from hushrules.base.text import counted
-from hushrules.reading.cells import MISSING_WORDS, UNDECODED, is_spreadsheet_error
+from hushrules.reading.cells import (
+    BLANK,
+    MISSING_WORDS,
+    UNDECODED,
+    is_spreadsheet_error,
+    spreadsheet_error,
+)
 from hushrules.reading.columns.growing import GrowingArray
 from hushrules.reading.findings import Findings, listed, quoted
 from hushrules.reading.layout import encoding_hint
 from hushrules.reading.sheet import Mask, RowNumbers, Sheet
 from hushrules.reading.site_file import SiteColumn
+from hushrules.reading.totals import is_summary_label
 from hushrules.study.settings import OTHER, Column
 from hushrules.study.table import MISSING_CODE
 
@@ -75,13 +82,18 @@ class CategoryColumn:
         self._recode = Recoder(own)
         self._spellings = Spellings(column.values)
         self._positions = {value_key(value): at for at, value in enumerate(column.values)}
+        self._blank = blank_code(column)
+        # By code, then for unlisted and for missing values.
+        self._marks_data = np.array(
+            [value_key(v) != BLANK and not is_summary_label(v) for v in column.values] + [False] * 2
+        )
         self._codes = GrowingArray(np.int16, sheet.likely_rows)
         self._unlisted: Counter[str] = Counter()
         self._first_rows: dict[str, int] = {}
         self._reads_codes_as_flags = False
 
     def add(self, cells: pl.Series, rows: RowNumbers) -> Mask:
-        """Returns which cells hold a listed value."""
+        """Returns which cells hold a listed value that a totals row would not have."""
         cells = cells.cast(pl.String).fill_null("")
         spellings = cells.unique()
         indices = cells.cast(pl.Enum(spellings)).to_physical().to_numpy()
@@ -91,8 +103,7 @@ class CategoryColumn:
         if is_unlisted.any():
             self._remember(cells.filter(pl.Series(is_unlisted)), rows[is_unlisted])
         self._codes.extend(codes)
-        is_listed: Mask = ~is_unlisted & (codes != MISSING_CODE)
-        return is_listed
+        return self._marks_data[codes]
 
     def finish(self) -> NDArray[np.int16]:
         codes = self._codes.values
@@ -111,6 +122,8 @@ class CategoryColumn:
 
     def _code(self, spelling: str) -> int:
         key = value_key(self._recode(spelling))
+        if not key and not spelling.strip() and self._blank is not None:
+            return self._blank
         found = self._spellings.find(key)
         if found is None:
             return MISSING_CODE if key in MISSING_WORDS else len(self._positions)
@@ -135,10 +148,7 @@ class CategoryColumn:
     def _problem(self, text: str, is_garbled: bool) -> str | None:
         """Why an unlisted value cannot simply go to `other`."""
         if is_spreadsheet_error(text):
-            return (
-                f"{quoted(text)} is a spreadsheet error. Correct or empty the cell, or list it "
-                "under the column's missing in a site file."
-            )
+            return f"{quoted(text)} {spreadsheet_error(text)}"
         if UNDECODED in text or (self._column.other and is_garbled and not text.isascii()):
             return (
                 f"{quoted(text)} seems to be in another encoding. Name the file's encoding in a "
@@ -157,6 +167,11 @@ class CategoryColumn:
                 "be a yes or a no. Say what each means with the column's recode in a site file."
             )
         return None
+
+
+def blank_code(column: Column) -> int | None:
+    """The position of the value that an empty cell has, as in a column of ticks, if any."""
+    return next((at for at, value in enumerate(column.values) if value_key(value) == BLANK), None)
 
 
 def _is_damaged(text: str) -> bool:

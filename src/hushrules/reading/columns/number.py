@@ -1,7 +1,6 @@
 """Reading a number column, and settling what a point or a comma means in it."""
 
 from collections.abc import Collection, Iterator
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -14,9 +13,13 @@ from hushrules.reading.cells import (
     MISSING_WORDS,
     is_spreadsheet_error,
     parse_number,
+    spreadsheet_error,
 )
+from hushrules.reading.columns.choices import MAX_SPELLINGS, are_choices
 from hushrules.reading.columns.growing import GrowingArray
-from hushrules.reading.findings import Findings, quoted
+from hushrules.reading.columns.sentinels import sentinel_problem, sentinels
+from hushrules.reading.columns.units import Units, parse_amount
+from hushrules.reading.findings import Example, Findings, quoted
 from hushrules.reading.sheet import Expectation, RowNumbers, Sheet, is_blank
 from hushrules.reading.site_file import SiteColumn
 
@@ -24,11 +27,6 @@ Floats = NDArray[np.float64]
 
 _MARK_NAMES = {".": "point", ",": "comma"}
 _CONVERTED_DIGITS = 12  # so that 51 × 0.1 is the 5.1 of another site, not 5.1000000000000005
-
-
-class Example(NamedTuple):
-    row: int
-    text: str
 
 
 class NumberColumn:
@@ -53,13 +51,21 @@ class NumberColumn:
         }
         self._codes = {old: new for old, new in replacements.items() if not np.isnan(_value(old))}
         self._mark = ""
+        self.units = Units(name, findings)
+        self._with_commas: set[str] = set()  # until there are too many to be lists of choices
 
     def add(self, cells: pl.Series, rows: RowNumbers, stored: pl.Series | None) -> None:
         if stored is not None:
+            percentages = (stored.is_not_null() & cells.str.ends_with("%")).arg_true()
+            if len(percentages):
+                self.units.add("%", Example(int(rows[percentages[0]]), cells[percentages[0]]))
+                self.units.explain(self._indices(percentages))
             cells = pl.select(pl.when(stored.is_null()).then(cells)).to_series()
         values = self._parse(cells, rows) if cells.dtype == pl.String else cells.cast(pl.Float64)
         if not np.isnan(self._words[""]):
-            values = values.clone().scatter(np.flatnonzero(is_blank(cells)), self._words[""])
+            blanks = pl.Series(is_blank(cells)).arg_true()
+            values = values.clone().scatter(blanks, self._words[""])
+            self.units.explain(self._indices(blanks))
         if stored is not None:
             values = stored.fill_null(values)
         self._values.extend(values.to_numpy())
@@ -68,6 +74,7 @@ class NumberColumn:
         """The numbers as the table means them, before the site's codes and units apply."""
         values = self._values.values
         mark = self._mark = self._decimal_mark(values, set(marks_in_table))
+        self._check_choices(values)
         for separator, example in self._doubts.items():
             if mark and separator != mark:
                 thousands = np.concatenate(self._doubtful[separator])
@@ -86,13 +93,24 @@ class NumberColumn:
         recodes = [(self._holds(values, old), _value(new)) for old, new in self._codes.items()]
         for matches, new in recodes:
             values[matches] = new
+            self.units.explain(np.flatnonzero(matches))
+        self.units.check(values, rows)
+        least, most = (
+            np.fmin.reduce(values, initial=np.inf),
+            np.fmax.reduce(values, initial=-np.inf),
+        )
+        self._check_sentinels(values, rows, least, most)
         if self._own.scale != 1 or self._own.offset:
             converted = pl.Series(values) * self._own.scale + self._own.offset
             values = converted.round_sig_figs(_CONVERTED_DIGITS).to_numpy(writable=True)
         values += 0.0  # -0 is 0
-        extremes = np.fmax.reduce(values, initial=0), -np.fmin.reduce(values, initial=0)
-        if max(extremes) > limits.MAX_MAGNITUDE:
-            beyond = np.flatnonzero(np.abs(values) > limits.MAX_MAGNITUDE)
+        if max(-least, most) * abs(self._own.scale) + abs(self._own.offset) > limits.MAX_MAGNITUDE:
+            self._check_magnitudes(values, rows)
+        return values
+
+    def _check_magnitudes(self, values: Floats, rows: RowNumbers) -> None:
+        beyond = np.flatnonzero(np.abs(values) > limits.MAX_MAGNITUDE)
+        if len(beyond):
             self._findings.cell_problem(
                 self._name,
                 int(rows[beyond[0]]),
@@ -101,7 +119,32 @@ class NumberColumn:
                 "the column's missing in a site file.",
                 len(beyond),
             )
-        return values
+
+    def _check_sentinels(self, values: Floats, rows: RowNumbers, least: float, most: float) -> None:
+        meant = {_value(new) for new in self._own.recode.values()}
+        codes = [code for code in sentinels(values, least, most) if code not in meant]
+        if codes:
+            found = np.flatnonzero(np.isin(values, codes))
+            problem = sentinel_problem(codes)
+            self._findings.cell_problem(self._name, int(rows[found[0]]), problem, len(found))
+
+    def _check_choices(self, values: Floats) -> None:
+        """Where a decimal comma is foreign to the format, 1,3 may be choices 1 and 3."""
+        if not self._implies_point or self._own.decimal or self.marks.keys() != {","}:
+            return
+        listed = [_value(text) for text in self._with_commas]
+        others = np.setdiff1d(values[~np.isnan(values)], listed)[: MAX_SPELLINGS + 1]
+        if are_choices([*self._with_commas, *(f"{value:g}" for value in others)]):
+            row, text = self.marks[","]
+            self._findings.cell_problem(
+                self._name,
+                row,
+                f"{quoted(text)} may list several choices, or have a decimal comma. Make the "
+                'column a category in the study, or set decimal = "," in a site file.',
+            )
+
+    def _indices(self, in_batch: pl.Series) -> NDArray[np.intp]:
+        return in_batch.to_numpy() + np.intp(self._values.size)
 
     def _holds(self, values: Floats, code: str) -> NDArray[np.bool_]:
         """A code such as 9,999 is read as the column's cells are."""
@@ -133,7 +176,9 @@ class NumberColumn:
                 if len(found):
                     examples.setdefault(mark, Example(int(rows[found[0]]), frame["text"][found[0]]))
             if len(doubtful) and (self._own.decimal or next(iter(self.marks), "")) != mark:
-                self._doubtful[mark].append(doubtful.to_numpy() + np.intp(self._values.size))
+                self._doubtful[mark].append(self._indices(doubtful))
+            if mark == "," and len(self._with_commas) <= MAX_SPELLINGS:
+                self._with_commas.update(frame["text"].gather(proofs).unique()[: MAX_SPELLINGS + 1])
         self._update_expectation()
         return frame["value"]
 
@@ -144,32 +189,43 @@ class NumberColumn:
         texts = pl.DataFrame({"text": frame["text"].gather(odd), "index": odd})
         spellings = texts.group_by("text", maintain_order=True).agg(pl.first("index"), pl.len())
         meanings = pl.DataFrame(
-            list(self._meanings(spellings, rows)), schema=frame.schema, orient="row"
+            list(self._meanings(spellings, rows)),
+            schema={**frame.schema, "is_bare": pl.Boolean},
+            orient="row",
         )
         filled = texts.join(meanings, on="text", maintain_order="left")
+        self.units.explain(
+            self._indices(odd.filter(~filled["is_bare"] & filled["value"].is_not_nan()))
+        )
         return frame.with_columns(
             frame[name].scatter(odd, filled[name]) for name in ("value", "mark", "is_doubtful")
         )
 
     def _meanings(
         self, spellings: pl.DataFrame, rows: RowNumbers
-    ) -> Iterator[tuple[str, float, str, bool]]:
+    ) -> Iterator[tuple[str, float, str, bool, bool]]:
         for text, index, count in spellings.iter_rows():
             if number := parse_number(text):
-                yield text, *number
+                yield text, *number, True
                 continue
             value = self._words.get(value_key(text))
+            if value is None and (amount := parse_amount(text)):
+                self.units.add(amount[1], Example(int(rows[index]), text))
+                yield text, *amount[0], False
+                continue
             if value is None and (text in self._unreadable or len(self._unreadable) < 1000):
                 row, earlier = self._unreadable.get(text, (int(rows[index]), 0))
                 self._unreadable[text] = row, earlier + count
             elif value is not None and np.isnan(value) and np.isnan(self._words[""]):
                 self.expectation.missing_word = text
-            yield text, np.nan if value is None else value, "", False
+            yield text, np.nan if value is None else value, "", False, False
 
     def _update_expectation(self) -> None:
         """Text is skipped only where a cell such as 1.234 could not pass unnoticed."""
         proven = {self._own.decimal, *self.marks} - {""}
-        if proven == {"."}:
+        if self.units.examples:
+            self.expectation.dtype = pl.String
+        elif proven == {"."}:
             self.expectation.dtype = pl.Float64
         else:
             self.expectation.dtype = pl.String if self.marks or self._doubts else pl.Int64
@@ -215,8 +271,9 @@ def _value(code: str) -> float:
 
 
 def _not_a_number(text: str) -> str:
-    what = "a spreadsheet error" if is_spreadsheet_error(text) else "not a number"
+    if is_spreadsheet_error(text):
+        return f"{quoted(text)} {spreadsheet_error(text)}"
     return (
-        f"{quoted(text)} is {what}. Correct or empty the cell, or in a site file list it under "
-        "the column's missing or recode, or its row under skip_rows."
+        f"{quoted(text)} is not a number. Correct or empty the cell, or in a site file list it "
+        "under the column's missing or recode, or its row under skip_rows."
     )

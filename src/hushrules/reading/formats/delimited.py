@@ -1,6 +1,7 @@
 """CSV and its kin. Polars parses each block that is provably regular, and `csv` the rest."""
 
 import csv
+import re
 from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
+from hushrules.reading.cells import is_missing, parse_number
 from hushrules.reading.findings import Findings
 from hushrules.reading.formats.text_file import TextFile
 from hushrules.reading.sheet import Batch, Expectation, Row, RowNumbers, Sheet, row_numbers
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
 
 # A tie goes to the earlier: commas and spaces also occur inside cells.
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
+_QUOTED = re.compile(r'"[^"]*"')
 
 
 class DelimitedSheet(Sheet):
@@ -34,6 +37,9 @@ class DelimitedSheet(Sheet):
         self.guessed_encoding = file.guessed_encoding
         self.likely_rows = file.likely_rows
         self.head = [row for row in self._split(file.head, 1) if row.filled]
+
+    def starts_with_quote(self, row: Row) -> bool:
+        return self._file.head[row.number - 1].startswith('"')
 
     def batches(
         self, first_row: int, width: int, wanted: Mapping[int, Expectation]
@@ -115,7 +121,19 @@ class DelimitedSheet(Sheet):
         done = len(lines)
         for row in self._split(lines, first):
             if row.cells:
-                if any(map(str.strip, row.cells)):
+                content = "".join(row.cells)
+                start = row.number - first
+                spanned = lines[start : start + 1 + content.count("\n")]
+                if len(spanned) > 1 and self._are_rows(spanned, row.cells, width):
+                    self._findings.row_problem(
+                        "quotes",
+                        row.number,
+                        f'a quote (") here joins lines {row.number} to '
+                        f"{row.number + len(spanned) - 1} into one cell, but they look like rows "
+                        "of the table. Remove the quotes, or replace ditto marks with their value. "
+                        "If it is one cell, take out its line breaks.",
+                    )
+                elif content.strip():
                     rows.append(row)
             elif not is_last and _runs_on(lines, row.number - first, self.separator):
                 done = row.number - first
@@ -138,6 +156,22 @@ class DelimitedSheet(Sheet):
             lengths=np.array([len(row.cells) for row in rows], np.int64),
         )
         return batch, done
+
+    def _are_rows(self, lines: list[str], joined: list[str], width: int) -> bool:
+        """Whether `lines`, which quotes make the one row `joined`, have the table's shape."""
+        full = [line for line in lines if line.count(self.separator) >= width - 1]
+        if len(full) < 2 or width < 2:
+            return False
+        numbers = [at for at, cell in enumerate(joined[:width]) if parse_number(cell)]
+        fitting = 0
+        for line in full:
+            bare = _QUOTED.sub(lambda cell: cell[0].replace(self.separator, ""), line)
+            cells = bare.replace('"', "").split(self.separator if self.separator != " " else None)
+            fitting += len(cells) == width and all(
+                parse_number(cells[at]) or is_missing(cells[at]) for at in numbers
+            )
+        # Without numbers, a remark with a comma in each line is too like a narrow table.
+        return fitting >= 2 if numbers else fitting == len(lines) and fitting * width > 4
 
     def _split(self, lines: list[str], first: int) -> Iterator[Row]:
         """The rows in `lines`. One whose quotes cannot be followed has no cells."""

@@ -72,7 +72,7 @@ class PandasSheet(Sheet):
             column = self._frame.iloc[:, at]
             values = column.to_numpy()
             if values.dtype.kind in "fiub":
-                columns[at] = _as_cells(pl.Series(values))
+                columns[at] = _as_cells(pl.Series(values, nan_to_null=True))
                 continue
             cells = column.astype(object).where(column.notna(), None).tolist()
             columns[at] = _as_text(cells)

@@ -1,0 +1,1 @@
+"""Workbooks. fastexcel gives the values, and a pass for each format what it leaves out."""

@@ -94,6 +94,8 @@ def test_names_of_people(tmp_path, name):
         ("ward_id", [at % 12 for at in range(60)]),
         ("first name", [f"Ann{at % 12}" for at in range(60)]),
         ("student", [0, 1] * 30),
+        ("PID", ["no", "yes"] * 30),
+        ("user", [at % 20 / 4 for at in range(60)]),
         ("subject", ["art", "maths", "music"] * 20),
         ("name", [f"Kelly, Mr. {at % 58}" for at in range(60)]),
         ("patient_id", [None, "NA", " ", *map(str, range(17))] + [None, "NA"] * 20),

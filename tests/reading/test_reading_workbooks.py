@@ -22,6 +22,7 @@ from reading_samples import (
 )
 
 import hushrules
+from hushrules.drafting.draft import draft_study
 
 SHOWN = list(range(20, 80))
 KINDS = ["a"] * 20 + ["b"] * 40
@@ -196,6 +197,13 @@ def test_a_formula_that_was_never_calculated(tmp_path, value):
     else:
         rewritten(xlsx(path, with_cell("=20+4")), "</f><v>0</v>", f"</f>{value} ")
     assert_mentions(named(path), 'row 8, column "x"', "never calculated", "recalculate")
+
+
+def test_a_whole_column_that_was_never_calculated(tmp_path):
+    rows = [["x", "c", "y"], *([f"={x}", c, x % 7 / 2] for x, c in TABLE[1:])]
+    path = write_xlsx(tmp_path / "book", data=rows)
+    assert_mentions(refusal(path), "never calculated", "59 later rows")
+    assert_mentions(draft_study([path]).notices[0], 'Left out column "x"', "never calculated")
 
 
 def test_calculated_formulas_are_values(tmp_path):

@@ -7,10 +7,18 @@ from itertools import pairwise
 
 from hushrules.base.spelling import flag_meanings, name_key, name_words, value_key
 from hushrules.drafting.survey import Tally
-from hushrules.reading.cells import BLANK, UNDECODED, is_date, is_missing, parse_number
+from hushrules.reading.cells import (
+    BLANK,
+    UNDECODED,
+    is_date,
+    is_missing,
+    parse_number,
+    spreadsheet_error,
+)
 from hushrules.reading.columns.choices import are_choices
 from hushrules.reading.columns.units import parse_amount, unit_key
-from hushrules.reading.people import PERSON_KEY
+from hushrules.reading.findings import quoted
+from hushrules.reading.people import PERSON, PERSON_KEY
 from hushrules.study.settings import OTHER, Column
 
 _MAX_CODES = 10  # whole numbers with more values than this are quantities
@@ -20,19 +28,18 @@ _ROWS_PER_CODE = 5
 _IDENTIFIER = "it looks like an identifier"
 _DATES = "it holds dates or times"
 
-_PERSON = r"(patient|subject|person|participant|customer|client|member|employee|student|user)"
 _PERSONAL_NAME = re.compile(
-    rf"({_PERSON}|first|last|full|given|family|sur)? ?name"
+    rf"({PERSON}|first|last|full|given|family|sur)? ?name"
     r"|e ?mail( address)?|(tele)?phone( number)?|(street |home )?address"
 )
 _KEY_NAME = re.compile(
-    rf"(.* )?(id|uuid|guid|no|nr|number|zip|postcode)|id .*|{_PERSON}|row|unnamed 0"
+    rf"(.* )?(id|uuid|guid|no|nr|number|zip|postcode)|id .*|{PERSON}|row|unnamed 0"
 )
 _DATE_NAME = re.compile(r"(.* )?(?<!to )(date|datetime|timestamp|dob)|date .*")  # or serial days
 _CODE_NAME = re.compile(r"(.* )?(code|concept id)")
 _KIND_NAME = re.compile(r"(.* )?(id|no|nr|class|label|digit|type|kind|category|group|region)")
 _SCALE_NAME = re.compile(r"(.* )?(score|rating|scale)( .*)?")
-_PLACE_NAME = re.compile(r"(.* )?(zip|postcode)")
+_TELLING_NAME = re.compile(rf"(.* )?(zip|postcode)|{PERSON}")  # even if its values repeat
 _FORM_NAME = re.compile(r"(redcap )?repeat (instrument|instance)")
 _COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
 _PADDED_CODE = re.compile(r"0\d+")
@@ -45,6 +52,9 @@ def guess_column(name: str, tallies: Sequence[Tally], min_rows: int, is_kept: bo
     blanks = counts.pop(BLANK, 0)
     known = counts.total()
     words = name_words(name)
+    error = max(tally.error for tally in tallies)
+    if error and len(counts) < 2:  # otherwise reading reports it
+        return f"{quoted(error)} {spreadsheet_error(error)}".removesuffix(".")
     if not counts:
         return "it is blank throughout"
     if _FORM_NAME.fullmatch(words):
@@ -111,7 +121,7 @@ def _are_amounts(words: str, numbers: dict[str, float], is_kept: bool) -> bool:
 def _is_repeating_key(words: str, counts: Counter[str]) -> bool:
     """Such as a ward's or a diagnosis's id. An identifier's values do not repeat like that."""
     repeats = counts.total() >= _ROWS_PER_CODE * len(counts)
-    return repeats and bool(_KEY_NAME.fullmatch(words)) and not _PLACE_NAME.fullmatch(words)
+    return repeats and bool(_KEY_NAME.fullmatch(words)) and not _TELLING_NAME.fullmatch(words)
 
 
 def _reason_in_name(words: str, counts: Counter[str], is_whole: bool) -> str | None:

@@ -32,6 +32,7 @@ class Tally:
     # Where people have several rows: for each spelling, enough of those who have it.
     people: defaultdict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
     names_people: bool = False
+    error: str = ""  # a spreadsheet error in the column
     implies_point: bool = True  # as its sheet does
 
     def add(self, cells: pl.Series) -> None:
@@ -56,7 +57,9 @@ class Tally:
         known = replace(self, counts=Counter(), people=defaultdict(set), own=own)
         for cell, count in self.counts.items():
             value = " ".join(recode(cell).split()) or ("" if cell.strip() else BLANK)
-            if not is_missing(value) and not is_spreadsheet_error(value):
+            if is_spreadsheet_error(value):
+                known.error = value
+            elif not is_missing(value):
                 known.counts[value] += count
                 if self.people:
                     known.people[value] |= self.people[cell]

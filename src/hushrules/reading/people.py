@@ -17,18 +17,18 @@ from hushrules.reading.sheet import Batch, RowNumbers
 from hushrules.reading.sources import Source
 from hushrules.study.table import is_known
 
-_PERSON = (
+PERSON = (
     r"(patient|subject|person|participant|respondent|individual|donor|customer|client|member"
     r"|employee|student|user|applicant|borrower|beneficiary|resident|passenger|record)"
 )
 _KEY = r"(id|identifier|uuid|guid|key|no|nr|nbr|num|number|code|ref)"
 # Column names, in `name_words` form, from the surest sign of a person to the least sure.
 PERSON_KEY = re.compile(
-    rf"((unique|medical|anon|anonymous|hashed|study|master) )?{_PERSON}(s|en)? ?{_KEY}"
-    rf"|(id|no|nr) {_PERSON}|(pat|pt|u?subj|cust|emp|p) ?id|(account|nhs) ?(id|no|number)|mrn|ssn"
+    rf"((unique|medical|anon|anonymous|hashed|study|master) )?{PERSON}(en)? ?{_KEY}"
+    rf"|(id|no|nr) {PERSON}|(pat|pt|u?subj|cust|emp) ?id|(account|nhs) ?(id|no|number)|mrn|ssn"
 )
-_PERSON_OR_KIND = re.compile(rf"{_PERSON}|(study |case )?id")
-_FULL_NAME = re.compile(rf"({_PERSON} ?|full ?)?name|e ?mail( address)?")
+_PERSON_OR_KIND = re.compile(rf"{PERSON}|(study |case |p)?id")
+_FULL_NAME = re.compile(rf"({PERSON} ?|full ?)?name|e ?mail( address)?")
 # With these, the first column is the record's key, whatever its name.
 _REDCAP_COLUMNS = ("redcap_event_name", "redcap_repeat_instrument", "repeat instrument")
 
@@ -160,6 +160,8 @@ def _are_people(name: str, cells: pl.Series) -> bool:
     """Whether the values that repeat in the column `name` are people, and not kinds of them."""
     if PERSON_KEY.fullmatch(name_words(name)):
         return True
+    if cells.head(1000).str.contains(r"^\d+[.,]\d*[1-9]$").any():  # a measurement
+        return False
     counts = cells.unique_counts().to_numpy()
     if _FULL_NAME.fullmatch(name_words(name)):
         is_chance = counts.max() <= _MAX_NAMESAKES and 10 * len(counts) >= 9 * len(cells)

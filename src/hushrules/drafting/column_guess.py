@@ -97,24 +97,20 @@ def _numbers(counts: Counter[str]) -> dict[str, float]:
     numbers = {value: number.value for value in counts if (number := parse_number(value))}
     amounts = {value: amount for value in counts if (amount := parse_amount(value))}
     units = {unit_key(unit) for _, unit in amounts.values()}
+    are_words = not all(len(unit) == 1 and unit.isalpha() for unit in units)
     if len(counts) > _MAX_CODES:  # then mixed units are a mistake, and reading reports them
-        are_measured = len(units) == 1 or (len(units) <= 3 and not all(map(_is_letter, units)))
+        are_measured = len(units) <= 3 if are_words else len(units) == 1 and not numbers
     else:  # 4G and 1st are names
-        are_measured = len(units) == 1 and not _is_letter(*units) and len(counts) > 2
+        are_measured = len(units) == 1 and are_words and len(counts) > 2
     return numbers | {value: number.value for value, (number, _) in amounts.items() if are_measured}
-
-
-def _is_letter(unit: str) -> bool:
-    return len(unit) == 1 and unit.isalpha()
 
 
 def _are_amounts(words: str, numbers: dict[str, float], is_kept: bool) -> bool:
     """Whether a few whole numbers are quantities all the same, such as scores from 1 to 10."""
     if any(map(parse_amount, numbers)) or (_SCALE_NAME.fullmatch(words) and len(numbers) > 2):
         return True
-    is_scale = (
-        len(numbers) >= _FEWEST_GRADES and max(numbers.values()) - min(numbers.values()) <= 10
-    )
+    span = max(numbers.values()) - min(numbers.values())
+    is_scale = len(numbers) >= _FEWEST_GRADES and span <= _MAX_CODES
     return is_scale and not is_kept and not _KIND_NAME.fullmatch(words)  # a target may be a class
 
 

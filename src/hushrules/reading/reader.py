@@ -94,7 +94,9 @@ def read(
         tuple(findings.notices),
         row_numbers,
     )
-    commas = frozenset(name for name, column in columns.numbers.items() if "," in column.marks)
+    commas = frozenset(
+        name for name, column in columns.numbers.items() if "," in column.marks.proofs
+    )
     units = {name: unit for name, c in columns.numbers.items() for unit in c.units.examples}
     return Reading(table, site, layout, findings.label, commas, units)
 
@@ -222,7 +224,7 @@ class _Columns:
 
     def finish(self) -> tuple[dict[str, NDArray[Any]], NDArray[np.uint32]]:
         rows = self._rows.values
-        marks = {mark for column in self.numbers.values() for mark in column.marks}
+        marks = {mark for column in self.numbers.values() for mark in column.marks.proofs}
         numbers = {name: c.unconverted(marks) for name, c in self.numbers.items()}
         if self._source.site.check_totals:
             self._totals.finish(rows, numbers, self._layout.sheet.is_freehand)

@@ -1,4 +1,4 @@
-"""Reading a number column, and settling what a point or a comma means in it."""
+"""Reading a number column, batch by batch."""
 
 from collections.abc import Collection, Iterator
 
@@ -15,7 +15,7 @@ from hushrules.reading.cells import (
     parse_number,
     spreadsheet_error,
 )
-from hushrules.reading.columns.choices import MAX_SPELLINGS, are_choices
+from hushrules.reading.columns.decimals import DecimalMarks, Floats
 from hushrules.reading.columns.growing import GrowingArray
 from hushrules.reading.columns.sentinels import sentinel_problem, sentinels
 from hushrules.reading.columns.units import Units, parse_amount
@@ -23,25 +23,18 @@ from hushrules.reading.findings import Example, Findings, quoted
 from hushrules.reading.sheet import Expectation, RowNumbers, Sheet, is_blank
 from hushrules.reading.site_file import SiteColumn
 
-Floats = NDArray[np.float64]
-
-_MARK_NAMES = {".": "point", ",": "comma"}
 _CONVERTED_DIGITS = 12  # so that 51 × 0.1 is the 5.1 of another site, not 5.1000000000000005
 
 
 class NumberColumn:
-    """Takes a column batch by batch. A cell such as 1,234 waits until all of it has been seen."""
-
     def __init__(self, name: str, own: SiteColumn, sheet: Sheet, findings: Findings) -> None:
         self.expectation = Expectation()
-        self.marks: dict[str, Example] = {}  # decimal marks that some cell proves
+        self.marks = DecimalMarks(name, own.decimal, sheet, findings)
+        self.units = Units(name, findings)
         self._name = name
         self._own = own
         self._findings = findings
         self._values = GrowingArray(np.float64, sheet.likely_rows)
-        self._implies_point = sheet.implies_decimal_point
-        self._doubts: dict[str, Example] = {}
-        self._doubtful: dict[str, list[NDArray[np.intp]]] = {".": [], ",": []}
         self._unreadable: dict[str, tuple[int, int]] = {}  # text: its first row and its count
         replacements = dict.fromkeys(own.missing, "") | own.recode
         self._words = dict.fromkeys(MISSING_WORDS, np.nan) | {
@@ -51,8 +44,6 @@ class NumberColumn:
         }
         self._codes = {old: new for old, new in replacements.items() if not np.isnan(_value(old))}
         self._mark = ""
-        self.units = Units(name, findings)
-        self._with_commas: set[str] = set()  # until there are too many to be lists of choices
 
     def add(self, cells: pl.Series, rows: RowNumbers, stored: pl.Series | None) -> None:
         if stored is not None:
@@ -73,18 +64,7 @@ class NumberColumn:
     def unconverted(self, marks_in_table: Collection[str]) -> Floats:
         """The numbers as the table means them, before the site's codes and units apply."""
         values = self._values.values
-        mark = self._mark = self._decimal_mark(values, set(marks_in_table))
-        self._check_choices(values)
-        for separator, example in self._doubts.items():
-            if mark and separator != mark:
-                thousands = np.concatenate(self._doubtful[separator])
-                values[thousands] = np.round(values[thousands] * 1000)
-                if not self._own.decimal:
-                    self._findings.notice(
-                        f"in column {quoted(self._name)}, {quoted(example.text)} is read as "
-                        f"{values[thousands[0]]:.0f}, since other numbers have a decimal "
-                        f"{_MARK_NAMES[mark]}."
-                    )
+        self._mark = self.marks.settle(values, marks_in_table)
         return values
 
     def finish(self, values: Floats, rows: RowNumbers) -> Floats:
@@ -95,10 +75,8 @@ class NumberColumn:
             values[matches] = new
             self.units.explain(np.flatnonzero(matches))
         self.units.check(values, rows)
-        least, most = (
-            np.fmin.reduce(values, initial=np.inf),
-            np.fmax.reduce(values, initial=-np.inf),
-        )
+        least = np.fmin.reduce(values, initial=np.inf)
+        most = np.fmax.reduce(values, initial=-np.inf)
         self._check_sentinels(values, rows, least, most)
         if self._own.scale != 1 or self._own.offset:
             converted = pl.Series(values) * self._own.scale + self._own.offset
@@ -128,21 +106,6 @@ class NumberColumn:
             problem = sentinel_problem(codes)
             self._findings.cell_problem(self._name, int(rows[found[0]]), problem, len(found))
 
-    def _check_choices(self, values: Floats) -> None:
-        """Where a decimal comma is foreign to the format, 1,3 may be choices 1 and 3."""
-        if not self._implies_point or self._own.decimal or self.marks.keys() != {","}:
-            return
-        listed = [_value(text) for text in self._with_commas]
-        others = np.setdiff1d(values[~np.isnan(values)], listed)[: MAX_SPELLINGS + 1]
-        if are_choices([*self._with_commas, *(f"{value:g}" for value in others)]):
-            row, text = self.marks[","]
-            self._findings.cell_problem(
-                self._name,
-                row,
-                f"{quoted(text)} may list several choices, or have a decimal comma. Make the "
-                'column a category in the study, or set decimal = "," in a site file.',
-            )
-
     def _indices(self, in_batch: pl.Series) -> NDArray[np.intp]:
         return in_batch.to_numpy() + np.intp(self._values.size)
 
@@ -168,18 +131,8 @@ class NumberColumn:
         odd = (frame["value"].is_null() & (frame["text"] != "")).arg_true()
         if len(odd):
             frame = self._with_odd_cells(frame, odd, rows)
-        for mark in _MARK_NAMES:
-            marked = frame["mark"] == mark
-            doubtful = (marked & frame["is_doubtful"]).arg_true()
-            proofs = (marked & ~frame["is_doubtful"]).arg_true()
-            for examples, found in ((self._doubts, doubtful), (self.marks, proofs)):
-                if len(found):
-                    examples.setdefault(mark, Example(int(rows[found[0]]), frame["text"][found[0]]))
-            if len(doubtful) and (self._own.decimal or next(iter(self.marks), "")) != mark:
-                self._doubtful[mark].append(self._indices(doubtful))
-            if mark == "," and len(self._with_commas) <= MAX_SPELLINGS:
-                self._with_commas.update(frame["text"].gather(proofs).unique()[: MAX_SPELLINGS + 1])
-        self._update_expectation()
+        self.marks.add(frame, rows, self._values.size)
+        self.expectation.dtype = pl.String if self.units.examples else self.marks.safe_dtype
         return frame["value"]
 
     def _with_odd_cells(
@@ -194,9 +147,8 @@ class NumberColumn:
             orient="row",
         )
         filled = texts.join(meanings, on="text", maintain_order="left")
-        self.units.explain(
-            self._indices(odd.filter(~filled["is_bare"] & filled["value"].is_not_nan()))
-        )
+        is_explained = ~filled["is_bare"] & filled["value"].is_not_nan()
+        self.units.explain(self._indices(odd.filter(is_explained)))
         return frame.with_columns(
             frame[name].scatter(odd, filled[name]) for name in ("value", "mark", "is_doubtful")
         )
@@ -204,6 +156,7 @@ class NumberColumn:
     def _meanings(
         self, spellings: pl.DataFrame, rows: RowNumbers
     ) -> Iterator[tuple[str, float, str, bool, bool]]:
+        """Each spelling's text, value, mark, is_doubtful and is_bare."""
         for text, index, count in spellings.iter_rows():
             if number := parse_number(text):
                 yield text, *number, True
@@ -219,48 +172,6 @@ class NumberColumn:
             elif value is not None and np.isnan(value) and np.isnan(self._words[""]):
                 self.expectation.missing_word = text
             yield text, np.nan if value is None else value, "", False, False
-
-    def _update_expectation(self) -> None:
-        """Text is skipped only where a cell such as 1.234 could not pass unnoticed."""
-        proven = {self._own.decimal, *self.marks} - {""}
-        if self.units.examples:
-            self.expectation.dtype = pl.String
-        elif proven == {"."}:
-            self.expectation.dtype = pl.Float64
-        else:
-            self.expectation.dtype = pl.String if self.marks or self._doubts else pl.Int64
-
-    def _decimal_mark(self, values: Floats, marks_in_table: set[str]) -> str:
-        """Empty if there is no telling, which is then a problem, or nothing depends on it."""
-        mark = self._own.decimal or min(self.marks, key=self.marks.__getitem__, default="")
-        if clash := next((example for m, example in self.marks.items() if m != mark), None):
-            why = "the site file says" if self._own.decimal else f"row {self.marks[mark].row} shows"
-            self._findings.cell_problem(
-                self._name,
-                clash.row,
-                f"{quoted(clash.text)} does not fit the decimal {_MARK_NAMES[mark]} that {why}. "
-                "Write all of the column's numbers the same way.",
-            )
-            return ""
-        if mark or not self._doubts:
-            return mark
-        if self._doubts.keys() == {"."} and (
-            marks_in_table == {"."} or (self._implies_point and not marks_in_table)
-        ):
-            return "."
-        doubtful = sum(len(part) for parts in self._doubtful.values() for part in parts)
-        if len(marks_in_table) == 1 and doubtful < np.count_nonzero(~np.isnan(values)):
-            return marks_in_table.pop()
-        separator, (row, text) = min(self._doubts.items(), key=lambda item: item[1])
-        other = "," if separator == "." else "."
-        self._findings.cell_problem(
-            self._name,
-            row,
-            f"{quoted(text)} is ambiguous: it could have a thousands separator or a decimal "
-            f'{_MARK_NAMES[separator]}. In a site file, set decimal = "{other}" to read it as '
-            f'{text.replace(separator, "")}, or decimal = "{separator}" to read it as a fraction.',
-        )
-        return ""
 
 
 def _value(code: str) -> float:

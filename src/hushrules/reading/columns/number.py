@@ -1,7 +1,6 @@
-"""Reading a number column, and settling what a point or a comma means in it."""
+"""Reading a number column, batch by batch."""
 
 from collections.abc import Collection, Iterator
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -14,36 +13,28 @@ from hushrules.reading.cells import (
     MISSING_WORDS,
     is_spreadsheet_error,
     parse_number,
+    spreadsheet_error,
 )
+from hushrules.reading.columns.decimals import DecimalMarks, Floats
 from hushrules.reading.columns.growing import GrowingArray
-from hushrules.reading.findings import Findings, quoted
+from hushrules.reading.columns.sentinels import sentinel_problem, sentinels
+from hushrules.reading.columns.units import Units, parse_amount
+from hushrules.reading.findings import Example, Findings, quoted
 from hushrules.reading.sheet import Expectation, RowNumbers, Sheet, is_blank
 from hushrules.reading.site_file import SiteColumn
 
-Floats = NDArray[np.float64]
-
-_MARK_NAMES = {".": "point", ",": "comma"}
 _CONVERTED_DIGITS = 12  # so that 51 × 0.1 is the 5.1 of another site, not 5.1000000000000005
 
 
-class Example(NamedTuple):
-    row: int
-    text: str
-
-
 class NumberColumn:
-    """Takes a column batch by batch. A cell such as 1,234 waits until all of it has been seen."""
-
     def __init__(self, name: str, own: SiteColumn, sheet: Sheet, findings: Findings) -> None:
         self.expectation = Expectation()
-        self.marks: dict[str, Example] = {}  # decimal marks that some cell proves
+        self.marks = DecimalMarks(name, own.decimal, sheet, findings)
+        self.units = Units(name, findings)
         self._name = name
         self._own = own
         self._findings = findings
         self._values = GrowingArray(np.float64, sheet.likely_rows)
-        self._implies_point = sheet.implies_decimal_point
-        self._doubts: dict[str, Example] = {}
-        self._doubtful: dict[str, list[NDArray[np.intp]]] = {".": [], ",": []}
         self._unreadable: dict[str, tuple[int, int]] = {}  # text: its first row and its count
         replacements = dict.fromkeys(own.missing, "") | own.recode
         self._words = dict.fromkeys(MISSING_WORDS, np.nan) | {
@@ -56,10 +47,16 @@ class NumberColumn:
 
     def add(self, cells: pl.Series, rows: RowNumbers, stored: pl.Series | None) -> None:
         if stored is not None:
+            percentages = (stored.is_not_null() & cells.str.ends_with("%")).arg_true()
+            if len(percentages):
+                self.units.add("%", Example(int(rows[percentages[0]]), cells[percentages[0]]))
+                self.units.explain(self._indices(percentages))
             cells = pl.select(pl.when(stored.is_null()).then(cells)).to_series()
         values = self._parse(cells, rows) if cells.dtype == pl.String else cells.cast(pl.Float64)
         if not np.isnan(self._words[""]):
-            values = values.clone().scatter(np.flatnonzero(is_blank(cells)), self._words[""])
+            blanks = pl.Series(is_blank(cells)).arg_true()
+            values = values.clone().scatter(blanks, self._words[""])
+            self.units.explain(self._indices(blanks))
         if stored is not None:
             values = stored.fill_null(values)
         self._values.extend(values.to_numpy())
@@ -67,17 +64,7 @@ class NumberColumn:
     def unconverted(self, marks_in_table: Collection[str]) -> Floats:
         """The numbers as the table means them, before the site's codes and units apply."""
         values = self._values.values
-        mark = self._mark = self._decimal_mark(values, set(marks_in_table))
-        for separator, example in self._doubts.items():
-            if mark and separator != mark:
-                thousands = np.concatenate(self._doubtful[separator])
-                values[thousands] = np.round(values[thousands] * 1000)
-                if not self._own.decimal:
-                    self._findings.notice(
-                        f"in column {quoted(self._name)}, {quoted(example.text)} is read as "
-                        f"{values[thousands[0]]:.0f}, since other numbers have a decimal "
-                        f"{_MARK_NAMES[mark]}."
-                    )
+        self._mark = self.marks.settle(values, marks_in_table)
         return values
 
     def finish(self, values: Floats, rows: RowNumbers) -> Floats:
@@ -86,13 +73,22 @@ class NumberColumn:
         recodes = [(self._holds(values, old), _value(new)) for old, new in self._codes.items()]
         for matches, new in recodes:
             values[matches] = new
+            self.units.explain(np.flatnonzero(matches))
+        self.units.check(values, rows)
+        least = np.fmin.reduce(values, initial=np.inf)
+        most = np.fmax.reduce(values, initial=-np.inf)
+        self._check_sentinels(values, rows, least, most)
         if self._own.scale != 1 or self._own.offset:
             converted = pl.Series(values) * self._own.scale + self._own.offset
             values = converted.round_sig_figs(_CONVERTED_DIGITS).to_numpy(writable=True)
         values += 0.0  # -0 is 0
-        extremes = np.fmax.reduce(values, initial=0), -np.fmin.reduce(values, initial=0)
-        if max(extremes) > limits.MAX_MAGNITUDE:
-            beyond = np.flatnonzero(np.abs(values) > limits.MAX_MAGNITUDE)
+        if max(-least, most) * abs(self._own.scale) + abs(self._own.offset) > limits.MAX_MAGNITUDE:
+            self._check_magnitudes(values, rows)
+        return values
+
+    def _check_magnitudes(self, values: Floats, rows: RowNumbers) -> None:
+        beyond = np.flatnonzero(np.abs(values) > limits.MAX_MAGNITUDE)
+        if len(beyond):
             self._findings.cell_problem(
                 self._name,
                 int(rows[beyond[0]]),
@@ -101,7 +97,17 @@ class NumberColumn:
                 "the column's missing in a site file.",
                 len(beyond),
             )
-        return values
+
+    def _check_sentinels(self, values: Floats, rows: RowNumbers, least: float, most: float) -> None:
+        meant = {_value(new) for new in self._own.recode.values()}
+        codes = [code for code in sentinels(values, least, most) if code not in meant]
+        if codes:
+            found = np.flatnonzero(np.isin(values, codes))
+            problem = sentinel_problem(codes)
+            self._findings.cell_problem(self._name, int(rows[found[0]]), problem, len(found))
+
+    def _indices(self, in_batch: pl.Series) -> NDArray[np.intp]:
+        return in_batch.to_numpy() + np.intp(self._values.size)
 
     def _holds(self, values: Floats, code: str) -> NDArray[np.bool_]:
         """A code such as 9,999 is read as the column's cells are."""
@@ -125,16 +131,8 @@ class NumberColumn:
         odd = (frame["value"].is_null() & (frame["text"] != "")).arg_true()
         if len(odd):
             frame = self._with_odd_cells(frame, odd, rows)
-        for mark in _MARK_NAMES:
-            marked = frame["mark"] == mark
-            doubtful = (marked & frame["is_doubtful"]).arg_true()
-            proofs = (marked & ~frame["is_doubtful"]).arg_true()
-            for examples, found in ((self._doubts, doubtful), (self.marks, proofs)):
-                if len(found):
-                    examples.setdefault(mark, Example(int(rows[found[0]]), frame["text"][found[0]]))
-            if len(doubtful) and (self._own.decimal or next(iter(self.marks), "")) != mark:
-                self._doubtful[mark].append(doubtful.to_numpy() + np.intp(self._values.size))
-        self._update_expectation()
+        self.marks.add(frame, rows, self._values.size)
+        self.expectation.dtype = pl.String if self.units.examples else self.marks.safe_dtype
         return frame["value"]
 
     def _with_odd_cells(
@@ -144,67 +142,36 @@ class NumberColumn:
         texts = pl.DataFrame({"text": frame["text"].gather(odd), "index": odd})
         spellings = texts.group_by("text", maintain_order=True).agg(pl.first("index"), pl.len())
         meanings = pl.DataFrame(
-            list(self._meanings(spellings, rows)), schema=frame.schema, orient="row"
+            list(self._meanings(spellings, rows)),
+            schema={**frame.schema, "is_bare": pl.Boolean},
+            orient="row",
         )
         filled = texts.join(meanings, on="text", maintain_order="left")
+        is_explained = ~filled["is_bare"] & filled["value"].is_not_nan()
+        self.units.explain(self._indices(odd.filter(is_explained)))
         return frame.with_columns(
             frame[name].scatter(odd, filled[name]) for name in ("value", "mark", "is_doubtful")
         )
 
     def _meanings(
         self, spellings: pl.DataFrame, rows: RowNumbers
-    ) -> Iterator[tuple[str, float, str, bool]]:
+    ) -> Iterator[tuple[str, float, str, bool, bool]]:
+        """Each spelling's text, value, mark, is_doubtful and is_bare."""
         for text, index, count in spellings.iter_rows():
             if number := parse_number(text):
-                yield text, *number
+                yield text, *number, True
                 continue
             value = self._words.get(value_key(text))
+            if value is None and (amount := parse_amount(text)):
+                self.units.add(amount[1], Example(int(rows[index]), text))
+                yield text, *amount[0], False
+                continue
             if value is None and (text in self._unreadable or len(self._unreadable) < 1000):
                 row, earlier = self._unreadable.get(text, (int(rows[index]), 0))
                 self._unreadable[text] = row, earlier + count
             elif value is not None and np.isnan(value) and np.isnan(self._words[""]):
                 self.expectation.missing_word = text
-            yield text, np.nan if value is None else value, "", False
-
-    def _update_expectation(self) -> None:
-        """Text is skipped only where a cell such as 1.234 could not pass unnoticed."""
-        proven = {self._own.decimal, *self.marks} - {""}
-        if proven == {"."}:
-            self.expectation.dtype = pl.Float64
-        else:
-            self.expectation.dtype = pl.String if self.marks or self._doubts else pl.Int64
-
-    def _decimal_mark(self, values: Floats, marks_in_table: set[str]) -> str:
-        """Empty if there is no telling, which is then a problem, or nothing depends on it."""
-        mark = self._own.decimal or min(self.marks, key=self.marks.__getitem__, default="")
-        if clash := next((example for m, example in self.marks.items() if m != mark), None):
-            why = "the site file says" if self._own.decimal else f"row {self.marks[mark].row} shows"
-            self._findings.cell_problem(
-                self._name,
-                clash.row,
-                f"{quoted(clash.text)} does not fit the decimal {_MARK_NAMES[mark]} that {why}. "
-                "Write all of the column's numbers the same way.",
-            )
-            return ""
-        if mark or not self._doubts:
-            return mark
-        if self._doubts.keys() == {"."} and (
-            marks_in_table == {"."} or (self._implies_point and not marks_in_table)
-        ):
-            return "."
-        doubtful = sum(len(part) for parts in self._doubtful.values() for part in parts)
-        if len(marks_in_table) == 1 and doubtful < np.count_nonzero(~np.isnan(values)):
-            return marks_in_table.pop()
-        separator, (row, text) = min(self._doubts.items(), key=lambda item: item[1])
-        other = "," if separator == "." else "."
-        self._findings.cell_problem(
-            self._name,
-            row,
-            f"{quoted(text)} is ambiguous: it could have a thousands separator or a decimal "
-            f'{_MARK_NAMES[separator]}. In a site file, set decimal = "{other}" to read it as '
-            f'{text.replace(separator, "")}, or decimal = "{separator}" to read it as a fraction.',
-        )
-        return ""
+            yield text, np.nan if value is None else value, "", False, False
 
 
 def _value(code: str) -> float:
@@ -215,8 +182,9 @@ def _value(code: str) -> float:
 
 
 def _not_a_number(text: str) -> str:
-    what = "a spreadsheet error" if is_spreadsheet_error(text) else "not a number"
+    if is_spreadsheet_error(text):
+        return f"{quoted(text)} {spreadsheet_error(text)}"
     return (
-        f"{quoted(text)} is {what}. Correct or empty the cell, or in a site file list it under "
-        "the column's missing or recode, or its row under skip_rows."
+        f"{quoted(text)} is not a number. Correct or empty the cell, or in a site file list it "
+        "under the column's missing or recode, or its row under skip_rows."
     )

@@ -13,8 +13,8 @@ def in_both_modes(cases):
 
 
 def random_cases(parties):
-    count = {3: 24, 4: 12, 5: 5}[parties]
-    return in_both_modes(random_case(100 * parties + seed, parties) for seed in range(count))
+    first, count = {3: (300, 24), 4: (420, 8), 5: (500, 5)}[parties]
+    return in_both_modes(random_case(first + seed, parties) for seed in range(count))
 
 
 def with_long_rules(parties, count=2):

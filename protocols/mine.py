@@ -35,7 +35,11 @@ class MiningJob(Job["Result"]):
         if problem := too_large(study):
             raise InputError(problem)
         cost = study_workload(study, study.targets, study.mining.max_conditions)
-        if study.privacy.reveal == "rules" and cost.sums > _LONG_RUN_SUMS:
+        if (
+            study.mining.search == "thesis"
+            and study.privacy.reveal == "rules"
+            and cost.sums > _LONG_RUN_SUMS
+        ):
             notify(f"The search takes {cost}.")
 
     def value_type(self) -> "type[Result]":

@@ -74,6 +74,7 @@ def random_case(seed, parties=3, infer=False):
         "columns": columns,
         "targets": ["c0", *rng.sample(sorted(columns), rng.randint(0, 2))],
         "mining": {
+            "search": "thesis",
             "min_proportion": rng.choice([0, 0.3, 0.5, 0.5, 0.6, 0.75, 1]),
             "min_coverage": rng.choice([0, 0.07, 0.1, 0.25, 0.5]),
             "min_lift": rng.choice([0, 1, 1, 1, 1.25, 2]),
@@ -135,7 +136,7 @@ def small_case(columns, parts, targets=("y",), min_rows=0, **mining):
         {
             "columns": columns,
             "targets": targets,
-            "mining": mining,
+            "mining": {"search": "thesis"} | mining,
             "privacy": {"min_rows": min_rows},
         }
     )

@@ -115,7 +115,7 @@ def test_three_million_rows_do_not_overflow(reveal):
     flag = {"type": "category", "values": [0, 1]}
     study = {
         "targets": ["y"],
-        "mining": {"min_proportion": 0.9999},
+        "mining": {"search": "thesis", "min_proportion": 0.9999},
         "privacy": {"min_rows": 0, "digits": 6, "reveal": reveal},
         "columns": {"t": {"type": "number", "knots": [0, 3, 6]}, "x": flag, "y": flag},
     }

@@ -25,7 +25,7 @@ def write_study(folder, printed, reveal="rules"):
     is_wine = printed["data"] == ["wine.csv"]
     numbers = [f"A_{i:02}" for i in range(1, 14)] if is_wine else IRIS_COLUMNS[:4]
     classes = ["C1", "C2", "C3"] if is_wine else ["setosa", "versicolor", "virginica"]
-    lines = [f"targets = {printed['targets']}", "[mining]"]
+    lines = [f"targets = {printed['targets']}", "[mining]", 'search = "thesis"']
     lines += [f"{key} = {json.dumps(value)}" for key, value in printed["mining"].items()]
     lines += ["[privacy]", "min_rows = 0", "digits = 6", f'reveal = "{reveal}"']
     lines += [f'[columns.{name}]\ntype = "number"' for name in numbers]

@@ -37,7 +37,7 @@ async def pass_gate(study: Study, joint: Joint, rows_elsewhere: int, review: Rev
             f"{sites}. Add a site, or agree on min_sites = {len(joint.holders)} under [privacy]. "
             "With two, each can subtract its own rows from the result and see the other's part."
         )
-    needed = list(study.columns) if study.mining.absent_columns == "infer" else study.targets
+    needed = list(study.columns) if study.mining.absent_columns == "infer" else study.target_columns
 
     def usable(site: Site) -> list[int]:
         return [site.rows_knowing(needed)]

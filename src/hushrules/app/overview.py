@@ -26,7 +26,7 @@ def study_overview(study: Study, job: str) -> str:
         disclosure = mining_disclosure(study)
         if problem := too_large(study):
             lines += problem.split("\n")
-        elif study.privacy.reveal == "rules":
+        elif study.mining.search == "thesis" and study.privacy.reveal == "rules":
             cost = study_workload(study, study.targets, study.mining.max_conditions)
             lines.append(f"The search takes {cost}.")
         if not study_problem(study):

@@ -6,6 +6,7 @@ MAX_PARTIES = 9
 MAX_ROWS = 100_000_000  # per table; nine tables' sums on the 2^32 grid still fit in an int64
 MAX_COLUMNS = 1_000  # in a study
 MAX_TERMS = 4_000
+MAX_STRATA = 5_000  # at one site, from the columns in `adjust`
 MAX_MAGNITUDE = 1e100  # of any number; bounds the bit length of the exact sum behind a mean
 
 MAX_FILE_BYTES = 20_000_000_000

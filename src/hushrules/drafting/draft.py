@@ -24,9 +24,11 @@ name = "study"
 {targets}
 
 [mining]
-min_proportion = {mining.min_proportion}  # θp: the share of a rule's IF rows that have its THEN
-min_coverage = {mining.min_coverage}  # θc: the share of its THEN rows that have its IF
-min_lift = {mining.min_lift}  # for a rare outcome, raise this and lower the two above
+search = "{mining.search}"  # each condition is tested within the sites; or "thesis"
+significance = {mining.significance}  # the chance of any false rule stays under this
+min_odds_ratio = {mining.min_odds_ratio}  # the least effect of each condition
+min_coverage = {mining.min_coverage}  # the least share of an outcome's rows that a rule must cover
+adjust = []  # columns to hold fixed besides the site, such as age or sex
 max_conditions = {mining.max_conditions}
 partition = "{mining.partition}"  # or "range" or "mean": where knots come from if not given
 
@@ -34,7 +36,6 @@ partition = "{mining.partition}"  # or "range" or "mean": where knots come from 
 min_rows = {privacy.min_rows}  # no rule rests on fewer rows, and counts are rounded to this
 min_sites = {privacy.min_sites}  # for two tables write 2: each then sees the other's part
 digits = {privacy.digits}
-reveal = "{privacy.reveal}"  # or "decisions", which is cheaper and opens more
 
 # A number column may fix its own terms, with knots = [...] and labels = [...].
 """
@@ -137,7 +138,7 @@ def _text(columns: Mapping[str, Column], targets: Sequence[str], min_rows: int) 
     chosen = f"targets = {_array(targets or list(columns)[-1:])}"
     parts = [
         _PREAMBLE.format(
-            targets=chosen if targets else f"# {chosen}  # without this, every column is a target",
+            targets=chosen if targets else f"# {chosen}  # or one value, as "column=value"; without this, all",
             mining=Mining(),
             privacy=Privacy(min_rows=min_rows),
         )

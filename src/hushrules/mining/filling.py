@@ -79,4 +79,6 @@ def fill(site: Site, fillings: Sequence[Filling], vocabulary: Vocabulary) -> Tab
         if filling.mean is not None:
             values = np.where(np.isnan(values), filling.mean, values)
         columns[filling.column] = values
-    return replace(table, columns=columns)
+    return (
+        replace(table, columns=columns) if any(f.party == site.index for f in fillings) else table
+    )

@@ -12,12 +12,15 @@ from hushrules.mining.filling import Task, choose_fillings, fill, plan_tasks
 from hushrules.mining.knots import find_means, find_terms, well_known
 from hushrules.mining.leads import Found, Goal
 from hushrules.mining.publishing import Published, publish, spread_out
+from hushrules.mining.tested.appraisal import appraise
+from hushrules.mining.tested.scope import Scope
+from hushrules.mining.tested.search import search_tested
 from hushrules.mining.thesis.checks import Checks
 from hushrules.mining.thesis.criteria import Criteria
 from hushrules.mining.thesis.search import search_adaptively
 from hushrules.privacy.rounding import Ladder, Step
 from hushrules.privacy.spread import Spread
-from hushrules.rules.result import Filling, GroupRules, Result, Settings
+from hushrules.rules.result import Filling, GroupRules, Result, Settings, Waypoint
 from hushrules.rules.rule import Rule
 from hushrules.statistics.clear import finish
 from hushrules.statistics.counts import open_counts, open_row_count
@@ -45,7 +48,7 @@ class Miner:
     study: Study
     joint: Joint
     rows: Step
-    search: Search = search_adaptively
+    search: Search = search_adaptively  # the form that the thesis's search takes
 
     async def mine(self, columns: Mapping[str, ColumnTerms], left_out: Sequence[str]) -> Result:
         study, vocabulary = self.study, Vocabulary(columns)
@@ -55,13 +58,11 @@ class Miner:
             fillings, group_rules = await self._infer(vocabulary)
             self.joint = await self.joint.with_tables(lambda s: fill(s, fillings, vocabulary))
 
-        targets = vocabulary.terms_of(study.targets)
+        if study.mining.search == "tested":
+            vocabulary = Vocabulary(columns, hedged=True)
+        targets = vocabulary.outcomes(study)
         kept = await spread_out(self.joint, targets, vocabulary, study.privacy)
-        goals = [Goal(t, vocabulary.beside(t, range(len(vocabulary)))) for t in kept]
-        found = await self._search(
-            goals, vocabulary, study.mining, len(self.joint.holders), "rules"
-        )
-        published = await self._publish(found, dict(enumerate(goals)), vocabulary, "rules")
+        published, steps = await self._find_rules(vocabulary, kept, left_out)
         filled = {filling.column for filling in fillings}
         return Result(
             study=study.name,
@@ -69,6 +70,7 @@ class Miner:
             rows=int(self.rows.low),
             columns=vocabulary.columns,
             rules=tuple(published.rules),
+            steps=tuple(steps),
             outcomes=tuple(published.outcomes.values()),
             left_out_columns=tuple(name for name in left_out if name not in filled),
             left_out_outcomes=tuple(vocabulary.terms[t] for t in sorted({*targets} - {*kept})),
@@ -80,6 +82,18 @@ class Miner:
             ),
             fingerprint=study.fingerprint(),
         )
+
+    async def _find_rules(
+        self, vocabulary: Vocabulary, targets: Sequence[int], left_out: Sequence[str]
+    ) -> tuple[Published, list[Waypoint]]:
+        study, joint, sites = self.study, self.joint, len(self.joint.holders)
+        if study.mining.search == "tested":
+            scope = Scope(study, vocabulary, targets, left_out, int(self.rows.high), sites)
+            finds = await search_tested(joint, scope)
+            return await appraise(joint, scope, finds, study.privacy, self.rows)
+        goals = [Goal(t, vocabulary.beside(t, range(len(vocabulary)))) for t in targets]
+        found = await self._search(goals, vocabulary, study.mining, sites, "rules")
+        return await self._publish(found, dict(enumerate(goals)), vocabulary, "rules"), []
 
     async def _infer(self, vocabulary: Vocabulary) -> tuple[list[Filling], list[GroupRules]]:
         study, joint, names = self.study, self.joint, list(self.study.columns)

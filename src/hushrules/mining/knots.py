@@ -4,16 +4,18 @@ from collections.abc import Sequence
 from itertools import compress
 
 import numpy as np
+from msgspec.structs import replace
 
 from hushrules.base.arrays import bits_for
 from hushrules.base.calculator import Margin
+from hushrules.base.errors import Refusal
 from hushrules.privacy.rounding import Step
 from hushrules.privacy.spread import Spread
 from hushrules.statistics.counts import open_all_hold, spread_margin
 from hushrules.statistics.joint import Joint
 from hushrules.statistics.moments import open_means, open_scales
 from hushrules.statistics.percentiles import open_round_percentiles, values_needed
-from hushrules.study.settings import Privacy, Study
+from hushrules.study.settings import ROWS_FOR_TAILS, Privacy, Study
 from hushrules.study.terms import ColumnTerms, column_terms
 
 _PERCENTILES = {"quantile": (10, 50, 90), "range": (0, 100), "mean": (0, 100)}
@@ -29,13 +31,30 @@ async def find_terms(
     """
     joint.calculator.meter.phase("knots")
     partition, privacy, wanting = study.mining.partition, study.privacy, study.columns_without_knots
-    asked, kind = (list(study.columns), "spread") if privacy.min_rows else (wanting, "knots")
-    known = await well_known(joint, kind, asked, wanting, rows, privacy)
+    banded = [name for name in study.mining.adjust if study.columns[name].is_number]
+    described = [name for name in study.columns if name in wanting or name in banded]
+    asked, kind = (list(study.columns), "spread") if privacy.min_rows else (described, "knots")
+    known = await well_known(joint, kind, asked, described, rows, privacy)
+    for name in (name for name in banded if name not in known):
+        raise Refusal(
+            f"{name} is known in too few rows, or at too few sites, to be cut into deciles. "
+            "Remove it from mining.adjust."
+        )
     names = [name for name in wanting if name in known]
-    found = await open_round_percentiles(
-        joint, "knots", names, _PERCENTILES[partition], int(rows.high), privacy.min_rows
-    )
-    knots = dict(zip(names, map(tuple, found.tolist()), strict=True))
+
+    async def percentiles(of: list[str], percents: Sequence[int]) -> dict[str, tuple[float, ...]]:
+        found = await open_round_percentiles(
+            joint, "knots", of, percents, int(rows.high), privacy.min_rows
+        )
+        return dict(zip(of, map(tuple, found.tolist()), strict=True))
+
+    tails = {}
+    if study.mining.has_tails and rows.low >= ROWS_FOR_TAILS:
+        five = await percentiles(names, (1, *_PERCENTILES[partition], 99))
+        knots = {name: values[1:-1] for name, values in five.items()}
+        tails = {name: (values[0], values[-1]) for name, values in five.items()}
+    else:
+        knots = await percentiles(names, _PERCENTILES[partition])
     if partition == "range":
         knots = {name: (low, (low + high) / 2, high) for name, (low, high) in knots.items()}
     elif partition == "mean":
@@ -43,7 +62,12 @@ async def find_terms(
             low, high = knots[name]
             mean = min(max(mean, low), high)  # rounding may have carried it outside
             knots[name] = low + (mean - low) / 3, mean, high - (high - mean) / 3
-    return column_terms(study, knots), [name for name in asked if name not in known]
+    deciles = await percentiles(banded, range(10, 100, 10))
+    columns = {
+        name: replace(terms, tails=tails.get(name, ()), deciles=deciles.get(name, ()))
+        for name, terms in column_terms(study, knots).items()
+    }
+    return columns, [name for name in asked if name not in known]
 
 
 async def well_known(

@@ -34,6 +34,17 @@ class Lead(NamedTuple):
         return [Lead(self.goal, self.path[:length]) for length in range(1, len(self.path) + 1)]
 
 
+class Choice(NamedTuple):
+    """A path, and the terms that may extend it."""
+
+    goal: int
+    path: TermPath
+    candidates: tuple[int, ...]
+
+    def leads(self) -> list[Lead]:
+        return [Lead(self.goal, (*self.path, term)) for term in self.candidates]
+
+
 class Sums(NamedTuple):
     """Secret a and b of some paths. For empty paths: the rows that know the target, and b0."""
 
@@ -64,6 +75,10 @@ class SumRequest:
         self._vocabulary = vocabulary
         self._rows: dict[Weighing, int] = {}
         self.whole = len(vocabulary)  # the place in a row of sums where m = 1
+
+    @property
+    def weighings(self) -> list[Weighing]:
+        return list(self._rows)
 
     def rows(self, goal: int, path: TermPath) -> tuple[int, int]:
         """The rows of sums that hold a and b for every extension of `path`."""
@@ -99,7 +114,7 @@ class SumRequest:
         to_cap, capped_at = _distinct([b[: None if is_capped else 0] for _, b in cells])
 
         def local(site: Site) -> Indices:
-            own = np.append(site.summer(self._vocabulary)(list(self._rows)), 0)
+            own = np.append(site.summer(self._vocabulary)(self.weighings), 0)
             return np.concatenate([own[wanted], np.minimum(own[to_cap], spread.cap * ONE_ROW)])
 
         shared = await joint.sum(local, bits)

@@ -1,7 +1,7 @@
 """How finely counts and rates are published: no finer than `min_rows` rows could move them."""
 
 from fractions import Fraction
-from math import floor
+from math import ceil, floor
 from typing import NamedTuple
 
 from hushrules.study.settings import Privacy
@@ -66,3 +66,8 @@ def decimals_for(rate: Fraction, digits: int) -> int:
 def rounded_down(rate: Fraction, digits: int) -> float:
     scale = 10 ** decimals_for(rate, digits)
     return floor(rate * scale) / scale
+
+
+def rounded_up(rate: Fraction, digits: int) -> float:
+    scale = 10 ** decimals_for(rate, digits)
+    return ceil(rate * scale) / scale

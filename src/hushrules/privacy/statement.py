@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from hushrules.base.limits import MAX_PARTIES, MIN_PARTIES, threshold
-from hushrules.study.settings import Study
+from hushrules.study.settings import ROWS_FOR_TAILS, Study
 
 
 class Disclosure(NamedTuple):
@@ -80,7 +80,18 @@ def mining_disclosure(study: Study) -> Disclosure:
         if privacy.min_rows
         else "These counts are exact."
     )
-    if privacy.reveal == "decisions":
+    if study.mining.search == "tested":
+        openings["rules"] += " Also each rule's expected share, as a count that is rounded alike."
+        openings["search"] = (
+            "Each condition that wins a step of the search, the order of those finds, and which of "
+            "them become rules. The others are in the result too, as steps without figures. "
+            "Nothing is opened about a candidate that fails or loses."
+        )
+        openings["marks"] = (
+            "For each rule: within which other columns it reverses, and whether its strength "
+            "differs between the sites, but not at which."
+        )
+    if privacy.reveal == "decisions" and study.uses_thesis_search:
         openings["coverage"] = (
             "For each combination of conditions that the search examines, whether it covers "
             "enough rows at enough sites, even if it becomes no rule."
@@ -119,24 +130,27 @@ def _mean_wording(study: Study) -> str:
 
 
 def _knot_openings(study: Study) -> dict[str, str]:
-    names, partition = ", ".join(study.columns_without_knots), study.mining.partition
-    if not names:
+    mining, fewest, parts = study.mining, study.privacy.min_rows, []
+    if names := ", ".join(study.columns_without_knots):
+        what = "minimum and maximum"
+        if mining.partition == "quantile":
+            what = "10th, 50th and 90th percentile"
+        if mining.has_tails:
+            what += f", and from {ROWS_FOR_TAILS:,} rows on the 1st and 99th"
+        parts.append(f"For {names}: the {what}.")
+    if names_held := ", ".join(name for name in mining.adjust if study.columns[name].is_number):
+        parts.append(f"For {names_held}: the nine deciles.")
+    if not parts:
         return {}
-    what = (
-        "the 10th, 50th and 90th percentile"
-        if partition == "quantile"
-        else "the minimum and maximum"
+    parts.append(
+        f"Each is given as the roundest number within {fewest // 2:,} ranks of it, with at least "
+        f"{fewest:,} rows on or beyond it. Where many rows share a value, that is the number."
+        if fewest
+        else "Each is an unnamed row's value, and shows that the column has one."
     )
-    if fewest := study.privacy.min_rows:
-        text = (
-            f"For {names}: round numbers near {what}. Each is the roundest within {fewest // 2:,} "
-            f"ranks, and at least {fewest:,} rows lie on or beyond it."
-        )
-    else:
-        text = (
-            f"For {names}: whether any value is known, and {what}. Each is an unnamed row's value."
-        )
-    return {"knots": text + (f" Also {_mean_wording(study)}." if partition == "mean" else "")}
+    if names and mining.partition == "mean":
+        parts.append(f"Also {_mean_wording(study)}.")
+    return {"knots": " ".join(parts)}
 
 
 def _inference_openings(study: Study) -> dict[str, str]:

@@ -1,10 +1,15 @@
 """A rule's figures, worked out in the clear from its published counts."""
 
 from fractions import Fraction
+from math import sqrt
 from typing import NamedTuple
 
-from hushrules.privacy.rounding import Step, rounded_down
+from msgspec.structs import replace
+
+from hushrules.privacy.rounding import Step, rounded_down, rounded_up
 from hushrules.rules.rule import FIGURES, Rule, Term, quantify
+
+_Z = 1.959964
 
 
 class Rate(NamedTuple):
@@ -52,3 +57,34 @@ def rule_from(conditions: tuple[Term, ...], target: Term, counts: Counts, digits
         misses=counts.misses.published,
         lift=float(round(counts.p.value / counts.base.value, 2)),
     )
+
+
+def with_test_figures(
+    rule: Rule,
+    counts: Counts,
+    expected: Fraction,
+    digits: int,
+    reverses_within: tuple[str, ...],
+    sites_differ: bool,
+) -> Rule:
+    expected = min(expected, Fraction(1))
+    # Whichever counts are the true ones, their own interval lies within this one.
+    low = _wilson_low(counts.hits.low, counts.misses.high)
+    high = 1 - _wilson_low(counts.misses.low, counts.hits.high)
+    return replace(
+        rule,
+        expected=rounded_down(expected, digits),
+        lift=float(round(counts.p.value / expected, 2)),
+        interval=(rounded_down(low, digits), rounded_up(high, digits)),
+        reverses_within=reverses_within,
+        sites_differ=sites_differ,
+    )
+
+
+def _wilson_low(hits: int | Fraction, misses: int | Fraction) -> Fraction:
+    """The lower end of Wilson's 95% interval for hits / (hits + misses)."""
+    if not hits:
+        return Fraction(0)
+    rows = float(hits + misses)
+    root = _Z * sqrt(hits * misses / rows + _Z * _Z / 4)
+    return Fraction(max((hits + _Z * _Z / 2 - root) / (rows + _Z * _Z), 0))

@@ -12,7 +12,7 @@ _ADDED_SETTINGS = {
 def read_format_1(document: dict[str, Any]) -> None:
     """Spell out what the file took for granted. A damaged one is left to later checks."""
     settings = document.get("settings")
-    for section, implied in (("privacy", {"min_sites": 2}),):
+    for section, implied in (("privacy", {"min_sites": 2}), ("mining", {"search": "thesis"})):
         if isinstance(settings, dict) and isinstance(settings.get(section), dict):
             settings[section] |= implied
 

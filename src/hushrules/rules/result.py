@@ -20,7 +20,7 @@ from hushrules.study.settings import Comparison, Inference, Mining, Privacy
 from hushrules.study.terms import ColumnTerms
 
 FORMAT = 2
-_ITEMISED = ("columns", "rules", "outcomes", "fillings", "group_rules")
+_ITEMISED = ("columns", "rules", "steps", "outcomes", "fillings", "group_rules")
 _WANTED = "a rules.json written by hushrules"
 
 
@@ -38,6 +38,14 @@ class OutcomeCount(msgspec.Struct, frozen=True, rename={"term": "then"}):
     term: Term
     rows: Rows
     others: Rows
+
+
+class Waypoint(msgspec.Struct, frozen=True, rename={"conditions": "if", "target": "then"}):
+    """A find of the tested search that missed `min_proportion` or `min_lift`. It has no figures."""
+
+    conditions: tuple[Term, ...]
+    target: Term
+    rank: int | None  # by strength among its outcome's finds of this length, if that was opened
 
 
 class GroupRules(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -86,6 +94,7 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
     rows: Annotated[int, msgspec.Meta(ge=0)]
     columns: dict[str, ColumnTerms]
     rules: tuple[Rule, ...]
+    steps: tuple[Waypoint, ...] = ()
     outcomes: tuple[OutcomeCount, ...] = ()
     left_out_columns: tuple[str, ...] = ()  # known in too few rows, or at too few sites
     left_out_outcomes: tuple[Term, ...] = ()  # likewise
@@ -164,8 +173,11 @@ def _inconsistency(result: Result) -> str | None:
         finite = [knot for knot in terms.knots if abs(knot) <= MAX_MAGNITUDE]
         if len(terms.knots) != len(terms.labels) or list(terms.knots) != sorted(finite):
             return f"columns.{name} needs finite, rising knots and one label for each"
-    for rule in result.rules:
+        if len(terms.tails) not in (0, 2) or not all(abs(t) <= MAX_MAGNITUDE for t in terms.tails):
+            return f"columns.{name}.tails needs two finite numbers"
+    for rule in result.rules + result.steps:
         for column, label in (*rule.conditions, rule.target):
-            if label not in result.columns.get(column, ColumnTerms()).names:
+            terms = result.columns.get(column, ColumnTerms())
+            if label not in (terms.names if (column, label) == rule.target else terms.conditions):
                 return f"a rule uses {column} = {label}, which is not among the columns"
     return None

@@ -36,6 +36,11 @@ class Rule(
     hits: Rows | None = None
     misses: Rows | None = None
     lift: Annotated[float, msgspec.Meta(ge=0, le=1e30)] | None = None
+    # Only the tested search gives these.
+    expected: Share | None = None  # P, if the conditions made no difference within the strata
+    interval: tuple[Share, Share] | None = None
+    reverses_within: tuple[str, ...] | None = None
+    sites_differ: bool | None = None
 
     @property
     def premise(self) -> str:

@@ -53,6 +53,6 @@ class Joint:
     async def with_tables(self, change: Callable[[Site], Table]) -> "Joint":
         """The same parties, once each site has changed its own table."""
         sites = await self.calculator.locally(
-            lambda: [Site(s.index, change(s)) for s in self.sites]
+            lambda: [Site(site.index, change(site), site) for site in self.sites]
         )
         return replace(self, sites=sites)

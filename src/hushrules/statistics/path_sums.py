@@ -1,14 +1,14 @@
 """A site's part of every a, b and b0, as exact blocked matrix products."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
-from hushrules.base.arrays import Floats
+from hushrules.base.arrays import Floats, Indices
 from hushrules.study.table import Table, is_known
 from hushrules.study.terms import GRID, Vocabulary
 
@@ -55,35 +55,60 @@ class PathSummer:
             for name, terms in vocabulary.columns.items()
             if terms.knots
         }
+        hedged = [name for name, span in vocabulary.spans.items() if span != vocabulary.plain[name]]
+        self._hedges = {name: vocabulary.columns[name].hedges for name in hedged}
+        self._tails = {
+            (name, label): table.membership(name, vocabulary.columns[name], label)
+            for name, hedges in self._hedges.items()
+            for label, hedge in hedges.items()
+            if hedge.is_tail
+        }
+        # A column without a gap is always known, which is a factor that changes no weight.
+        self._always = {vocabulary.spans[n][-1] for n in hedged if is_known(table.columns[n]).all()}
 
     def __call__(self, weighings: Sequence[Weighing]) -> SumTable:
         """For each weighing, Σ weight·m for every term m, and last for m = 1."""
-        sums = np.zeros((len(weighings), len(self._vocabulary) + 1), np.int64)
-        by_column = defaultdict(list)
-        for index, weighing in enumerate(weighings):
-            if weighing.group is None or self._party in weighing.group:
-                by_column[weighing.column].append(index)
-        for column, indices in by_column.items():
-            paths = sorted({weighings[index].path for index in indices})
-            place = {path: position for position, path in enumerate(paths)}
-            places = defaultdict(list)
-            for index in indices:
-                places[weighings[index].target].append((index, place[weighings[index].path]))
-            wanted = {target: np.array(pairs).T for target, pairs in places.items()}
-            add = self._add_fuzzy if column in self._fuzzy else self._add_crisp
-            # Products this small gain nothing from threads, which stall badly on a busy machine.
-            with self._threads.limit(limits=1, user_api="blas"):
-                add(sums, column, paths, wanted)
+        (sums,) = self.by_stratum(weighings, [np.arange(self._table.rows)])
         return sums
 
+    def by_stratum(
+        self, weighings: Sequence[Weighing], strata: Iterable[Indices]
+    ) -> Iterator[SumTable]:
+        """The same for each of these sets of rows."""
+        by_column = defaultdict(list)
+        for index, (group, column, target, path) in enumerate(weighings):
+            if group is None or self._party in group:
+                factors = tuple(term for term in path if term not in self._always)
+                by_column[column].append((index, target, factors))
+        jobs = []
+        for column, entries in by_column.items():
+            paths = sorted({path for _, _, path in entries})
+            place = {path: position for position, path in enumerate(paths)}
+            places = defaultdict(list)
+            for index, target, path in entries:
+                places[target].append((index, place[path]))
+            wanted = {target: np.array(pairs).T for target, pairs in places.items()}
+            jobs.append((column, _plans(paths), wanted))
+        # Products this small gain nothing from threads, which stall badly on a busy machine.
+        with self._threads.limit(limits=1, user_api="blas"):
+            for rows in strata:
+                sums = np.zeros((len(weighings), len(self._vocabulary) + 1), np.int64)
+                for column, plans, wanted in jobs:
+                    add = self._add_fuzzy if column in self._fuzzy else self._add_crisp
+                    add(sums, column, plans, wanted, rows)
+                yield sums
+
     def _add_crisp(
-        self, sums: SumTable, column: str, paths: list[TermPath], wanted: Wanted
+        self, sums: SumTable, column: str, plans: "list[list[_Run]]", wanted: Wanted, rows: Indices
     ) -> None:
         """For a category, b sums the rows of one value and a all of them: one product for both."""
-        plans = _plans(paths)
-        for code, term in enumerate(self._vocabulary.spans[column]):
-            total = np.zeros((len(paths), sums.shape[1]), np.int64)
-            for memberships in self._blocks(self._table.columns[column] == code):
+        codes, paths = (
+            self._table.columns[column][rows],
+            sum(runs[-1].places.stop for runs in plans),
+        )
+        for code, term in enumerate(self._vocabulary.plain[column]):
+            total = np.zeros((paths, sums.shape[1]), np.int64)
+            for memberships in self._blocks(rows[codes == code]):
                 for chunk, weights in _weights(plans, memberships):
                     total[chunk] += (weights @ memberships.T).astype(np.int64)
             for target in wanted.keys() & {None, term}:
@@ -91,15 +116,14 @@ class PathSummer:
                 sums[indices] += total[places]
 
     def _add_fuzzy(
-        self, sums: SumTable, column: str, paths: list[TermPath], wanted: Wanted
+        self, sums: SumTable, column: str, plans: "list[list[_Run]]", wanted: Wanted, rows: Indices
     ) -> None:
-        plans = _plans(paths)
         selections = defaultdict(list)
         for target, (indices, places) in wanted.items():
             for number in np.unique(places // _BLOCK_PATHS):
                 inside = places // _BLOCK_PATHS == number
                 selections[number].append((target, indices[inside], places[inside] % _BLOCK_PATHS))
-        for memberships in self._blocks(is_known(self._table.columns[column])):
+        for memberships in self._blocks(rows[is_known(self._table.columns[column][rows])]):
             for number, (_, weights) in enumerate(_weights(plans, memberships)):
                 for target, indices, places in selections[number]:
                     chosen = weights[places]
@@ -108,9 +132,8 @@ class PathSummer:
                         np.rint(chosen, out=chosen)
                     sums[indices] += (chosen @ memberships.T).astype(np.int64)
 
-    def _blocks(self, selected: NDArray[np.bool_]) -> Iterator[Floats]:
-        """Memberships of the selected rows, terms by rows, with a last term that is always 1."""
-        rows = np.flatnonzero(selected)
+    def _blocks(self, rows: Indices) -> Iterator[Floats]:
+        """Memberships of these rows, terms by rows, with a last term that is always 1."""
         height = len(self._vocabulary) + 1
         step = max(_GATHER_CELLS // height // _BLOCK_ROWS, 1) * _BLOCK_ROWS
         for start in range(0, len(rows), step):
@@ -118,14 +141,27 @@ class PathSummer:
             gathered = np.empty((height, len(some)), np.float32)
             gathered[-1] = GRID
             for name, span in self._vocabulary.spans.items():
-                out = gathered[span.start : span.stop]
-                if name in self._fuzzy:
-                    self._fuzzy[name].take(some, axis=1, out=out, mode="clip")
-                elif span:
-                    terms = self._vocabulary.columns[name]
-                    out[:] = terms.memberships(self._table.columns[name][some])
+                if span:
+                    self._gather(name, some, gathered[span.start : span.stop])
             for offset in range(0, len(some), _BLOCK_ROWS):
                 yield gathered[:, offset : offset + _BLOCK_ROWS].astype(np.float64)
+
+    def _gather(self, column: str, rows: Indices, out: NDArray[np.float32]) -> None:
+        terms = self._vocabulary.columns[column]
+        plain = out[: len(terms.names)]
+        if column in self._fuzzy:
+            self._fuzzy[column].take(rows, axis=1, out=plain, mode="clip")
+        else:
+            plain[:] = terms.memberships(self._table.columns[column][rows])
+        if column in self._hedges:
+            known = plain.sum(axis=0, out=out[-1])
+            for row, (label, hedge) in zip(
+                out[len(plain) :], self._hedges[column].items(), strict=False
+            ):
+                if hedge.is_tail:
+                    self._tails[column, label].take(rows, out=row, mode="clip")
+                else:
+                    np.subtract(known, plain[0 if hedge.is_high else -1], out=row)
 
 
 class _Run(NamedTuple):

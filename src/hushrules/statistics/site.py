@@ -32,9 +32,11 @@ class Moments(NamedTuple):
 class Site:
     """The table of the party with this index. A party without data has one without rows."""
 
-    def __init__(self, index: int, table: Table) -> None:
+    def __init__(self, index: int, table: Table, recorded: "Site | None" = None) -> None:
         self.index = index
         self.table = table
+        self.recorded = recorded or self  # the same site before its table was changed
+        self.strata = cache(self._strata)
         self.moments = cache(self._moments)
         self.summer = cache(lambda vocabulary: PathSummer(table, vocabulary, index))
         self._sorted = cache(lambda column: np.sort(_known(table.columns[column])))
@@ -64,13 +66,24 @@ class Site:
                 sums = np.bincount(values[is_known(values)], minlength=len(column.values)) * GRID
             else:
                 sums = self.table.memberships(name, column).sum(axis=1, dtype=np.int64)
-            by_term.update(zip(vocabulary.spans[name], sums.tolist(), strict=False))
+            by_term.update(zip(vocabulary.plain[name], sums.tolist(), strict=True))
         return np.array([by_term[term] for term in terms], np.int64) * GRID
 
     def below(self, columns: Sequence[str], limits: Floats) -> Indices:
         """How many values of each column lie below each limit in its row of `limits`."""
         rows = zip(columns, limits, strict=True)
         return np.array([np.searchsorted(self._sorted(name), row) for name, row in rows])
+
+    def _strata(self, vocabulary: Vocabulary, adjust: tuple[str, ...]) -> list[Indices]:
+        """The rows of each combination of these columns' values, deciles and gaps."""
+        keys = np.zeros(self.table.rows, np.intp)
+        for name in adjust:
+            terms, values = vocabulary.columns[name], self.table.columns[name]
+            bands = values if terms.values else np.searchsorted(terms.deciles, values)
+            count = len(terms.values) or len(terms.deciles) + 1
+            keys = keys * (count + 1) + np.where(is_known(values), bands, count)
+        order = np.argsort(keys, kind="stable")
+        return np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
 
     def _moments(self, variable: Variable) -> Moments:
         column, code = variable

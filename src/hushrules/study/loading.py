@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 from itertools import pairwise
+from math import prod
 from pathlib import Path
 from typing import Any
 
@@ -21,18 +22,21 @@ from hushrules.base.documents import (
 from hushrules.base.errors import InputError
 from hushrules.base.spelling import name_key, value_key
 from hushrules.study.settings import (
+    FUZZY_LABELS,
     OTHER,
+    THESIS_DEFAULTS,
     Column,
     Member,
     OneOf,
     Range,
     Study,
     exact,
+    find_column,
     split_address,
 )
 
 _MAX_DECIMALS = 18  # a setting's denominator adds to the bit length of every comparison
-_DEFAULT_LABELS = {2: ("small", "large"), 3: ("small", "middle", "large")}
+_DEFAULT_LABELS = {2: ("small", "large"), 3: FUZZY_LABELS}
 _PEM = re.compile(r"-----BEGIN CERTIFICATE-----([A-Za-z0-9+/=\s]+)-----END CERTIFICATE-----")
 
 
@@ -49,6 +53,8 @@ def parse_study(
     raw = parse_toml(document, source) if isinstance(document, str) else dict(document)
     if isinstance(raw.get("format"), int):
         check_format(raw, 1, source)
+    if isinstance(mining := raw.get("mining"), Mapping) and mining.get("search") == "thesis":
+        raw["mining"] = THESIS_DEFAULTS | dict(mining)
     for field in (field for field in fields(Study) if isinstance(field.default, Section)):
         raw[field.name] = convert(raw.get(field.name, {}), field.type, source, field.name)
         check_settings(raw[field.name], f"{source}: {field.name}")
@@ -56,8 +62,27 @@ def parse_study(
     study = convert(raw, Study, source)
     if "targets" in raw and not study.targets:
         raise InputError(f"{source}: targets is empty. Name a column, or remove the key for all.")
-    study = study.with_targets(study.targets, f"{source}: targets")
+    study = _with_adjust(study, f"{source}: mining.adjust").with_targets(
+        study.targets, f"{source}: targets"
+    )
     return replace(study, parties=_members(study.parties, source, folder))
+
+
+def _with_adjust(study: Study, where: str) -> Study:
+    named = {find_column(name, study.columns, where) for name in study.mining.adjust}
+    if named and study.mining.search != "tested":
+        raise InputError(f'{where} needs search = "tested". Remove one of the two.')
+    if len(study.columns) - len(named) < 2:
+        raise InputError(f"{where} leaves under two columns to find rules in. Hold fewer fixed.")
+    # A category's values or a number's ten deciles, and its gaps.
+    strata = prod((len(study.columns[name].categories) or 10) + 1 for name in named)
+    if strata > limits.MAX_STRATA:
+        raise InputError(
+            f"{where} makes up to {strata:,} strata at a site, and the limit is "
+            f"{limits.MAX_STRATA:,}. Hold fewer columns fixed, or list fewer of their values."
+        )
+    adjust = tuple(name for name in study.columns if name in named)
+    return replace(study, mining=replace(study.mining, adjust=adjust))
 
 
 def check_settings(section: Section, where: str) -> None:

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Container, Mapping, Sequence
 from fractions import Fraction
 from typing import Annotated, Any, NamedTuple, TypeVar
 
@@ -12,12 +12,14 @@ from msgspec.structs import fields, replace
 from hushrules.base.documents import Section, suggestion
 from hushrules.base.errors import InputError
 from hushrules.base.limits import MAX_COLUMNS, MAX_PARTIES
-from hushrules.base.spelling import name_key
+from hushrules.base.spelling import name_key, value_key
 from hushrules.base.text import composed
 
 S = TypeVar("S", bound=Section)
 
 OTHER = "other"
+FUZZY_LABELS = ("small", "middle", "large")
+CRISP_LABELS = ("below", "at", "above")  # where all three knots coincide
 
 
 class Range(NamedTuple):
@@ -33,13 +35,27 @@ _SHARE = Range(0, 1)
 
 
 class Mining(Section, frozen=True):
-    min_proportion: Annotated[float, _SHARE] = 0.5
-    min_coverage: Annotated[float, _SHARE] = 0.5
+    min_proportion: Annotated[float, _SHARE] = 0.0
+    min_coverage: Annotated[float, _SHARE] = 0.05
     min_lift: Annotated[float, Range(0, 1_000_000)] = 1.0
     weights: Annotated[tuple[float, float, float], _SHARE] = (0.4, 0.2, 0.4)
     max_conditions: Annotated[int, Range(1, 10)] = 3
     partition: Annotated[str, OneOf(["quantile", "range", "mean"])] = "quantile"
     absent_columns: Annotated[str, OneOf(["skip", "infer"])] = "skip"
+    search: Annotated[str, OneOf(["tested", "thesis"])] = "tested"
+    significance: Annotated[float, Range(1e-9, 0.5)] = 0.05
+    min_odds_ratio: Annotated[float, Range(1, 1000)] = 1.5
+    width: Annotated[int, Range(1, 1000)] = 10
+    adjust: tuple[str, ...] = ()  # once loaded, in study order
+
+    @property
+    def has_tails(self) -> bool:
+        """Whether a study of ROWS_FOR_TAILS rows gets `very small` and `very large`."""
+        return self.search == "tested" and self.partition == "quantile"
+
+
+ROWS_FOR_TAILS = 1000
+THESIS_DEFAULTS = {"min_proportion": 0.5, "min_coverage": 0.5}
 
 
 class Inference(Section, frozen=True):
@@ -75,6 +91,7 @@ class Collaboration(Section, frozen=True):
     second_anchors: Annotated[int, Range(10, 5000)] = 2000
 
 
+_UNREAD_BY_SEARCH = {"tested": ("weights",), "thesis": ("significance", "min_odds_ratio", "width")}
 _UNREAD_BY_METHOD = {
     "secure": ("hub", "dimensions", "first_anchors", "second_anchors"),
     "hub": ("anchors", "steps"),
@@ -98,6 +115,11 @@ class Column(Section, frozen=True):
         return (*self.values, OTHER) if self.other else self.values
 
     @property
+    def outcomes(self) -> tuple[str, ...]:
+        """The labels that a target may name."""
+        return self.categories or self.labels or FUZZY_LABELS + CRISP_LABELS
+
+    @property
     def term_count(self) -> int:
         """How many terms the column has if enough of its values are known."""
         return (len(self.knots) or 3) if self.is_number else len(self.categories)
@@ -114,7 +136,7 @@ class Member(Section, frozen=True):
 class Study(Section, frozen=True, kw_only=True):
     format: int = 1
     name: str = "study"
-    targets: tuple[str, ...] = ()  # once loaded, never empty and in study order
+    targets: tuple[str, ...] = ()  # "column" or "column=label"; once loaded, some and in order
     mining: Mining = Mining()
     inference: Inference = Inference()
     comparison: Comparison = Comparison()
@@ -128,19 +150,43 @@ class Study(Section, frozen=True, kw_only=True):
         """The number columns whose knots come from the data."""
         return [name for name, c in self.columns.items() if c.is_number and not c.knots]
 
-    def with_targets(self, targets: list[str] | tuple[str, ...], key: str = "target") -> "Study":
-        """This study with other targets. None at all means every column."""
-        wanted = {find_column(target, self.columns, key) for target in targets}
-        ordered = tuple(name for name in self.columns if name in wanted or not wanted)
-        return replace(self, targets=ordered)
+    @property
+    def target_columns(self) -> list[str]:
+        return list(dict.fromkeys(split_target(t, self.columns)[0] for t in self.targets))
+
+    @property
+    def uses_thesis_search(self) -> bool:
+        return self.mining.search == "thesis" or self.mining.absent_columns == "infer"
+
+    def with_targets(self, targets: Sequence[str], key: str = "target") -> "Study":
+        """This study with other targets. None at all means every column that is not held fixed."""
+        wanted = {find_target(target, self.columns, key) for target in targets}
+        for name in (name for name, _ in wanted if name in self.mining.adjust):
+            raise InputError(f"{key}: {name} is held fixed by mining.adjust. Remove it from one.")
+        ordered = []
+        for name, column in self.columns.items():
+            if (name, None) in wanted or not (wanted or name in self.mining.adjust):
+                ordered.append(name)
+            else:
+                ordered += [
+                    f"{name}={label}" for label in column.outcomes if (name, label) in wanted
+                ]
+        return replace(self, targets=tuple(ordered))
 
     def read_by(self, job: str) -> "Study":
         """This study with every setting that `job` does not read back at its default."""
         if job == "mine":
-            infers = self.mining.absent_columns == "infer"
-            return _reset(self, "collaboration", *([] if infers else ["inference"]))
+            study = _reset(self, "collaboration")
+            if self.mining.absent_columns != "infer":
+                study = _reset(study, "inference")
+            if not self.uses_thesis_search:
+                study = replace(study, privacy=_reset(self.privacy, "reveal"))
+            return replace(
+                study, mining=_reset(self.mining, *_UNREAD_BY_SEARCH[self.mining.search])
+            )
         return replace(
             _reset(self, "mining", "inference", "comparison"),
+            targets=tuple(self.target_columns),
             privacy=_reset(self.privacy, "reveal"),
             collaboration=_reset(self.collaboration, *_UNREAD_BY_METHOD[self.collaboration.method]),
             columns={name: _reset(c, "knots", "labels") for name, c in self.columns.items()},
@@ -176,6 +222,28 @@ def find_column(name: str, columns: Mapping[str, object], key: str = "target") -
         if name_key(column) == name_key(name):
             return column
     raise InputError(f'{key}: there is no column "{name}". {suggestion(name, columns)}')
+
+
+def find_target(text: str, columns: Mapping[str, Column], key: str) -> tuple[str, str | None]:
+    """The column, or the column and label, that a user means. A column of that very name wins."""
+    names = {name_key(name): name for name in columns}
+    cuts = [] if name_key(text) in names else [at for at, sign in enumerate(text) if sign == "="]
+    for at in reversed(cuts):
+        if name := names.get(name_key(text[:at])):
+            labels, wanted = columns[name].outcomes, text[at + 1 :].strip()
+            for label in (label for label in labels if value_key(label) == value_key(wanted)):
+                return name, label
+            raise InputError(f'{key}: {name} has no value "{wanted}". {suggestion(wanted, labels)}')
+    return find_column(text[: cuts[0]] if cuts and cuts[0] else text, columns, key), None
+
+
+def split_target(target: str, columns: Container[str]) -> tuple[str, str | None]:
+    """A target as a loaded study spells it: its column, and its label if it names one."""
+    cuts = (
+        at for at in reversed(range(len(target))) if target[at] == "=" and target[:at] in columns
+    )
+    at = None if target in columns else next(cuts, None)
+    return (target, None) if at is None else (target[:at], target[at + 1 :])
 
 
 def exact(setting: float) -> Fraction:

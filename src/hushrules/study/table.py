@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hushrules.study.settings import Column, Study
-from hushrules.study.terms import ColumnTerms
+from hushrules.study.terms import GRID, ColumnTerms
 
 MISSING_CODE = -1
 
@@ -34,6 +34,21 @@ class Table:
         if (column, terms) not in self._memberships:
             self._memberships[column, terms] = terms.memberships(self.columns[column])
         return self._memberships[column, terms]
+
+    def membership(self, column: str, terms: ColumnTerms, label: str) -> NDArray[np.float32]:
+        """In one of the column's plain terms or hedges."""
+        values = self.columns[column]
+        if terms.values:
+            return (values == terms.values.index(label)) * np.float32(GRID)
+        if label in terms.labels:
+            return self.memberships(column, terms)[terms.labels.index(label)]
+        is_tail, is_high = terms.hedges[label]
+        if is_tail:
+            return terms.tail_membership(values, is_high)
+        return (
+            is_known(values) * np.float32(GRID)
+            - self.memberships(column, terms)[0 if is_high else -1]
+        )
 
     @property
     def rows(self) -> int:

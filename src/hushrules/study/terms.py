@@ -2,18 +2,25 @@
 
 from collections.abc import Iterable, Mapping
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from hushrules.study.settings import Study
+from hushrules.study.settings import CRISP_LABELS, FUZZY_LABELS, Study, split_target
 
 GRID = 1 << 16  # the membership that stands for 1
 ONE_ROW = GRID * GRID  # in a sum of products of two memberships
 
 _BLOCK_ROWS = 1 << 13  # temporaries of this size stay in the processor's cache
+
+
+class Hedge(NamedTuple):
+    """A condition made from an outer term: all that is not it, or its far tail."""
+
+    is_tail: bool
+    is_high: bool
 
 
 class ColumnTerms(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -27,6 +34,8 @@ class ColumnTerms(msgspec.Struct, frozen=True, omit_defaults=True):
     fixed: bool = False  # whether the knots are the study's own rather than the data's
     values: tuple[str, ...] = ()
     other: bool = False  # whether the last value gathers all unlisted ones
+    tails: tuple[float, ...] = ()  # the 1st and 99th percentile, where those were opened
+    deciles: tuple[float, ...] = ()  # of a number column that is held fixed
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -36,6 +45,42 @@ class ColumnTerms(msgspec.Struct, frozen=True, omit_defaults=True):
     def is_crisp(self) -> bool:
         """Whether a number column's knots all coincide, leaving below, at and above."""
         return bool(self.knots) and self.knots[0] == self.knots[-1]
+
+    @property
+    def hedges(self) -> dict[str, Hedge]:
+        """The tested search's further conditions for a number column with ramps, by label."""
+        if not self.knots or self.is_crisp:
+            return {}
+        small, large = self.labels[0], self.labels[-1]
+        hedges = {f"not {small}": Hedge(False, True), f"not {large}": Hedge(False, False)}
+        if self.tails and self.tails[0] < self.knots[0]:
+            hedges[f"very {small}"] = Hedge(True, False)
+        if self.tails and self.tails[1] > self.knots[-1]:
+            hedges[f"very {large}"] = Hedge(True, True)
+        return {label: hedge for label, hedge in hedges.items() if label not in self.labels}
+
+    @property
+    def conditions(self) -> tuple[str, ...]:
+        return (*self.names, *self.hedges)
+
+    @property
+    def sides(self) -> list[list[int]]:
+        """Places among `conditions`. Each hedge sides with the outer term that it points to."""
+        sides = [[place] for place in range(len(self.names))]
+        for place, hedge in enumerate(self.hedges.values(), len(self.names)):
+            sides[-1 if hedge.is_high else 0].append(place)
+        return sides
+
+    def tail_membership(self, values: NDArray[np.float64], is_high: bool) -> NDArray[np.float32]:
+        """Rises from the outer knot to the percentile beyond it."""
+        sign = 1 if is_high else -1
+        start, end = (self.knots[-1], self.tails[1]) if is_high else (self.knots[0], self.tails[0])
+        result, beyond = (
+            np.zeros(len(values), np.float32),
+            np.flatnonzero(sign * values > sign * start),
+        )
+        result[beyond] = np.floor(ramp(values[beyond], start, end) * GRID + 0.5)
+        return result
 
     def memberships(self, values: NDArray[Any]) -> NDArray[np.float32]:
         """A row for each term and a column for each of `values`, in whole steps of 1/GRID."""
@@ -84,7 +129,7 @@ def column_terms(study: Study, knots: Mapping[str, tuple[float, ...]]) -> dict[s
     for name, column in study.columns.items():
         if name in knots:
             crisp = knots[name][0] == knots[name][-1]
-            labels = ("below", "at", "above") if crisp else ("small", "middle", "large")
+            labels = CRISP_LABELS if crisp else FUZZY_LABELS
             columns[name] = ColumnTerms(knots[name], labels)
         elif column.is_number:
             columns[name] = ColumnTerms(column.knots, column.labels, fixed=bool(column.knots))
@@ -94,21 +139,35 @@ def column_terms(study: Study, knots: Mapping[str, tuple[float, ...]]) -> dict[s
 
 
 class Vocabulary:
-    """All terms, numbered in study order."""
+    """All terms, numbered in study order.
 
-    def __init__(self, columns: Mapping[str, ColumnTerms]) -> None:
+    If it is `hedged`, each column's plain terms are followed by its hedges, and last by a term that
+    holds wherever the column is known.
+    """
+
+    def __init__(self, columns: Mapping[str, ColumnTerms], hedged: bool = False) -> None:
         self.columns = dict(columns)
-        self.terms = [(name, label) for name in columns for label in columns[name].names]
+        self.terms: list[tuple[str, str]] = []
         self.spans: dict[str, range] = {}
-        start = 0
+        self.plain: dict[str, range] = {}
         for name, column in columns.items():
-            self.spans[name] = range(start, start := start + len(column.names))
+            start = len(self.terms)
+            labels = (*column.conditions, "") if hedged and column.names else column.names
+            self.terms += [(name, label) for label in labels]
+            self.spans[name] = range(start, len(self.terms))
+            self.plain[name] = range(start, start + len(column.names))
 
     def __len__(self) -> int:
         return len(self.terms)
 
     def column(self, term: int) -> str:
         return self.terms[term][0]
+
+    def outcomes(self, study: Study) -> list[int]:
+        """The plain terms that the study's targets name."""
+        wanted = {split_target(target, self.columns) for target in study.targets}
+        plain = (term for terms in self.plain.values() for term in terms)
+        return [t for t in plain if self.terms[t] in wanted or (self.column(t), None) in wanted]
 
     def terms_of(self, columns: Iterable[str]) -> tuple[int, ...]:
         return tuple(sorted(term for name in columns for term in self.spans[name]))

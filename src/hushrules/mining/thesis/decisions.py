@@ -7,35 +7,22 @@ step's winner. No sum, and no reason why a candidate lost, is opened.
 
 from collections.abc import Sequence
 from itertools import islice
-from typing import NamedTuple
 
 import numpy as np
 
 from hushrules.base.arrays import Indices
-from hushrules.mining.leads import Goal, Lead, SumRequest, Sums
+from hushrules.mining.leads import Choice, Goal, Lead, SumRequest, Sums
 from hushrules.mining.thesis.checks import Checks
 from hushrules.mining.thesis.criteria import brevity
 from hushrules.statistics.contests import mark_eligible_best, marked_place
 from hushrules.statistics.joint import Joint
-from hushrules.statistics.path_sums import TermPath
 from hushrules.study.terms import Vocabulary
-
-
-class Step(NamedTuple):
-    """A path, and the terms that may extend it."""
-
-    goal: int
-    path: TermPath
-    candidates: tuple[int, ...]
-
-    def leads(self) -> list[Lead]:
-        return [Lead(self.goal, (*self.path, term)) for term in self.candidates]
 
 
 class Judge:
     """Keeps the sums of every lead that it finds covering. `kind` is the rules' in the ledger.
 
-    A batch is never empty, and its steps all have candidates and paths of one length.
+    A batch is never empty, and its choices all have candidates and paths of one length.
     """
 
     def __init__(
@@ -61,10 +48,10 @@ class Judge:
         self._places.update({lead: self._kept.a.size + i for i, lead in enumerate(leads)})
         self._kept = Sums.joined([self._kept, sums])
 
-    async def covering(self, steps: Sequence[Step]) -> list[tuple[int, ...]]:
-        """For each step, the candidates that reach the coverage floor."""
-        leads, _ = _flattened(steps)
-        roots = [Lead(step.goal, ()) for step in steps if not step.path]
+    async def covering(self, choices: Sequence[Choice]) -> list[tuple[int, ...]]:
+        """For each choice, the candidates that reach the coverage floor."""
+        leads, _ = _flattened(choices)
+        roots = [Lead(choice.goal, ()) for choice in choices if not choice.path]
         request = SumRequest(self._goals, self._vocabulary)
         cells = [request.cells(leads), request.cells(roots)]
         (sums, spread), (root_sums, _) = await request.share(
@@ -76,15 +63,15 @@ class Judge:
         covers = await self._calculator.open("coverage", about, verdicts)
         survivors = np.flatnonzero(covers)
         self._keep([leads[index] for index in survivors], sums.at(survivors))
-        return _passing(steps, covers)
+        return _passing(choices, covers)
 
-    async def first_conditions(self, steps: Sequence[Step]) -> list[list[int]]:
+    async def first_conditions(self, choices: Sequence[Choice]) -> list[list[int]]:
         """For each empty path, the candidates that raise P, in order of falling E."""
-        leads, _ = _flattened(steps)
+        leads, _ = _flattened(choices)
         gains = self._calculator.holds(self._checks.gains(self.sums(leads), self.roots(leads)))
-        firsts = _passing(steps, await self._calculator.open("order", "first conditions", gains))
+        firsts = _passing(choices, await self._calculator.open("order", "first conditions", gains))
         leads, sizes = _flattened(
-            [s._replace(candidates=f) for s, f in zip(steps, firsts, strict=True)]
+            [s._replace(candidates=f) for s, f in zip(choices, firsts, strict=True)]
         )
         sums = self.sums(leads)
         scores = self._checks.scores(sums, self.roots(leads))
@@ -93,9 +80,9 @@ class Judge:
         ranked = (leads[index].path[0] for index in order)
         return [list(islice(ranked, size)) for size in sizes]
 
-    async def winners(self, steps: Sequence[Step]) -> list[int | None]:
-        """For each step, the best candidate that raises P and reaches the needed P, if any."""
-        leads, sizes = _flattened(steps)
+    async def winners(self, choices: Sequence[Choice]) -> list[int | None]:
+        """For each choice, the best candidate that raises P and reaches the needed P, if any."""
+        leads, sizes = _flattened(choices)
         length = len(leads[0].path)
         sums, roots = self.sums(leads), self.roots(leads)
         before = self.sums([Lead(goal, path[:-1]) for goal, path in leads])
@@ -109,8 +96,8 @@ class Judge:
             "winners", about, marked_place(self._calculator, marks, sizes)
         )
         return [
-            step.candidates[place - 1] if place else None
-            for step, place in zip(steps, places, strict=True)
+            choice.candidates[place - 1] if place else None
+            for choice, place in zip(choices, places, strict=True)
         ]
 
     async def best_prefixes(self, leads: Sequence[Lead]) -> list[int]:
@@ -132,12 +119,14 @@ class Judge:
         )
 
 
-def _flattened(steps: Sequence[Step]) -> tuple[list[Lead], Indices]:
-    """Every candidate's lead, and how many each step has."""
-    sizes = np.array([len(step.candidates) for step in steps], np.intp)
-    return [lead for step in steps for lead in step.leads()], sizes
+def _flattened(choices: Sequence[Choice]) -> tuple[list[Lead], Indices]:
+    """Every candidate's lead, and how many each choice has."""
+    sizes = np.array([len(choice.candidates) for choice in choices], np.intp)
+    return [lead for choice in choices for lead in choice.leads()], sizes
 
 
-def _passing(steps: Sequence[Step], verdicts: Sequence[bool] | Indices) -> list[tuple[int, ...]]:
+def _passing(
+    choices: Sequence[Choice], verdicts: Sequence[bool] | Indices
+) -> list[tuple[int, ...]]:
     remaining = iter(verdicts)
-    return [tuple(term for term in step.candidates if next(remaining)) for step in steps]
+    return [tuple(term for term in choice.candidates if next(remaining)) for choice in choices]

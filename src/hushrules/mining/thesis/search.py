@@ -3,9 +3,9 @@
 from collections.abc import Awaitable, Callable, Sequence
 from typing import TypeVar
 
-from hushrules.mining.leads import Found, Goal, Lead
+from hushrules.mining.leads import Choice, Found, Goal, Lead
 from hushrules.mining.thesis.checks import Checks
-from hushrules.mining.thesis.decisions import Judge, Step
+from hushrules.mining.thesis.decisions import Judge
 from hushrules.statistics.joint import Joint
 from hushrules.study.terms import Vocabulary
 
@@ -31,27 +31,29 @@ async def search_adaptively(
             answers += await decide(questions[start : start + batch])
         return list(zip(questions, answers, strict=True))
 
-    async def covering(steps: list[Step]) -> list[Step]:
-        survivors = await ask(judge.covering, [step for step in steps if step.candidates])
-        return [step._replace(candidates=terms) for step, terms in survivors if terms]
+    async def covering(choices: list[Choice]) -> list[Choice]:
+        survivors = await ask(judge.covering, [choice for choice in choices if choice.candidates])
+        return [choice._replace(candidates=terms) for choice, terms in survivors if terms]
 
-    roots = await covering([Step(index, (), goal.pool) for index, goal in enumerate(goals)])
-    steps = []
+    roots = await covering([Choice(index, (), goal.pool) for index, goal in enumerate(goals)])
+    choices = []
     for root, order in await ask(judge.first_conditions, roots):
         pool = list(root.candidates)
         for first in order:
             pool.remove(first)
-            steps.append(Step(root.goal, (first,), vocabulary.beside(first, pool)))
+            choices.append(Choice(root.goal, (first,), vocabulary.beside(first, pool)))
 
-    paths = {(step.goal, step.path[0]): step.path for step in steps}
+    paths = {(choice.goal, choice.path[0]): choice.path for choice in choices}
     for _ in range(checks.criteria.max_conditions - 1):
         # Coverage only falls along a path, so only the survivors of one depth go on to the next.
-        steps = [
-            Step(step.goal, (*step.path, winner), vocabulary.beside(winner, step.candidates))
-            for step, winner in await ask(judge.winners, await covering(steps))
+        choices = [
+            Choice(
+                choice.goal, (*choice.path, winner), vocabulary.beside(winner, choice.candidates)
+            )
+            for choice, winner in await ask(judge.winners, await covering(choices))
             if winner is not None
         ]
-        paths.update({(step.goal, step.path[0]): step.path for step in steps})
+        paths.update({(choice.goal, choice.path[0]): choice.path for choice in choices})
 
     leads = [Lead(goal, path) for (goal, _), path in paths.items()]
     best = await ask(judge.best_prefixes, leads)

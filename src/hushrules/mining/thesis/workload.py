@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from operator import le
 from typing import NamedTuple
 
-from hushrules.study.settings import Study
+from hushrules.study.settings import Study, split_target
 
 MAX_SUMS = 100_000_000  # a few minutes of computing, and a few gigabytes to each peer
 MAX_COMPARISONS = 20_000_000
@@ -51,7 +51,10 @@ def workload(goals: Iterable[tuple[int, Sequence[int]]], max_conditions: int) ->
 def study_workload(study: Study, targets: Sequence[str], max_conditions: int) -> Workload:
     sizes = {name: column.term_count for name, column in study.columns.items()}
     return workload(
-        ((sizes[t], [size for name, size in sizes.items() if name != t]) for t in targets),
+        (
+            (1 if label else sizes[t], [size for name, size in sizes.items() if name != t])
+            for t, label in (split_target(target, sizes) for target in targets)
+        ),
         max_conditions,
     )
 
@@ -60,7 +63,7 @@ def too_large(study: Study) -> str | None:
     """Why the study cannot run in its reveal mode, and the settings that would fit."""
     conditions = study.mining.max_conditions
     cost = study_workload(study, study.targets, conditions)
-    if study.privacy.reveal != "rules" or cost.fits:
+    if study.mining.search != "thesis" or study.privacy.reveal != "rules" or cost.fits:
         return None
     remedies = []
     fitting = bisect_left(

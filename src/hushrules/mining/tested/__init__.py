@@ -1,0 +1,1 @@
+"""The tested search: every condition must earn its place within the sites."""

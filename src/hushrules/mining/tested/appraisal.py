@@ -1,0 +1,164 @@
+"""From finds to rules: the last two thresholds, the marks, and the figures that a test adds.
+
+Secret inputs: every site's `FindSums`. Output: the rules and the steps. Reveals: which finds reach
+`min_proportion` and `min_lift`, and for those alone their order, their two marks, what `publish`
+opens, and the step of the expected count.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from fractions import Fraction
+from functools import partial
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hushrules.base.calculator import Calculator, Margin, Ratios, Secret
+from hushrules.mining.leads import Found, Lead, Sums
+from hushrules.mining.publishing import Published, publish
+from hushrules.mining.tested.heterogeneity import sites_differ
+from hushrules.mining.tested.local_sums import FindSums
+from hushrules.mining.tested.scope import Scope
+from hushrules.mining.tested.search import open_order, strengths
+from hushrules.mining.tested.significance import Evidence
+from hushrules.privacy.rounding import Ladder, Step
+from hushrules.rules.figures import Counts, with_test_figures
+from hushrules.rules.result import Waypoint
+from hushrules.statistics.counts import open_steps
+from hushrules.statistics.joint import Joint
+from hushrules.study.settings import Privacy, exact
+from hushrules.study.terms import GRID, ONE_ROW
+
+_BATCH_CELLS = 400_000  # finds times terms; bounds a party's memory
+
+
+class _Totals(NamedTuple):
+    """The first rows of `FindSums`, summed over the sites."""
+
+    a: Secret
+    b: Secret
+    known: Secret
+    excess: Secret
+    variance: Secret
+
+    @classmethod
+    def of(cls, sums: Secret) -> "_Totals":
+        return cls(*(sums[row] for row in range(_TOTALS)))
+
+    @property
+    def by_chance(self) -> Secret:
+        """b − U: what b would be if the conditions made no difference within the strata."""
+        return self.b - self.excess * GRID
+
+
+_TOTALS = len(_Totals._fields)
+_AGAINST = _TOTALS + 3  # after the three terms for Q
+
+
+class _Marked(NamedTuple):
+    lead: Lead
+    reverses_within: tuple[str, ...]
+    sites_differ: bool
+
+
+async def appraise(
+    joint: Joint, scope: Scope, finds: Sequence[Lead], privacy: Privacy, rows: Step
+) -> tuple[Published, list[Waypoint]]:
+    calculator, vocabulary = joint.calculator, scope.vocabulary
+    marked: list[_Marked] = []
+    kept = calculator.public(np.zeros((_TOTALS, 0), int), scope.bits)
+    batch = max(_BATCH_CELLS // len(vocabulary), 1)
+    for start in range(0, len(finds), batch):
+        leads = finds[start : start + batch]
+        calculator.meter.phase("sums")
+        find_sums = FindSums(scope.goals, vocabulary, scope.settings.adjust, leads)
+        sums = await joint.sum(partial(find_sums, columns=scope.columns), scope.bits)
+        calculator.meter.phase("checks")
+        is_rule = await _open_thresholds(calculator, scope, _Totals.of(sums))
+        sums = sums[:, np.flatnonzero(is_rule)]
+        marked += await _open_marks(joint, scope, list(compress(leads, is_rule)), sums)
+        kept = np.concatenate([kept, sums[:_TOTALS]], axis=1)
+
+    totals = _Totals.of(kept)
+    ratios = strengths(totals.excess, totals.variance, scope)
+    order = await open_order(calculator, [rule.lead for rule in marked], ratios)
+    marked, totals = [marked[index] for index in order], _Totals.of(kept[:, order])
+    found = Found([rule.lead for rule in marked], Sums(totals.a, totals.b), scope.bits)
+    goals = dict(enumerate(scope.goals))
+    published = await publish(joint, "rules", found, goals, vocabulary, privacy, rows)
+    expected = await _open_expected(calculator, scope, totals, published.counts, privacy)
+    rules = [
+        with_test_figures(rule, counts, share, privacy.digits, *marks[1:])
+        for rule, counts, share, marks in zip(
+            published.rules, published.counts, expected, marked, strict=True
+        )
+    ]
+    return published._replace(rules=rules), _steps(scope, finds, set(found.rules))
+
+
+async def _open_thresholds(calculator: Calculator, scope: Scope, of: _Totals) -> NDArray[np.bool_]:
+    """P ≥ min_proportion and P ≥ min_lift · expected."""
+    least, lift = exact(scope.settings.min_proportion), exact(scope.settings.min_lift)
+    if least == 0 and lift <= 1:  # every find has a positive excess
+        return np.ones(of.a.size, bool)
+    verdicts = calculator.holds(
+        Margin(of.b * least.denominator - of.a * least.numerator, scope.proportion_bits),
+        Margin(of.b * lift.denominator - of.by_chance * lift.numerator, scope.lift_bits),
+    )
+    return await calculator.open("search", "whether each find reaches both thresholds", verdicts)
+
+
+async def _open_marks(joint: Joint, scope: Scope, rules: list[Lead], sums: Secret) -> list[_Marked]:
+    calculator, count = joint.calculator, len(scope.columns)
+    is_other = np.ones((count, len(rules)), bool)
+    place = {name: index for index, name in enumerate(scope.columns)}
+    for index, (goal, path) in enumerate(rules):
+        for name in place.keys() & map(scope.vocabulary.column, (scope.goals[goal].target, *path)):
+            is_other[place[name], index] = False
+    columns, of_rule = is_other.nonzero()
+    against = Evidence(*(sums[_AGAINST + part * count + columns, of_rule] for part in range(3)))
+    reverses = calculator.holds(*scope.reversal.significant(calculator, against))
+    differ = calculator.holds(
+        sites_differ(calculator, sums[_TOTALS:_AGAINST], scope.rows, len(joint.holders))
+    )
+
+    is_reversed = np.zeros_like(is_other)
+    about = "for each column and each rule without it, whether the rule reverses within it"
+    is_reversed[is_other] = await calculator.open("marks", about, reverses)
+    differs = await calculator.open("marks", "whether each rule differs between sites", differ)
+    return [
+        _Marked(lead, tuple(compress(scope.columns, within)), bool(is_uneven))
+        for lead, within, is_uneven in zip(rules, is_reversed.T, differs, strict=True)
+    ]
+
+
+async def _open_expected(
+    calculator: Calculator, scope: Scope, of: _Totals, counts: Sequence[Counts], privacy: Privacy
+) -> list[Fraction]:
+    """(b − U)/a, opened as the step of that share of the rows that know the outcome."""
+    if not privacy.min_rows:
+        by_chance = await calculator.open("rules", "each rule's rows by chance", of.by_chance)
+        return [
+            Fraction(max(rows, 1), ONE_ROW) / (own.hits.middle + own.misses.middle)
+            for rows, own in zip(by_chance, counts, strict=True)
+        ]
+    shares = Ratios(of.known * of.by_chance, of.a * ONE_ROW, scope.expected_bits)
+    about, ladder = "each rule's expected share of all rows", Ladder.of_counts(privacy)
+    steps = await open_steps(calculator, "rules", about, shares, ladder, scope.rows)
+    return [
+        step.middle / (own.with_outcome.middle + own.without_outcome.middle)
+        for step, own in zip(steps, counts, strict=True)
+    ]
+
+
+def _steps(scope: Scope, finds: Sequence[Lead], rules: set[Lead]) -> list[Waypoint]:
+    terms, seen, steps = scope.vocabulary.terms, Counter[tuple[int, int]](), []
+    for goal, path in finds:
+        seen[goal, len(path)] += 1
+        if Lead(goal, path) not in rules:
+            rank = seen[goal, len(path)] if len(path) < scope.settings.max_conditions else None
+            conditions = tuple(terms[term] for term in path)
+            steps.append(Waypoint(conditions, terms[scope.goals[goal].target], rank))
+    return steps

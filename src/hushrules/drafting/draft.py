@@ -14,7 +14,7 @@ from hushrules.reading.columns.units import unit_key
 from hushrules.reading.findings import listed, quoted
 from hushrules.reading.reader import Reading, read
 from hushrules.study.loading import parse_study
-from hushrules.study.settings import Column, Mining, Privacy, Study, find_column
+from hushrules.study.settings import Column, Mining, Privacy, Study, target_column
 
 _PREAMBLE = """\
 # A draft study. Edit it, then give every party the same copy.
@@ -57,7 +57,7 @@ def draft_study(sources: Iterable[object], *, min_rows: int = 5, keep: Iterable[
         raise InputError("There is no table to draft a study from. Give at least one.")
     surveys = [survey(source, min_rows) for source in sources]
     tallies = _by_column(surveys)
-    targets = list(dict.fromkeys(find_column(name, tallies) for name in keep))
+    targets = list(dict.fromkeys(target_column(target, tallies)[0] for target in keep))
     guesses = {
         name: guess_column(name, found, min_rows, name in targets)
         for name, found in tallies.items()
@@ -138,7 +138,9 @@ def _text(columns: Mapping[str, Column], targets: Sequence[str], min_rows: int) 
     chosen = f"targets = {_array(targets or list(columns)[-1:])}"
     parts = [
         _PREAMBLE.format(
-            targets=chosen if targets else f"# {chosen}  # or one value, as "column=value"; without this, all",
+            targets=chosen
+            if targets
+            else f"# {chosen}  # or one value, as column=value; without this, all",
             mining=Mining(),
             privacy=Privacy(min_rows=min_rows),
         )

@@ -160,7 +160,7 @@ class Study(Section, frozen=True, kw_only=True):
 
     def with_targets(self, targets: Sequence[str], key: str = "target") -> "Study":
         """This study with other targets. None at all means every column that is not held fixed."""
-        wanted = {find_target(target, self.columns, key) for target in targets}
+        wanted = {_find_target(target, self.columns, key) for target in targets}
         for name in (name for name, _ in wanted if name in self.mining.adjust):
             raise InputError(f"{key}: {name} is held fixed by mining.adjust. Remove it from one.")
         ordered = []
@@ -224,17 +224,26 @@ def find_column(name: str, columns: Mapping[str, object], key: str = "target") -
     raise InputError(f'{key}: there is no column "{name}". {suggestion(name, columns)}')
 
 
-def find_target(text: str, columns: Mapping[str, Column], key: str) -> tuple[str, str | None]:
-    """The column, or the column and label, that a user means. A column of that very name wins."""
+def target_column(
+    text: str, columns: Mapping[str, object], key: str = "target"
+) -> tuple[str, str | None]:
+    """The column that a user means, and any value after it. A column of that very name wins."""
     names = {name_key(name): name for name in columns}
     cuts = [] if name_key(text) in names else [at for at, sign in enumerate(text) if sign == "="]
     for at in reversed(cuts):
         if name := names.get(name_key(text[:at])):
-            labels, wanted = columns[name].outcomes, text[at + 1 :].strip()
-            for label in (label for label in labels if value_key(label) == value_key(wanted)):
-                return name, label
-            raise InputError(f'{key}: {name} has no value "{wanted}". {suggestion(wanted, labels)}')
-    return find_column(text[: cuts[0]] if cuts and cuts[0] else text, columns, key), None
+            return name, text[at + 1 :].strip()
+    return find_column(text, columns, key), None
+
+
+def _find_target(text: str, columns: Mapping[str, Column], key: str) -> tuple[str, str | None]:
+    name, wanted = target_column(text, columns, key)
+    if wanted is None:
+        return name, None
+    for label in (labels := columns[name].outcomes):
+        if value_key(label) == value_key(wanted):
+            return name, label
+    raise InputError(f'{key}: {name} has no value "{wanted}". {suggestion(wanted, labels)}')
 
 
 def split_target(target: str, columns: Container[str]) -> tuple[str, str | None]:

@@ -12,7 +12,7 @@ from typing import NoReturn
 import msgspec
 
 from hushrules import __version__
-from hushrules.app.api import compare, load, predict, read_tables
+from hushrules.app.api import compare, load, read_tables
 from hushrules.app.options import add_study_choice, add_study_options, chosen_study, table_paths
 from hushrules.base.errors import OUT_OF_MEMORY, HushrulesError, InputError
 from hushrules.base.meter import Meter
@@ -179,9 +179,9 @@ def _compare(options: Namespace) -> None:
 
 def _apply(options: Namespace) -> None:
     """Predict a column for new rows, and print the answers as CSV."""
-    answers = predict(load(options.result), options.data, options.target)
-    print_result(answers.to_csv())
-    for notice in answers.notices():
+    from hushrules.app.applying import print_answers
+
+    for notice in print_answers(load(options.result), options.data, options.target):
         notify(notice)
 
 

@@ -1,5 +1,6 @@
 """One party's part in a mining run, and its private view afterwards."""
 
+from hushrules.mining.units import one_sided_notices
 from collections import Counter
 from functools import partial
 
@@ -56,7 +57,13 @@ def _opened(party: Party, disclosure: Disclosure) -> tuple[Opened, ...]:
 def _outcome(context: Context, result: Result) -> Outcome[Result]:
     saved = files.result_files(result) if context.options.out and context.saves_for_all else {}
     common = msgspec.json.encode(result).decode()
-    return Outcome(result, common, saved, partial(_show_site_view, context, result))
+    return Outcome(result, common, saved, partial(_tell_site, context, result))
+
+
+def _tell_site(context: Context, result: Result) -> None:
+    for notice in one_sided_notices(context.study, context.joint.sites[0].table, result):
+        party_notice(f"Private to this site: {notice}")
+    _show_site_view(context, result)
 
 
 def _show_site_view(context: Context, result: Result) -> None:

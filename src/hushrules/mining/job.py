@@ -1,5 +1,6 @@
 """The whole job, from knots to rules, told once for the reference and for a joint run."""
 
+from hushrules.mining.units import check_units
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -40,6 +41,7 @@ def mine_tables(study: Study, tables: Sequence[Table], meter: Meter | None = Non
 async def mine(study: Study, joint: Joint, search: Search = search_adaptively) -> Result:
     """Secret inputs: the sites' tables. Output: the result. Reveals: see `mining_disclosure`."""
     rows = await open_row_count(joint, "the total number of rows", study.privacy)
+    await check_units(study, joint, int(rows.high))
     return await Miner(study, joint, rows, search).mine(*await find_terms(study, joint, rows))
 
 

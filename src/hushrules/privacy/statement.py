@@ -70,7 +70,14 @@ def common_caveats(study: Study) -> list[str]:
 
 def mining_disclosure(study: Study) -> Disclosure:
     privacy = study.privacy
-    openings = first_openings(study, "rows") | _spread_openings(study) | _knot_openings(study)
+    openings = first_openings(study, "rows")
+    if study.columns_of_unstated_scale:
+        openings["units"] = (
+            "For each number column without knots or a range in the study: whether some site's "
+            "median of positive values is five times off the joint one. If so the run stops, and "
+            "that joint median is opened to within a quarter or so, but not which site it was."
+        )
+    openings |= _spread_openings(study) | _knot_openings(study)
     openings["rules"] = (
         "The rules and their order. For each outcome, how many rows have it and how many do not; "
         "for each rule, how many rows bear it out and how many are exceptions. "

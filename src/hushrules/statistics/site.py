@@ -74,6 +74,12 @@ class Site:
         rows = zip(columns, limits, strict=True)
         return np.array([np.searchsorted(self._sorted(name), row) for name, row in rows])
 
+    def positive_median(self, column: str, needed: int) -> float:
+        """The lower median of the positive values, or NaN if there are fewer than `needed`."""
+        values = self._sorted(column)
+        values = values[values > 0]
+        return float(values[(len(values) - 1) // 2]) if len(values) >= needed else np.nan
+
     def _strata(self, vocabulary: Vocabulary, adjust: tuple[str, ...]) -> list[Indices]:
         """The rows of each combination of these columns' values, deciles and gaps."""
         keys = np.zeros(self.table.rows, np.intp)

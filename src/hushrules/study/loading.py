@@ -135,7 +135,7 @@ def _column(raw: Any, source: str, key: str) -> Column:
     where = f"{source}: {key}"
     if column.type not in ("number", "category"):
         raise InputError(f'{where}.type is "{column.type}". Use "number" or "category".')
-    for misplaced in ("values", "other") if column.is_number else ("knots", "labels"):
+    for misplaced in ("values", "other") if column.is_number else ("knots", "labels", "range"):
         if getattr(column, misplaced):
             raise InputError(
                 f"{where}.{misplaced} does not apply to a {column.type}. "
@@ -159,6 +159,10 @@ def _spelled(value: object) -> object:
 
 
 def _number_column(column: Column, where: str) -> Column:
+    if column.range and not (len(column.range) == 2 and column.range[0] < column.range[1]):
+        raise InputError(f"{where}.range must list the least value and then the greatest.")
+    if not all(abs(end) <= limits.MAX_MAGNITUDE for end in column.range):
+        raise InputError(f"{where}.range must list finite numbers.")
     knots = tuple(knot + 0.0 for knot in column.knots)  # -0.0 and 0.0 share a fingerprint
     if not knots and not column.labels:
         return column

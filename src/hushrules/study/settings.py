@@ -104,6 +104,7 @@ class Column(Section, frozen=True):
     other: bool = False
     knots: tuple[float, ...] = ()
     labels: tuple[str, ...] = ()
+    range: tuple[float, ...] = ()  # the least and the greatest value that a site may have
 
     @property
     def is_number(self) -> bool:
@@ -149,6 +150,11 @@ class Study(Section, frozen=True, kw_only=True):
     def columns_without_knots(self) -> list[str]:
         """The number columns whose knots come from the data."""
         return [name for name, c in self.columns.items() if c.is_number and not c.knots]
+
+    @property
+    def columns_of_unstated_scale(self) -> list[str]:
+        """The number columns whose values the study says nothing about."""
+        return [name for name in self.columns_without_knots if not self.columns[name].range]
 
     @property
     def target_columns(self) -> list[str]:

@@ -67,7 +67,7 @@ class NumberColumn:
         self._mark = self.marks.settle(values, marks_in_table)
         return values
 
-    def finish(self, values: Floats, rows: RowNumbers) -> Floats:
+    def finish(self, values: Floats, rows: RowNumbers, allowed: tuple[float, ...]) -> Floats:
         for text, (row, count) in self._unreadable.items():
             self._findings.cell_problem(self._name, row, _not_a_number(text), count)
         recodes = [(self._holds(values, old), _value(new)) for old, new in self._codes.items()]
@@ -84,7 +84,21 @@ class NumberColumn:
         values += 0.0  # -0 is 0
         if max(-least, most) * abs(self._own.scale) + abs(self._own.offset) > limits.MAX_MAGNITUDE:
             self._check_magnitudes(values, rows)
+        if allowed:
+            self._check_range(values, rows, *allowed)
         return values
+
+    def _check_range(self, values: Floats, rows: RowNumbers, low: float, high: float) -> None:
+        outside = np.flatnonzero((values < low) | (values > high))
+        if len(outside):
+            self._findings.cell_problem(
+                self._name,
+                int(rows[outside[0]]),
+                f"{values[outside[0]]:g} is outside the study's range, {low:g} to {high:g}. Correct "
+                "the cell, or in a site file convert the unit with scale or list the value under "
+                "missing.",
+                len(outside),
+            )
 
     def _check_magnitudes(self, values: Floats, rows: RowNumbers) -> None:
         beyond = np.flatnonzero(np.abs(values) > limits.MAX_MAGNITUDE)

@@ -1,0 +1,117 @@
+"""Noticing a site that records a number column in another unit than the rest."""
+
+from collections.abc import Sequence
+from itertools import compress
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hushrules.base.arrays import Indices, bits_for
+from hushrules.base.calculator import Margin, Secret
+from hushrules.base.errors import Refusal
+from hushrules.base.text import printable
+from hushrules.privacy.spread import Spread
+from hushrules.rules.result import Result
+from hushrules.statistics.counts import open_all_hold, spread_margin
+from hushrules.statistics.joint import Joint
+from hushrules.statistics.site import Site
+from hushrules.study.settings import Study
+from hushrules.study.table import Table, is_known
+
+_FACTOR = 5
+# The joint median is placed between two of these, which are a quarter or so apart.
+_EDGES = np.ldexp(np.tile([1, 1.25, 1.6], 70), np.repeat(np.arange(-28, 42), 3))
+_BATCH_COLUMNS = 100  # bounds a party's memory
+
+
+def _values_needed(study: Study) -> int:
+    """For a site's median to count. That of fewer values is too much a matter of chance."""
+    return max(2 * study.privacy.min_rows, 10)
+
+
+async def check_units(study: Study, joint: Joint, most_rows: int) -> None:
+    """Refuse a column in which some site's median of positive values is far from the joint one.
+
+    Secret inputs: each site's positive values. Output: a bit for each column. Where it is set the
+    run ends, and the edges around that joint median are opened, so that a site can tell whether it
+    is the cause. Reveals nothing else, and names no site to the others.
+    """
+    names = study.columns_of_unstated_scale
+    for start in range(0, len(names) if len(joint.holders) > 1 else 0, _BATCH_COLUMNS):
+        await _check(study, joint, names[start : start + _BATCH_COLUMNS], most_rows)
+
+
+async def _check(study: Study, joint: Joint, columns: Sequence[str], most_rows: int) -> None:
+    calculator, bits = joint.calculator, bits_for(most_rows + len(joint.holders) * len(_EDGES))
+
+    def positive_below(site: Site, limits: NDArray[np.float64]) -> Indices:
+        with_zero = np.tile(np.append(np.nextafter(0, 1), limits), (len(columns), 1))
+        below = site.below(columns, with_zero)
+        return below[:, 1:] - below[:, :1]
+
+    def positive(site: Site) -> Indices:
+        return positive_below(site, np.array([np.inf]))
+
+    def surplus(site: Site, limits: NDArray[np.float64]) -> Indices:
+        """At least zero where the median of the positive values is below the limit."""
+        return 2 * positive_below(site, limits) - positive(site)
+
+    def far_from_edges(site: Site) -> NDArray[np.bool_]:
+        """Whether the site's median is far above each edge, and whether it is far below."""
+        far = [surplus(site, _EDGES * _FACTOR) < 0, surplus(site, _EDGES / _FACTOR) >= 0]
+        return np.array(far) & (positive(site) >= _values_needed(study))
+
+    joint_surplus = await joint.sum(lambda site: surplus(site, _EDGES), bits)
+    far = await joint.sum(far_from_edges, bits)
+    is_over = calculator.as_integers(calculator.holds(Margin(joint_surplus, bits)))
+    # A site is far from the joint median if it is far above an edge that is over that median, or
+    # far below one that is not.
+    alarms = calculator.quadratic(
+        lambda over, far: (over * far[0] + (1 - over) * far[1]).sum(axis=1),
+        is_over,
+        far,
+        shape=(len(columns),),
+    )
+    spread = Spread.of(study.privacy, len(joint.holders))
+    spread_out = await spread_margin(joint, lambda site: positive(site)[:, 0], spread)
+    about = f"whether some site's unit seems to differ, for {', '.join(columns)}"
+    differs = await open_all_hold(joint, "units", about, Margin(alarms - 1, bits), spread_out)
+    if differs.any():
+        names = list(compress(columns, differs))
+        raise await _refusal(study, joint, names, is_over[np.flatnonzero(differs)])
+
+
+async def _refusal(study: Study, joint: Joint, names: list[str], is_over: Secret) -> Refusal:
+    about = "for those columns, whether each edge is over the joint median"
+    over_by_column = await joint.calculator.open("units", about, is_over)
+    lines = [
+        f"Some site's values of {', '.join(names)} are typically {_FACTOR} or more times larger or "
+        "smaller than the rest, as when units differ, so no rule on them would be right. That site "
+        "is told, and converts them with scale in its site file. If the difference is real, give "
+        "the column a range or knots in the study."
+    ]
+    for name, is_over_median in zip(names, over_by_column.astype(bool), strict=True):
+        under, over = _EDGES[~is_over_median].max(initial=0), _EDGES[is_over_median].min(initial=np.inf)
+        for site in joint.sites:
+            own = site.positive_median(name, _values_needed(study))
+            if own >= over * _FACTOR or own < under / _FACTOR:
+                lines.append(
+                    f"Private to site {site.index}: it is a cause. Its median of {name} is {own:g}, "
+                    f"and the joint one is between {under:.3g} and {over:.3g}."
+                )
+    return Refusal("\n".join(map(printable, lines)))
+
+
+def one_sided_notices(study: Study, table: Table, result: Result) -> list[str]:
+    """For one site alone: its values lie wholly to one side of the joint middle."""
+    notices = []
+    for name in study.columns_of_unstated_scale:
+        values, knots = table.columns[name], result.columns[name].knots
+        if knots and is_known(values).sum() >= _values_needed(study):
+            low, high = np.nanmin(values), np.nanmax(values)
+            if not low <= knots[1] <= high:
+                notices.append(
+                    f"all its values of {name} ({low:g} to {high:g}) lie on one side of the joint "
+                    f"middle, {knots[1]:g}. Check that its unit is the same as the other sites'."
+                )
+    return notices

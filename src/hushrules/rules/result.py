@@ -169,6 +169,8 @@ def result_from(document: dict[str, Any], path: Path) -> Result:
 
 
 def _inconsistency(result: Result) -> str | None:
+    if not result.settings.targets or not result.columns.keys() >= {*result.settings.targets}:
+        return "settings.targets must name one or more of the columns"
     for name, terms in result.columns.items():
         finite = [knot for knot in terms.knots if abs(knot) <= MAX_MAGNITUDE]
         if len(terms.knots) != len(terms.labels) or list(terms.knots) != sorted(finite):

@@ -1,20 +1,33 @@
-"""What the oblivious search of `reveal = "rules"` costs, from public facts alone."""
+"""What the thesis's search can cost in each mode, from public facts alone, and its limits."""
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from math import comb
 from operator import le
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from hushrules.study.settings import Study, split_target
+from hushrules.base.errors import InputError
+from hushrules.study.settings import Study
+
+if TYPE_CHECKING:  # a launcher imports this module, and needs no NumPy
+    from hushrules.mining.leads import Goal
+    from hushrules.study.terms import Vocabulary
 
 MAX_SUMS = 100_000_000  # a few minutes of computing, and a few gigabytes to each peer
 MAX_COMPARISONS = 20_000_000
 MAX_SLOT_SUMS = 1_000_000  # one first condition's sums must fit in memory together
 
+MAX_PATHS = 1_000_000  # each is held in memory to the end, and may become a rule
+MAX_CANDIDATES = 1_000_000_000  # hours in the clear, if the coverage floor stops none
+MAX_DECISIONS = 50_000_000  # as long on shares
+
+# Groups of goals: how many target terms, and the sizes of the columns that conditions come from.
+Shape = Sequence[tuple[int, Sequence[int]]]
+
 
 class Workload(NamedTuple):
-    """Upper bounds: sums that appear twice are shared once."""
+    """Of the oblivious search. Upper bounds: sums that appear twice are shared once."""
 
     sums: int = 0
     comparisons: int = 0
@@ -27,6 +40,31 @@ class Workload(NamedTuple):
     def __str__(self) -> str:
         return f"up to {self.sums:,} secure sums and about {self.comparisons:,} comparisons"
 
+    def against_limits(self) -> str:
+        return (
+            f"{self}, with {self.slot_sums:,} sums held at once. The limits are {MAX_SUMS:,}, "
+            f"{MAX_COMPARISONS:,} and {MAX_SLOT_SUMS:,}"
+        )
+
+
+class AdaptiveWorkload(NamedTuple):
+    """Of the adaptive search, if every candidate covers enough rows. Most data needs far less."""
+
+    paths: int
+    steps: int
+    most_steps: int
+    unit: str  # what a step is
+
+    @property
+    def fits(self) -> bool:
+        return self.paths <= MAX_PATHS and self.steps <= self.most_steps
+
+    def __str__(self) -> str:
+        return f"up to {self.steps:,} {self.unit} on {self.paths:,} paths"
+
+    def against_limits(self) -> str:
+        return f"{self}. The limits are {self.most_steps:,} and {MAX_PATHS:,}"
+
 
 def slot_workload(width: int, depth: int) -> Workload:
     """For one target term and first condition, with `width` candidates for each later one."""
@@ -36,10 +74,9 @@ def slot_workload(width: int, depth: int) -> Workload:
     return Workload(sums, 3 + depth + width * (7 * (depth - 1) // 2 + 2 * (depth > 1)), sums)
 
 
-def workload(goals: Iterable[tuple[int, Sequence[int]]], max_conditions: int) -> Workload:
-    """For goals given as a number of target terms, and the sizes of the columns in their pool."""
+def workload(shape: Shape, max_conditions: int) -> Workload:
     sums = comparisons = slot_sums = 0
-    for targets, sizes in goals:
+    for targets, sizes in shape:
         for size, columns in Counter(sizes).items():
             slot = slot_workload(sum(sizes) - size, min(max_conditions, len(sizes)))
             sums += targets * columns * size * slot.sums
@@ -48,38 +85,91 @@ def workload(goals: Iterable[tuple[int, Sequence[int]]], max_conditions: int) ->
     return Workload(sums, comparisons, slot_sums)
 
 
+def clear_workload(shape: Shape, max_conditions: int) -> AdaptiveWorkload:
+    paths = later = 0
+    for targets, sizes in shape:
+        # Of two terms in different columns, only one can come into the other's path.
+        pairs = (sum(sizes) ** 2 - sum(size * size for size in sizes)) // 2
+        paths += targets * sum(sizes)
+        later += targets * pairs * (min(max_conditions, len(sizes)) - 1)
+    return AdaptiveWorkload(paths, paths + later, MAX_CANDIDATES, "candidates")
+
+
+def decisions_workload(shape: Shape, max_conditions: int) -> AdaptiveWorkload:
+    """On shares, every two first conditions also meet, to be put in order."""
+    clear = clear_workload(shape, max_conditions)
+    meetings = sum(targets * comb(sum(sizes), 2) for targets, sizes in shape)
+    return AdaptiveWorkload(clear.paths, clear.steps + meetings, MAX_DECISIONS, "secure decisions")
+
+
+class _Mode(NamedTuple):
+    name: str
+    cost: Callable[[Shape, int], Workload | AdaptiveWorkload]
+
+
+_CLEAR = _Mode("mining in the clear, as each site does for its private view", clear_workload)
+_JOINT = {
+    "rules": _Mode('reveal = "rules"', workload),
+    "decisions": _Mode('reveal = "decisions"', decisions_workload),
+}
+
+
+def goals_shape(goals: "Iterable[Goal]", vocabulary: "Vocabulary") -> Shape:
+    pools = Counter(goal.pool for goal in goals).items()
+    return [(count, [*Counter(map(vocabulary.column, pool)).values()]) for pool, count in pools]
+
+
+def _study_shape(study: Study, targets: Sequence[str]) -> Shape:
+    sizes = Counter(column.term_count for column in study.columns.values())
+    aims = Counter(study.columns[target].term_count for target in targets).items()
+    return [(size * count, [*(sizes - Counter([size])).elements()]) for size, count in aims]
+
+
 def study_workload(study: Study, targets: Sequence[str], max_conditions: int) -> Workload:
-    sizes = {name: column.term_count for name, column in study.columns.items()}
-    return workload(
-        (
-            (1 if label else sizes[t], [size for name, size in sizes.items() if name != t])
-            for t, label in (split_target(target, sizes) for target in targets)
-        ),
-        max_conditions,
-    )
+    return workload(_study_shape(study, targets), max_conditions)
 
 
-def too_large(study: Study) -> str | None:
-    """Why the study cannot run in its reveal mode, and the settings that would fit."""
-    conditions = study.mining.max_conditions
-    cost = study_workload(study, study.targets, conditions)
-    if study.mining.search != "thesis" or study.privacy.reveal != "rules" or cost.fits:
+def cost_lines(study: Study) -> list[str]:
+    """What `hushrules check` says of the cost, jointly and in the clear."""
+    shape, conditions = _study_shape(study, study.targets), study.mining.max_conditions
+    joint, clear = (m.cost(shape, conditions) for m in (_JOINT[study.privacy.reveal], _CLEAR))
+    passages = [
+        too_large(study) or f"The search takes {joint}.",
+        too_large(study, jointly=False)
+        or f"In the clear, as for each site's private view, it takes {clear}.",
+    ]
+    return [line for passage in dict.fromkeys(passages) for line in passage.split("\n")]
+
+
+def check_clear_size(study: Study) -> None:
+    if problem := too_large(study, jointly=False):
+        raise InputError(problem)
+
+
+def too_large(study: Study, jointly: bool = True) -> str | None:
+    """Why the study cannot run in its reveal mode or in the clear, and the settings that would."""
+    modes = [_JOINT[study.privacy.reveal], _CLEAR] if jointly else [_CLEAR]
+    targets, conditions = study.targets, study.mining.max_conditions
+
+    def fits(
+        count: int = len(targets), conditions: int = conditions, modes: list[_Mode] = modes
+    ) -> bool:
+        shape = _study_shape(study, targets[:count])
+        return all(mode.cost(shape, conditions).fits for mode in modes)
+
+    if fits():
         return None
     remedies = []
-    fitting = bisect_left(
-        range(1, len(study.targets)),
-        True,
-        key=lambda count: not study_workload(study, study.targets[:count], conditions).fits,
-    )
-    if fitting:
+    if fitting := bisect_left(range(1, len(targets)), True, key=lambda count: not fits(count)):
         remedies.append(f"fewer targets (--target or `targets`): the first {fitting} would fit")
-    for fewer in range(conditions - 1, 0, -1):
-        if study_workload(study, study.targets, fewer).fits:
-            remedies.append(f"fewer conditions: max_conditions = {fewer} would fit")
-            break
-    remedies.append('reveal = "decisions", which is far cheaper but opens the search\'s decisions')
-    return (
-        f'This study is too large for reveal = "rules": it takes {cost}, with {cost.slot_sums:,} '
-        f"sums held at once. The limits are {MAX_SUMS:,}, {MAX_COMPARISONS:,} and "
-        f"{MAX_SLOT_SUMS:,}. Use one of:" + "".join(f"\n  - {remedy}" for remedy in remedies)
-    )
+    if fewer := max((n for n in range(1, conditions) if fits(conditions=n)), default=0):
+        remedies.append(f"fewer conditions: max_conditions = {fewer} would fit")
+    if jointly and fits(modes=[_JOINT["decisions"], _CLEAR]):
+        remedies.append(
+            'reveal = "decisions", which is far cheaper but opens the search\'s decisions'
+        )
+    remedies.append("fewer columns or values in the study")
+    mode = next(mode for mode in modes if not fits(modes=[mode]))
+    cost = mode.cost(_study_shape(study, targets), conditions).against_limits()
+    listed = "".join(f"\n  - {remedy}" for remedy in remedies)
+    return f"This study is too large for {mode.name}: it takes {cost}. Use one of:{listed}"

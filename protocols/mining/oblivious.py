@@ -5,7 +5,6 @@ in the method's order, with their sums still secret. Reveals: nothing else. A sl
 secret marks that select among the sums, and messages depend only on the study and the result.
 """
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -17,7 +16,7 @@ from hushrules.base.errors import Refusal
 from hushrules.mining.leads import Found, Goal, Lead, Sums
 from hushrules.mining.thesis.checks import Checks
 from hushrules.mining.thesis.criteria import brevity
-from hushrules.mining.thesis.workload import workload
+from hushrules.mining.thesis.workload import goals_shape, workload
 from hushrules.statistics.contests import eligible_only, mark_eligible_best, marked_place
 from hushrules.statistics.joint import Joint
 from hushrules.study.terms import Vocabulary
@@ -75,9 +74,7 @@ async def search_obliviously(
 
 def _refuse_if_too_large(goals: Sequence[Goal], vocabulary: Vocabulary, conditions: int) -> None:
     """The study's own targets were checked before the run; inference depends on who has what."""
-    pools = Counter(goal.pool for goal in goals).items()
-    sizes = ((count, [*Counter(map(vocabulary.column, pool)).values()]) for pool, count in pools)
-    if not (cost := workload(sizes, conditions)).fits:
+    if not (cost := workload(goals_shape(goals, vocabulary), conditions)).fits:
         raise Refusal(
             f'Inferring the absent columns is too large for reveal = "rules": it takes {cost}. '
             'Lower max_conditions, or use absent_columns = "skip" or reveal = "decisions".'

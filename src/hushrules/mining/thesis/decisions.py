@@ -48,6 +48,18 @@ class Judge:
         self._places.update({lead: self._kept.a.size + i for i, lead in enumerate(leads)})
         self._kept = Sums.joined([self._kept, sums])
 
+    @property
+    def kept(self) -> int:
+        return len(self._places)
+
+    def forget(self, since: int, but: Sequence[Lead]) -> None:
+        """Free the sums that came after there were `since` of them."""
+        sums = self.sums(but)
+        while self.kept > since:
+            self._places.popitem()
+        self._kept = self._kept.at(np.s_[:since])
+        self._keep(but, sums)
+
     async def covering(self, choices: Sequence[Choice]) -> list[tuple[int, ...]]:
         """For each choice, the candidates that reach the coverage floor."""
         leads, _ = _flattened(choices)

@@ -18,6 +18,7 @@ from hushrules.collaboration.model import Model, model_from
 from hushrules.collaboration.reference import hub_reference, secure_reference
 from hushrules.collaboration.task import check_study
 from hushrules.mining.job import mine_tables
+from hushrules.mining.thesis.workload import check_clear_size
 from hushrules.report.files import RULE_FIELDS, rule_record
 from hushrules.rules.result import Result, result_from
 from hushrules.rules.similarity import Difference, compare_rules
@@ -43,6 +44,7 @@ def mine(tables: object, study: StudyLike = None, *, target: str | Sequence[str]
     """
     sources = _listed(tables, "to mine")
     resolved = resolve_study(study, sources, target, "mine")
+    check_clear_size(resolved)
     return mine_tables(resolved, read_tables(sources, resolved))
 
 

@@ -3,7 +3,7 @@
 from hushrules.base.text import counted, joined_lines
 from hushrules.collaboration.statement import collaboration_disclosure
 from hushrules.collaboration.task import check_study, study_problem
-from hushrules.mining.thesis.workload import study_workload, too_large
+from hushrules.mining.thesis.workload import cost_lines
 from hushrules.privacy.statement import mining_disclosure, privacy_statement
 from hushrules.report.terminal import statement_text
 from hushrules.study import certificates
@@ -24,11 +24,7 @@ def study_overview(study: Study, job: str) -> str:
         disclosure = collaboration_disclosure(study)
     else:
         disclosure = mining_disclosure(study)
-        if problem := too_large(study):
-            lines += problem.split("\n")
-        elif study.mining.search == "thesis" and study.privacy.reveal == "rules":
-            cost = study_workload(study, study.targets, study.mining.max_conditions)
-            lines.append(f"The search takes {cost}.")
+        lines += cost_lines(study)
         if not study_problem(study):
             lines.append("For a classifier's fingerprint and statement, add --job collaborate.")
     names = tuple(member.name for member in study.parties)

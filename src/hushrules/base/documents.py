@@ -1,6 +1,7 @@
 """Reading TOML and JSON documents into typed structures, with errors that name the key."""
 
 import difflib
+import io
 import json
 import re
 import tomllib
@@ -11,6 +12,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from hushrules.base.errors import InputError
+from hushrules.base.limits import MAX_MAGNITUDE, MAX_SETTINGS_BYTES
 
 T = TypeVar("T")
 
@@ -23,14 +25,26 @@ _TYPE_NAMES = {
     "`object`": "a table",
 }
 
+# tomllib's memory grows with the square of a key's parts. Ours have at most four.
+_KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
+_ENDLESS_KEY = re.compile(rf"(?:^|[\[{{,])(?:{_KEY_PART}\.){{32}}", re.MULTILINE)
+_HUGE_NUMBER = f"a number is past the limit of {MAX_MAGNITUDE:g}. Shorten it, or quote a code."
+
 
 class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     """A table of a TOML file that users write, where an unknown key is an error."""
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, most_bytes: int | None = MAX_SETTINGS_BYTES) -> str:
+    """A file in UTF-8, or in the UTF-16 that PowerShell's > writes."""
     try:
-        return path.read_text(encoding="utf-8-sig")
+        with path.open("rb") as file:
+            data = file.read(most_bytes and most_bytes + 1)
+        if most_bytes and len(data) > most_bytes:
+            raise InputError(
+                f"{path} is over the limit of {most_bytes:,} bytes. Is it the right file?"
+            )
+        return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     except UnicodeDecodeError:
@@ -38,18 +52,44 @@ def read_text(path: Path) -> str:
 
 
 def parse_toml(text: str, source: str) -> dict[str, Any]:
+    if endless := _ENDLESS_KEY.search(text):
+        line = text.count("\n", 0, endless.end()) + 1
+        raise InputError(
+            f"{source}: line {line}: a key has too many parts. Put a name with dots in quotes."
+        )
     try:
-        return tomllib.loads(text)
+        document = tomllib.loads(text)
+        _refuse_huge_numbers(document, source)
     except tomllib.TOMLDecodeError as error:
         raise InputError(
             f"{source} is not valid TOML: {error}. Mend that line; text goes in straight quotes."
         ) from None
+    except RecursionError:
+        raise InputError(
+            f"{source}: lists or tables are nested too deeply. Flatten them."
+        ) from None
+    except ValueError:  # more digits than Python converts
+        raise InputError(f"{source}: {_HUGE_NUMBER}") from None
+    return document
+
+
+def _refuse_huge_numbers(value: object, source: str, key: str = "") -> None:
+    if isinstance(value, dict):
+        for name, item in value.items():
+            _refuse_huge_numbers(item, source, f"{key}.{name}" if key else name)
+    elif isinstance(value, list):
+        for item in value:
+            _refuse_huge_numbers(item, source, key)
+    elif isinstance(value, int) and abs(value) > MAX_MAGNITUDE:
+        raise InputError(f"{source}: {key}: {_HUGE_NUMBER}")
 
 
 def read_json(path: Path, what: str) -> dict[str, Any]:
     """The JSON object in a file that should hold `what`."""
     try:
-        document = json.loads(read_text(path))
+        document = json.loads(read_text(path, most_bytes=None))
+        if isinstance(document, dict):
+            _refuse_huge_numbers(document, str(path))
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not JSON ({error}). Give {what}.") from None
     if not isinstance(document, dict):

@@ -9,6 +9,7 @@ MAX_TERMS = 4_000
 MAX_STRATA = 5_000  # at one site, from the columns in `adjust`
 MAX_MAGNITUDE = 1e100  # of any number; bounds the bit length of the exact sum behind a mean
 
+MAX_SETTINGS_BYTES = 10_000_000  # of a study or site file
 MAX_FILE_BYTES = 20_000_000_000
 MAX_WORKBOOK_BYTES = 1_000_000_000  # once unpacked; a sheet is held in memory whole
 MAX_SHEET_CELLS = 50_000_000  # in the rectangle around all that a worksheet holds

@@ -4,19 +4,21 @@ import argparse
 import os
 import signal
 import socket
-import sys
 import traceback
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
 from hushrules.base.errors import OUT_OF_MEMORY, HushrulesError, InputError
+from hushrules.base.saving import print_result
+from hushrules.base.streams import check_streams, unblocked_stderr
 from hushrules.base.text import notify
 from hushrules.study.loading import check_party_count
 from hushrules.study.settings import Member, split_address
 from protocols.net.faults import Interrupted
 from protocols.net.seat import LOOPBACK, Address, Seat, listen
-from protocols.running.launcher import Failed, launched_index, tell_launcher
+from protocols.running.launcher import Failed, Finished, launched_index, tell_launcher
 
 DEFAULT_PORT = 11365
 DEFAULT_TIMEOUT = 300
@@ -102,13 +104,15 @@ def exit_after(main: Callable[[], None]) -> NoReturn:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so a launcher stops its children
     status = Interrupted.status
     try:
-        failure = _failure_of(main)
-        status = failure.status if failure else 0
-        sys.stdout.flush()
-        if failure and launched_index() is not None:
-            tell_launcher(failure)
-        elif failure:
-            notify(failure.message)
+        with unblocked_stderr():
+            failure = _failure_of(main)
+            status = failure.status if failure else 0
+            with suppress(OSError):
+                print(end="", flush=True)  # what a script printed before it failed
+            if launched_index() is not None:
+                tell_launcher(failure or Finished())
+            elif failure:
+                notify(failure.message)
     finally:
         # Also after Ctrl-C. A thread may still be reading a table, and need not finish.
         os._exit(status)
@@ -116,7 +120,9 @@ def exit_after(main: Callable[[], None]) -> NoReturn:
 
 def _failure_of(main: Callable[[], None]) -> Failed | None:
     try:
+        check_streams()
         main()
+        print_result("")  # flushes a script's own prints
     except KeyboardInterrupt:
         return Failed(Interrupted.status, str(Interrupted()))
     except HushrulesError as error:

@@ -1,10 +1,12 @@
 """A rehearsal: all parties as processes on this machine, over loopback.
 
 Each child binds a free port, and gets everyone's ports and its parcel on standard input. It writes
-marked lines to standard output: its port, signs of life, and last its value or its failure. Once
-a line cannot be written, the launcher is gone and the child leaves too.
+marked lines to standard output: its port, signs of life, its value, and last how it ended. Once a
+line cannot be written, the launcher is gone and the child leaves too. No thread may wait on
+standard input for that: on Windows it would hang the import of NumPy.
 """
 
+import codecs
 import os
 import queue
 import signal
@@ -33,8 +35,9 @@ _THREAD_VARIABLES = (
 )
 _MARK = b"\0hushrules "
 _PULSE_SECONDS = 0.25
-_START_SECONDS = 60
-_STRAGGLER_SECONDS = 8  # once one party has failed, the others need no more than this to follow
+_MARGIN_SECONDS = 3  # past --timeout, so that the parties' own diagnosis comes first
+_STRAGGLER_SECONDS = 8  # enough for a party to start, or to follow one that has failed
+_STOP_SECONDS = 3
 _writing = threading.Lock()
 
 
@@ -48,13 +51,18 @@ class Done(msgspec.Struct, tag=True):
     value: bytes = b""
 
 
+class Finished(msgspec.Struct, tag=True):
+    """A party still has work to do after `Done`, such as its private view."""
+
+
 class Failed(msgspec.Struct, tag=True):
     status: int
     message: str
 
 
 _Child: TypeAlias = "subprocess.Popen[bytes]"
-_Events: TypeAlias = "queue.SimpleQueue[tuple[int, Listening | Done | Failed]]"
+_Message: TypeAlias = Listening | Done | Finished | Failed
+_Events: TypeAlias = "queue.SimpleQueue[tuple[int, _Message | str]]"  # text is to be printed
 
 
 def launch(command: Sequence[str], parcels: Sequence[bytes], timeout: float) -> list[bytes]:
@@ -66,8 +74,7 @@ def launch(command: Sequence[str], parcels: Sequence[bytes], timeout: float) -> 
     try:
         for index in range(len(parcels)):
             environment = threads | os.environ | {_INDEX_VARIABLE: str(index)}
-            pipe = subprocess.PIPE
-            children.append(subprocess.Popen(command, stdin=pipe, stdout=pipe, env=environment))
+            children.append(_start(command, environment))
             threading.Thread(
                 target=_follow, args=(index, children[-1], events), daemon=True
             ).start()
@@ -76,22 +83,37 @@ def launch(command: Sequence[str], parcels: Sequence[bytes], timeout: float) -> 
         _stop(children)
 
 
+def _start(command: Sequence[str], environment: dict[str, str]) -> _Child:
+    try:
+        return subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment
+        )
+    except OSError as error:
+        raise InputError(
+            f"Cannot start a party: {error.strerror}. Close other programs, or use fewer parties."
+        ) from None
+
+
 def _follow(index: int, child: _Child, events: _Events) -> None:
-    """Pass on the child's messages, the last once it has ended, and party 0's own prints."""
+    """Pass on the child's messages, the last once it has ended, and party 0's own prints.
+
+    This must never wait for anything but the child, which would then seem silent.
+    """
     assert child.stdout
-    last: Done | Failed | None = None
+    last: Finished | Failed | None = None
+    decode = codecs.getincrementaldecoder("utf-8")("replace").decode  # a mark may split a letter
     with child.stdout:
         for line in child.stdout:
             printed, _, marked = line.partition(_MARK)
             if printed and index == 0:
-                print_result(printed.decode(errors="replace"))
+                events.put((index, decode(printed)))
             with suppress(msgspec.DecodeError):  # an unmarked line, or one that a kill cut short
-                message = msgspec.json.decode(marked, type=Listening | Done | Failed)
-                if isinstance(message, Listening):
-                    events.put((index, message))
-                else:
+                message = msgspec.json.decode(marked, type=_Message)
+                if isinstance(message, Finished | Failed):
                     last = message
-    status = child.wait()
+                    break  # a process that the child started may hold the pipe open
+                events.put((index, message))
+        status = child.wait()
     how = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
     events.put((index, last or Failed(status, f"The rehearsal failed: party {index} {how}.")))
 
@@ -102,25 +124,32 @@ def _supervise(
     ports: dict[int, int] = {}
     values: dict[int, bytes] = {}
     failures: dict[int, Failed] = {}
-    patience = dict.fromkeys(range(len(children)), float(_START_SECONDS))  # of each that runs
+    patience = dict.fromkeys(
+        range(len(children)), timeout + _STRAGGLER_SECONDS
+    )  # of each that runs
     while patience and min(patience.values()) > 0:
         before = time.monotonic()
         with suppress(queue.Empty):
             index, event = events.get(timeout=_PULSE_SECONDS)
-            if isinstance(event, Listening):
-                if not failures:  # the parties' own diagnosis is the better one, so it comes first
-                    patience[index] = timeout + _STRAGGLER_SECONDS
-                if index not in ports and len(ports := ports | {index: event.port}) == len(
-                    children
-                ):
-                    _deliver(children, [ports[party] for party in sorted(ports)], parcels)
-            elif isinstance(event, Done):
-                values[index] = event.value
-                del patience[index]
-            else:
-                failures[index] = event
-                grace = _STRAGGLER_SECONDS if len(ports) == len(children) else 0
-                patience = {p: min(left, grace) for p, left in patience.items() if p != index}
+            match event:
+                case str():
+                    print_result(event)
+                case Listening(port):
+                    # A party that has its value needs no peer, so it may finish its own work.
+                    if not failures or index in values:
+                        patience[index] = timeout + _MARGIN_SECONDS
+                    if index not in ports:
+                        ports[index] = port
+                        if len(ports) == len(children):
+                            _deliver(children, [ports[party] for party in sorted(ports)], parcels)
+                case Done(value):
+                    values[index] = value
+                case Finished():
+                    del patience[index]
+                case Failed():
+                    failures[index] = event
+                    grace = _STRAGGLER_SECONDS if len(ports) == len(children) else 0
+                    patience = {p: min(left, grace) for p, left in patience.items() if p != index}
         # While this process was itself stopped, it could not have heard anyone.
         elapsed = min(time.monotonic() - before, 2 * _PULSE_SECONDS)
         patience = {party: left - elapsed for party, left in patience.items()}
@@ -146,7 +175,7 @@ def _error(failures: dict[int, Failed]) -> HushrulesError:
 def _deliver(children: list[_Child], ports: list[int], parcels: Sequence[bytes]) -> None:
     def write(child: _Child, parcel: bytes) -> None:
         assert child.stdin
-        with suppress(OSError), child.stdin:  # if it has ended, its failure tells
+        with suppress(OSError, ValueError), child.stdin:  # it has ended, or was stopped
             child.stdin.write(msgspec.msgpack.encode((ports, parcel)))
 
     for child, parcel in zip(children, parcels, strict=True):
@@ -154,17 +183,23 @@ def _deliver(children: list[_Child], ports: list[int], parcels: Sequence[bytes])
 
 
 def _stop(children: list[_Child]) -> None:
-    for child in children:
-        child.terminate()
-    deadline = time.monotonic() + 3
-    for child in children:
-        try:
-            child.wait(max(deadline - time.monotonic(), 0))
-        except subprocess.TimeoutExpired:
+    try:
+        for child in children:
+            child.terminate()
+            if sys.platform != "win32":  # a frozen one too should clear its unfinished files away
+                child.send_signal(signal.SIGCONT)
+        deadline = time.monotonic() + _STOP_SECONDS
+        for child in children:
+            with suppress(subprocess.TimeoutExpired):
+                child.wait(max(deadline - time.monotonic(), 0))
+    finally:  # also after a second Ctrl-C
+        for child in children:
             child.kill()
+        for child in children:
             child.wait()
-        assert child.stdin
-        child.stdin.close()
+            assert child.stdin
+            with suppress(OSError):
+                child.stdin.close()
 
 
 def launched_index() -> int | None:
@@ -187,13 +222,15 @@ def _pulse(port: int) -> None:
     while tell_launcher(Listening(port)):
         time.sleep(_PULSE_SECONDS)
     os.kill(os.getpid(), signal.SIGTERM)
+    time.sleep(_STOP_SECONDS)  # a protocol that never yields does not hear the signal
+    os._exit(Interrupted.status)
 
 
 def hand_over(value: object) -> None:
     tell_launcher(Done(msgspec.json.encode(value)))
 
 
-def tell_launcher(message: Listening | Done | Failed) -> bool:
+def tell_launcher(message: _Message) -> bool:
     """Whether the launcher is still there to hear it."""
     try:
         with _writing, open(sys.stdout.fileno(), "wb", closefd=False) as pipe:

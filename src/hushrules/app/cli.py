@@ -16,17 +16,28 @@ from hushrules.app.api import compare, load, predict, read_tables
 from hushrules.app.options import add_study_choice, add_study_options, chosen_study, table_paths
 from hushrules.base.errors import OUT_OF_MEMORY, HushrulesError, InputError
 from hushrules.base.meter import Meter
-from hushrules.base.saving import RESULT_FILES, Staging, check_folder, print_result, write_new
+from hushrules.base.saving import (
+    RESULT_FILES,
+    Staging,
+    check_folder,
+    check_new,
+    print_result,
+    write_new,
+)
+from hushrules.base.streams import check_streams, drop_unwritten_notices
 from hushrules.base.text import notify, printable
 from hushrules.mining.job import mine_tables
+from hushrules.mining.thesis.workload import check_clear_size, too_large
 from hushrules.report.files import result_files
 from hushrules.report.terminal import difference_text, show_result
 from hushrules.rules.result import load_result
+from hushrules.study.loading import parse_study
 
 
 def main() -> NoReturn:
-    options = _parser().parse_args()
     try:
+        options = _parser().parse_args()
+        check_streams()
         options.command(options)
     except HushrulesError as error:
         notify(str(error))
@@ -36,6 +47,8 @@ def main() -> NoReturn:
         sys.exit(InputError.status)
     except KeyboardInterrupt:
         sys.exit(130)
+    finally:
+        drop_unwritten_notices()
     sys.exit(0)
 
 
@@ -61,6 +74,7 @@ def _parser() -> argparse.ArgumentParser:
         "--min-rows", type=int, default=5, metavar="N",
         help="withhold values that occur in fewer rows (default %(default)s)",
     )  # fmt: skip
+    init.add_argument("--out", type=Path, metavar="FILE", help="save the draft in this new file")
 
     check = add("check", _check)
     add_study_choice(check)
@@ -104,6 +118,7 @@ def _mine(options: Namespace) -> None:
     paths, study = table_paths(options), chosen_study(options, "mine", options.data)
     if not paths:
         raise InputError("Give the tables to mine with --data FILE.")
+    check_clear_size(study)
     if options.out:
         check_folder(options.out, reversed(RESULT_FILES))
     meter = Meter()
@@ -118,15 +133,23 @@ def _mine(options: Namespace) -> None:
 
 
 def _init(options: Namespace) -> None:
-    """Print a commented draft study for these files."""
+    """Draft a commented study for these files."""
     from hushrules.drafting.draft import draft_study
 
     if not 0 <= options.min_rows <= 1_000_000:
         raise InputError(f"--min-rows is {options.min_rows}. Use a value from 0 to 1,000,000.")
+    if options.out:
+        check_new(options.out)
     draft = draft_study(options.files, min_rows=options.min_rows)
-    print_result(draft.text)
+    if options.out:
+        write_new(options.out, draft.text)
+        notify(f"Wrote {options.out}.")
+    else:
+        print_result(draft.text)
     for notice in draft.notices:
         notify(notice)
+    if problem := too_large(parse_study(draft.text), jointly=False):
+        notify(problem)
 
 
 def _check(options: Namespace) -> None:

@@ -116,10 +116,15 @@ class Staging:
             raise CannotSave(self._folder, error) from None
 
 
+def check_new(path: Path) -> None:
+    if os.path.lexists(path):
+        raise InputError(f"{path} exists, and was left alone. Move it or choose another name.")
+
+
 def write_new(path: Path, content: str, overwrite: bool = False) -> None:
     """Write one file, whole or not at all."""
-    if os.path.lexists(path) and not overwrite:
-        raise InputError(f"{path} exists, and was left alone. Move it or choose another name.")
+    if not overwrite:
+        check_new(path)
     with Staging(path.parent, overwrite) as staging:
         staging.write({path.name: content})
 
@@ -128,8 +133,9 @@ def print_result(text: str) -> None:
     """Write to standard output, as UTF-8 whatever the locale."""
     try:
         sys.stdout.flush()
-        sys.stdout.buffer.write(text.encode())
-        sys.stdout.buffer.flush()
+        # With PYTHONUNBUFFERED, sys.stdout would take a write that was cut short for a whole one.
+        with open(sys.stdout.fileno(), "wb", closefd=False) as output:
+            output.write(text.encode())
     except OSError as error:
         # Python would try the lost bytes again at exit, and complain.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

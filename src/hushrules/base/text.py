@@ -4,6 +4,7 @@ import re
 import sys
 import unicodedata
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 # Control characters drive terminals, and direction overrides reorder what follows them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -32,9 +33,11 @@ def counted(count: int, noun: str) -> str:
 
 
 def notify(message: str) -> None:
-    """Write progress, a notice or an error to standard error."""
-    sys.stderr.write("".join(printable(line) + "\n" for line in message.split("\n")))
-    sys.stderr.flush()
+    """Write progress, a notice or an error to standard error, if that can be done."""
+    if sys.stderr:
+        with suppress(OSError, ValueError):
+            sys.stderr.write(joined_lines(message.split("\n")))
+            sys.stderr.flush()
 
 
 def aligned(rows: Sequence[Sequence[str]], right: int) -> list[str]:

@@ -37,10 +37,10 @@ def related(columns, rows=200):
 
 
 @pytest.mark.parametrize("mode", ["clear", "decisions", "rules"])
-@pytest.mark.parametrize(("columns", "values"), [(1000, None), (40, 100), (350, 2), (40, None)])
+@pytest.mark.parametrize(("columns", "values"), [(1000, None), (40, 100), (550, 2), (40, None)])
 def test_each_remedy_offered_works(columns, values, mode):
     jointly = mode != "clear"
-    study = wide(columns, values, mode if jointly else "rules", max_conditions=10)
+    study = wide(columns, values, mode if jointly else "rules", max_conditions=3)
     problem = too_large(study, jointly) or ""
     assert bool(problem) == (columns * (values or 3) > 120 or mode == "rules")
     for count in map(int, re.findall(r"the first (\d+) would", problem)):
@@ -51,7 +51,10 @@ def test_each_remedy_offered_works(columns, values, mode):
             replace(study, mining=replace(study.mining, max_conditions=count)), jointly
         )
     cheaper = replace(study, privacy=replace(study.privacy, reveal="decisions"))
-    assert ("far cheaper" in problem) == (mode == "rules" and not too_large(cheaper))
+    assert ("far cheaper" in problem) == (mode == "rules" and values != 100)
+    if "far cheaper" in problem:
+        (count,) = re.findall(r"then the first (\d+)", problem) or [columns]
+        assert not too_large(cheaper.with_targets(study.targets[: int(count)]))
 
 
 def test_a_thousand_columns_are_refused_before_any_table_is_read(tmp_path):

@@ -8,6 +8,7 @@ from operator import le
 from typing import TYPE_CHECKING, NamedTuple
 
 from hushrules.base.errors import InputError
+from hushrules.base.text import counted
 from hushrules.study.settings import Study
 
 if TYPE_CHECKING:  # a launcher imports this module, and needs no NumPy
@@ -157,16 +158,23 @@ def too_large(study: Study, jointly: bool = True) -> str | None:
         shape = _study_shape(study, targets[:count])
         return all(mode.cost(shape, conditions).fits for mode in modes)
 
+    def most_targets(modes: list[_Mode]) -> int:
+        return bisect_left(range(1, len(targets) + 1), True, key=lambda n: not fits(n, modes=modes))
+
     if fits():
         return None
     remedies = []
-    if fitting := bisect_left(range(1, len(targets)), True, key=lambda count: not fits(count)):
+    if fitting := most_targets(modes):
         remedies.append(f"fewer targets (--target or `targets`): the first {fitting} would fit")
     if fewer := max((n for n in range(1, conditions) if fits(conditions=n)), default=0):
         remedies.append(f"fewer conditions: max_conditions = {fewer} would fit")
-    if jointly and fits(modes=[_JOINT["decisions"], _CLEAR]):
+    if jointly and (cheaply := most_targets([_JOINT["decisions"], _CLEAR])) > fitting:
         remedies.append(
             'reveal = "decisions", which is far cheaper but opens the search\'s decisions'
+            + (
+                f": then the first {counted(cheaply, 'target')} would fit"
+                * (cheaply < len(targets))
+            )
         )
     remedies.append("fewer columns or values in the study")
     mode = next(mode for mode in modes if not fits(modes=[mode]))

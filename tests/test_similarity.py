@@ -41,7 +41,9 @@ def random_rules(chance, count, targets, terms, digits, longest=3):
         columns = chance.choices(range(terms), k=chance.randint(1, longest))
         p, c = (round(chance.random(), digits) for _ in range(2))
         target = ("y", str(chance.randrange(targets)))
-        return Rule(tuple((f"x{column}", "a") for column in columns), target, "Some", 1, p, c, 0.5, ())
+        return Rule(
+            tuple((f"x{column}", "a") for column in columns), target, "Some", 1, p, c, 0.5, ()
+        )
 
     return [rule() for _ in range(count)]
 

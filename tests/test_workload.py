@@ -16,14 +16,12 @@ from hushrules.mining.thesis.decisions import Judge
 from hushrules.mining.thesis.workload import clear_workload, too_large
 from hushrules.study.loading import parse_study
 
-THESIS = {}  # the settings under [mining] that choose this search
-
 
 def wide(columns, values=None, reveal="rules", **mining):
     column = {"type": "category", "values": [*range(values)]} if values else {"type": "number"}
     return parse_study(
         {
-            "mining": THESIS | mining,
+            "mining": {"search": "thesis"} | mining,
             "privacy": {"reveal": reveal},
             "columns": {f"c{i}": column for i in range(columns)},
         }
@@ -58,10 +56,9 @@ def test_each_remedy_offered_works(columns, values, mode):
 
 
 def test_a_thousand_columns_are_refused_before_any_table_is_read(tmp_path):
-    settings = "".join(f'{key} = "{value}"\n' for key, value in THESIS.items())
     columns = "".join(f'[columns.c{i}]\ntype = "number"\n' for i in range(1000))
     study = tmp_path / "study.toml"
-    study.write_text(f'[mining]\n{settings}[privacy]\nreveal = "decisions"\n{columns}')
+    study.write_text(f'[mining]\nsearch = "thesis"\n[privacy]\nreveal = "decisions"\n{columns}')
     files = ["--study", study, "--data", "no-such-a.csv", "no-such-b.csv"]
     clear = run(*HUSHRULES, "mine", *files, status=2).stderr
     joint = run(*MINE, "-M3", *files, status=2).stderr

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from hushrules.base.errors import InputError
 from hushrules.base.text import counted
-from hushrules.study.settings import Study
+from hushrules.study.settings import Study, split_target
 
 if TYPE_CHECKING:  # a launcher imports this module, and needs no NumPy
     from hushrules.mining.leads import Goal
@@ -122,8 +122,11 @@ def goals_shape(goals: "Iterable[Goal]", vocabulary: "Vocabulary") -> Shape:
 
 def _study_shape(study: Study, targets: Sequence[str]) -> Shape:
     sizes = Counter(column.term_count for column in study.columns.values())
-    aims = Counter(study.columns[target].term_count for target in targets).items()
-    return [(size * count, [*(sizes - Counter([size])).elements()]) for size, count in aims]
+    aims: Counter[int] = Counter()  # target terms, by the size of their column
+    for name, label in (split_target(target, study.columns) for target in targets):
+        size = study.columns[name].term_count
+        aims[size] += 1 if label else size
+    return [(count, [*(sizes - Counter([size])).elements()]) for size, count in aims.items()]
 
 
 def study_workload(study: Study, targets: Sequence[str], max_conditions: int) -> Workload:
@@ -132,6 +135,8 @@ def study_workload(study: Study, targets: Sequence[str], max_conditions: int) ->
 
 def cost_lines(study: Study) -> list[str]:
     """What `hushrules check` says of the cost, jointly and in the clear."""
+    if study.mining.search != "thesis":
+        return []
     shape, conditions = _study_shape(study, study.targets), study.mining.max_conditions
     joint, clear = (m.cost(shape, conditions) for m in (_JOINT[study.privacy.reveal], _CLEAR))
     passages = [
@@ -149,6 +154,8 @@ def check_clear_size(study: Study) -> None:
 
 def too_large(study: Study, jointly: bool = True) -> str | None:
     """Why the study cannot run in its reveal mode or in the clear, and the settings that would."""
+    if study.mining.search != "thesis":
+        return None
     modes = [_JOINT[study.privacy.reveal], _CLEAR] if jointly else [_CLEAR]
     targets, conditions = study.targets, study.mining.max_conditions
 

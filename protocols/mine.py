@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from hushrules.base.errors import InputError
 from hushrules.base.saving import RESULT_FILES, view_file
 from hushrules.base.text import notify
-from hushrules.mining.thesis.workload import study_workload, too_large
+from hushrules.mining.workload import study_workload, too_large
 from hushrules.privacy.statement import mining_disclosure
 from hushrules.study.settings import Study
 from protocols.running.command import main

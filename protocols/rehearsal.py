@@ -9,7 +9,7 @@ from hushrules.base.limits import MIN_PARTIES
 from hushrules.collaboration import task
 from hushrules.collaboration.abstraction import find_transformer
 from hushrules.collaboration.model import Model
-from hushrules.mining.thesis.workload import too_large
+from hushrules.mining.workload import too_large
 from hushrules.rules.result import Result
 from hushrules.study.loading import check_party_count
 from hushrules.study.settings import Study

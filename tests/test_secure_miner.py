@@ -92,13 +92,9 @@ def test_the_four_hospitals(tmp_path):
     arguments = ["--study", "study.toml", "--data", *HEART_SITES]
     result = run_json(*MINE, "-M4", *arguments, "--cost", "cost", cwd=heart_folder(tmp_path))
     assert result["rows"] == 920
-    assert [rule["then"][1] for rule in result["rules"]] == ["no"] * 3 + ["yes"] * 4
-    (chest_pain,) = (rule for rule in result["rules"] if rule["if"] == [["cp", "4"]])
-    assert (chest_pain["then"], chest_pain["p"], chest_pain["c"]) == (
-        ["disease", "yes"],
-        0.79,
-        0.77,
-    )
+    assert [rule["then"][1] for rule in result["rules"]] == ["no"] * 10 + ["yes"] * 12
+    chest_pain = result["rules"][10]
+    assert (chest_pain["if"], chest_pain["p"], chest_pain["c"]) == ([["cp", "4"]], 0.79, 0.77)
     reference = run_json(*HUSHRULES, "mine", *arguments, cwd=tmp_path)
     assert {key for key in result if result[key] != reference[key]} == {"joint_run", "versions"}
     assert json.loads((tmp_path / "cost.0").read_text())["rounds"] <= 800

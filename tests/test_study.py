@@ -8,11 +8,13 @@ import pytest
 from harness import HUSHRULES, MINE, free_base_port, run, run_together
 from hushrules import InputError, load_study
 from hushrules.examples import IRIS_STUDY, IRIS_TABLES
-from hushrules.mining.thesis.workload import too_large
+from hushrules.mining.workload import too_large
 from hushrules.privacy.statement import mining_disclosure
 from hushrules.study.loading import parse_study
 
 COLUMNS = '[columns.age]\ntype = "number"\n[columns.sex]\ntype = "category"\nvalues = ["f", "m"]\n'
+THESIS = '[mining]\nsearch = "thesis"\n'
+TESTED = {"search", "marks"}
 
 
 def member(name, address="host:1"):
@@ -32,6 +34,15 @@ def member(name, address="host:1"):
         ('[privacy]\nreveal = "all"', 'privacy.reveal is "all"'),
         ("[privacy]\nmin_rows = -1", "privacy.min_rows has -1"),
         ("[inference]\nweights = [2, 0, 0]", "inference.weights has 2"),
+        ('[mining]\nadjust = ["agee"]', "Did you mean age?"),
+        ('[mining]\nadjust = ["age"]', "leaves under two columns"),
+        (THESIS + 'adjust = ["age"]', 'adjust needs search = "tested"'),
+        (
+            'targets = ["x"]\n[mining]\nadjust = ["x"]\n[columns.x]\ntype = "number"',
+            "x is held fixed",
+        ),
+        ('targets = ["sex=x"]', 'sex has no value "x"'),
+        ("[privacy]\nmin_sites = 1", "privacy.min_sites has 1"),
         ("format = 2", "this release reads format = 1"),
         ('format = "1"', "format: expected a whole number"),
         ("colour = 1", "unknown key colour"),
@@ -78,10 +89,18 @@ def test_the_fingerprint_covers_meaning_and_not_spelling(tmp_path):
 @pytest.mark.parametrize(
     ("settings", "extra_kinds", "phrase"),
     [
-        ("", set(), "10th, 50th and 90th percentile"),
-        ('[mining]\npartition = "range"\n', set(), "minimum and maximum"),
-        ('[privacy]\nreveal = "decisions"\n', {"coverage", "order", "winners"}, "wins each step"),
-        ('[mining]\nabsent_columns = "infer"\n', {"columns", "means", "inference"}, "one party"),
+        ("", TESTED, "10th, 50th and 90th percentile"),
+        ('[mining]\npartition = "range"\n', TESTED, "minimum and maximum"),
+        (
+            THESIS + '[privacy]\nreveal = "decisions"\n',
+            {"coverage", "order", "winners"},
+            "wins each step",
+        ),
+        (
+            '[mining]\nabsent_columns = "infer"\n',
+            TESTED | {"columns", "means", "inference"},
+            "one party",
+        ),
     ],
 )
 def test_the_statement_lists_what_the_ledger_allows(settings, extra_kinds, phrase, tmp_path):
@@ -89,7 +108,10 @@ def test_the_statement_lists_what_the_ledger_allows(settings, extra_kinds, phras
     study = load_study(tmp_path / "study.toml")
     printed = " ".join(run(*HUSHRULES, "check", "--study", tmp_path / "study.toml").stdout.split())
     openings = mining_disclosure(study).openings
-    assert openings.keys() == {"holders", "gate", "rows", "spread", "knots", "rules"} | extra_kinds
+    assert (
+        openings.keys()
+        == {"holders", "gate", "rows", "units", "spread", "knots", "rules"} | extra_kinds
+    )
     for text in (*openings.values(), phrase, study.fingerprint(), "2 of 3", "3 of 5", "cheats"):
         assert text in printed
 
@@ -101,7 +123,7 @@ def test_a_study_with_its_own_knots_opens_none():
 
 def test_a_study_too_large_for_its_mode_is_refused_with_settings_that_fit(tmp_path):
     columns = "".join(f'[columns.c{i}]\ntype = "number"\n' for i in range(36))
-    (tmp_path / "study.toml").write_text(columns)
+    (tmp_path / "study.toml").write_text(THESIS + columns)
     # The tables do not exist: the refusal comes before anything is read.
     done = run(*MINE, "-M3", "--study", "study.toml", "--data", "a", "b", status=2, cwd=tmp_path)
     for remedy in (
@@ -112,9 +134,9 @@ def test_a_study_too_large_for_its_mode_is_refused_with_settings_that_fit(tmp_pa
         assert remedy in done.stderr
 
     def fits(settings):
-        return too_large(parse_study(f"{settings}\n{columns}")) is None
+        return too_large(parse_study(f'mining.search = "thesis"\n{settings}\n{columns}')) is None
 
-    assert fits("[mining]\nmax_conditions = 2") and fits('[privacy]\nreveal = "decisions"')
+    assert fits("mining.max_conditions = 2") and fits('privacy.reveal = "decisions"')
     assert fits(f"targets = {[f'c{i}' for i in range(15)]}")
     assert not fits(f"targets = {[f'c{i}' for i in range(16)]}")
 
@@ -158,3 +180,19 @@ def test_check_prints_the_statement_of_the_job_asked_about():
     )
     assert "protocols.mine" in mine and "protocols.collaborate" not in mine
     assert "protocols.collaborate" in collaborate and "protocols.mine" not in collaborate
+
+
+def test_a_target_may_name_one_value_and_a_column_of_that_name_wins():
+    study = parse_study(COLUMNS + '[columns."sex=f"]\ntype = "number"\n')
+    named = study.with_targets(["Sex = M", "age=large", "sex=f=small"])
+    assert named.targets == ("age=large", "sex=m", "sex=f=small")
+    assert named.target_columns == ["age", "sex", "sex=f"]
+    assert study.with_targets(["sex=f"]).target_columns == ["sex=f"]
+    assert study.with_targets(["sex=m", "sex"]).targets == ("sex",)
+    assert study.with_targets(["sex=m"]).read_by("collaborate").targets == ("sex",)
+
+
+def test_each_search_has_its_own_default_thresholds():
+    tested, thesis = (parse_study(text + COLUMNS).mining for text in ("", THESIS))
+    assert (tested.search, tested.min_proportion, tested.min_coverage) == ("tested", 0, 0.05)
+    assert (thesis.min_proportion, thesis.min_coverage) == (0.5, 0.5)

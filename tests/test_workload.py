@@ -11,9 +11,10 @@ import hushrules
 import protocols
 from harness import HUSHRULES, MINE, run
 from hushrules import InputError
-from hushrules.mining.thesis import search, workload
+from hushrules.mining import workload
+from hushrules.mining.thesis import search
 from hushrules.mining.thesis.decisions import Judge
-from hushrules.mining.thesis.workload import clear_workload, too_large
+from hushrules.mining.workload import clear_workload, too_large
 from hushrules.study.loading import parse_study
 
 
@@ -109,3 +110,15 @@ def test_inferring_absent_columns_has_the_same_limit(monkeypatch, tmp_path):
     (tmp_path / "b.toml").write_text('path = "b.csv"\nabsent = ["c1", "c2", "c3"]')
     with pytest.raises(InputError, match="Inferring the absent columns is too large"):
         hushrules.mine([related(8), tmp_path / "b.toml"], study)
+
+
+@pytest.mark.parametrize(("columns", "settings"), [(1000, ""), (300, "[mining]\nwidth = 100\n")])
+def test_the_tested_search_has_a_limit_too(columns, settings):
+    numbers = settings + "".join(f'[columns.c{i}]\ntype = "number"\n' for i in range(columns))
+    for jointly in (True, False):
+        problem = too_large(parse_study(numbers), jointly)
+        fitting = int(re.search(r"the first (\d+) would fit", problem)[1])
+        assert "reveal" not in problem and "a smaller width" in problem
+        for count in (fitting, fitting + 1):
+            study = parse_study(f"targets = {[f'c{i}' for i in range(count)]}\n{numbers}")
+            assert (too_large(study, jointly) is None) == (count == fitting)

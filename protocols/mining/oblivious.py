@@ -16,7 +16,7 @@ from hushrules.base.errors import Refusal
 from hushrules.mining.leads import Found, Goal, Lead, Sums
 from hushrules.mining.thesis.checks import Checks
 from hushrules.mining.thesis.criteria import brevity
-from hushrules.mining.thesis.workload import goals_shape, workload
+from hushrules.mining.workload import goals_shape, workload
 from hushrules.statistics.contests import eligible_only, mark_eligible_best, marked_place
 from hushrules.statistics.joint import Joint
 from hushrules.study.terms import Vocabulary

@@ -1,6 +1,5 @@
 """One party's part in a mining run, and its private view afterwards."""
 
-from hushrules.mining.units import one_sided_notices
 from collections import Counter
 from functools import partial
 
@@ -12,6 +11,7 @@ from hushrules.base.saving import PrivateText, Staging, view_file
 from hushrules.mining.job import mine
 from hushrules.mining.site_view import site_view
 from hushrules.mining.thesis.search import search_adaptively
+from hushrules.mining.units import one_sided_notices
 from hushrules.privacy.statement import Disclosure, mining_disclosure, privacy_statement
 from hushrules.report import files, terminal
 from hushrules.rules.result import JointRun, Opened, Result

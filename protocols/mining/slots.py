@@ -8,7 +8,7 @@ import numpy as np
 
 from hushrules.base.arrays import Indices
 from hushrules.mining.leads import NO_CELL, Goal, Lead, SumRequest
-from hushrules.mining.thesis.workload import slot_workload
+from hushrules.mining.workload import slot_workload
 from hushrules.study.terms import Vocabulary
 
 # A block's limits, which bound a party's memory.

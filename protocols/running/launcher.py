@@ -165,7 +165,9 @@ def _supervise(
 
 def _error(failures: dict[int, Failed]) -> HushrulesError:
     """Status 3 only says that some other party failed, so any other status is nearer the cause."""
-    party = min(failures, key=lambda party: failures[party].status == JointRunError.status)
+    # Of refusals, the longest is that of the site that is told the cause.
+    is_nearer = [party for party in failures if failures[party].status != JointRunError.status]
+    party = max(is_nearer or [*failures][:1], key=lambda party: len(failures[party].message))
     failure = failures[party]
     whose = "" if list(failures.values()).count(failure) > 1 else f"[party {party}] "
     cls = InputError if failure.status == InputError.status else JointRunError

@@ -39,7 +39,7 @@ def assert_rehearsals_result(group, commands):
         result = json.loads(done.stdout)
         assert result["joint_run"]["names"] == ["north", "south", "east", "west"]
         assert result | {"joint_run": None} == rehearsal | {"joint_run": None}
-        assert len(result["rules"]) == 7
+        assert len(result["rules"]) == 22
 
 
 def test_the_hospitals_on_loopback(tmp_path):

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from hushrules.app.options import drafted_study
 from hushrules.base.documents import read_json
 from hushrules.base.errors import InputError
+from hushrules.base.meter import Meter
 from hushrules.base.saving import PrivateText, write_new
 from hushrules.base.text import notify
 from hushrules.collaboration.hub_run import TerminalInputs
@@ -18,7 +19,8 @@ from hushrules.collaboration.model import Model, model_from
 from hushrules.collaboration.reference import hub_reference, secure_reference
 from hushrules.collaboration.task import check_study
 from hushrules.mining.job import mine_tables
-from hushrules.mining.thesis.workload import check_clear_size
+from hushrules.mining.units import one_sided_notices
+from hushrules.mining.workload import check_clear_size
 from hushrules.report.files import RULE_FIELDS, rule_record
 from hushrules.rules.result import Result, result_from
 from hushrules.rules.similarity import Difference, compare_rules
@@ -45,7 +47,16 @@ def mine(tables: object, study: StudyLike = None, *, target: str | Sequence[str]
     sources = _listed(tables, "to mine")
     resolved = resolve_study(study, sources, target, "mine")
     check_clear_size(resolved)
-    return mine_tables(resolved, read_tables(sources, resolved))
+    return mine_sources(sources, resolved)
+
+
+def mine_sources(sources: Sequence[object], study: Study, meter: Meter | None = None) -> Result:
+    tables = read_tables(sources, study)
+    result = mine_tables(study, tables, meter)
+    for index, table in enumerate(tables):
+        for notice in one_sided_notices(study, table, result):
+            notify(f"Table {index}: {notice}")
+    return result
 
 
 def collaborate(

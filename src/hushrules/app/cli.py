@@ -12,7 +12,7 @@ from typing import NoReturn
 import msgspec
 
 from hushrules import __version__
-from hushrules.app.api import compare, load, read_tables
+from hushrules.app.api import compare, load, mine_sources
 from hushrules.app.options import add_study_choice, add_study_options, chosen_study, table_paths
 from hushrules.base.errors import OUT_OF_MEMORY, HushrulesError, InputError
 from hushrules.base.meter import Meter
@@ -26,8 +26,7 @@ from hushrules.base.saving import (
 )
 from hushrules.base.streams import check_streams, drop_unwritten_notices
 from hushrules.base.text import notify, printable
-from hushrules.mining.job import mine_tables
-from hushrules.mining.thesis.workload import check_clear_size, too_large
+from hushrules.mining.workload import check_clear_size, too_large
 from hushrules.report.files import result_files
 from hushrules.report.terminal import difference_text, show_result
 from hushrules.rules.result import load_result
@@ -123,7 +122,7 @@ def _mine(options: Namespace) -> None:
         check_folder(options.out, reversed(RESULT_FILES))
     meter = Meter()
     with meter.reporting():
-        result = mine_tables(study, read_tables(paths, study), meter)
+        result = mine_sources(paths, study, meter)
     if options.out:
         with Staging(options.out) as staging:
             staging.write(result_files(result))

@@ -3,7 +3,7 @@
 from hushrules.base.text import counted, joined_lines
 from hushrules.collaboration.statement import collaboration_disclosure
 from hushrules.collaboration.task import check_study, study_problem
-from hushrules.mining.thesis.workload import cost_lines
+from hushrules.mining.workload import cost_lines
 from hushrules.privacy.statement import mining_disclosure, privacy_statement
 from hushrules.report.terminal import statement_text
 from hushrules.study import certificates

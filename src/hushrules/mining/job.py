@@ -1,6 +1,5 @@
 """The whole job, from knots to rules, told once for the reference and for a joint run."""
 
-from hushrules.mining.units import check_units
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -19,6 +18,7 @@ from hushrules.mining.tested.search import search_tested
 from hushrules.mining.thesis.checks import Checks
 from hushrules.mining.thesis.criteria import Criteria
 from hushrules.mining.thesis.search import search_adaptively
+from hushrules.mining.units import check_units
 from hushrules.privacy.rounding import Ladder, Step
 from hushrules.privacy.spread import Spread
 from hushrules.rules.result import Filling, GroupRules, Result, Settings, Waypoint

@@ -91,13 +91,16 @@ async def _refusal(study: Study, joint: Joint, names: list[str], is_over: Secret
         "the column a range or knots in the study."
     ]
     for name, is_over_median in zip(names, over_by_column.astype(bool), strict=True):
-        under, over = _EDGES[~is_over_median].max(initial=0), _EDGES[is_over_median].min(initial=np.inf)
+        under, over = (
+            _EDGES[~is_over_median].max(initial=0),
+            _EDGES[is_over_median].min(initial=np.inf),
+        )
         for site in joint.sites:
             own = site.positive_median(name, _values_needed(study))
             if own >= over * _FACTOR or own < under / _FACTOR:
                 lines.append(
-                    f"Private to site {site.index}: it is a cause. Its median of {name} is {own:g}, "
-                    f"and the joint one is between {under:.3g} and {over:.3g}."
+                    f"Private to site {site.index}: it is a cause. Its median of {name} is "
+                    f"{own:g}, and the joint one is between {under:.3g} and {over:.3g}."
                 )
     return Refusal("\n".join(map(printable, lines)))
 

@@ -181,6 +181,7 @@ class _Columns:
         self, source: Source, study: Study, layout: Layout, positions: dict[str, int]
     ) -> None:
         self._source = source
+        self._study = study
         self._layout = layout
         self._positions = positions
         self._rows = GrowingArray(np.uint32, layout.sheet.likely_rows)
@@ -229,6 +230,7 @@ class _Columns:
         if self._source.site.check_totals:
             self._totals.finish(rows, numbers, self._layout.sheet.is_freehand)
         arrays: dict[str, NDArray[Any]] = {
-            name: self.numbers[name].finish(values, rows) for name, values in numbers.items()
+            name: self.numbers[name].finish(values, rows, self._study.columns[name].range)
+            for name, values in numbers.items()
         }
         return arrays | {name: c.finish() for name, c in self._categories.items()}, rows

@@ -8,7 +8,7 @@ from hushrules.base.errors import Refusal
 from hushrules.mining.leads import Choice, Found, Goal, Lead
 from hushrules.mining.thesis.checks import Checks
 from hushrules.mining.thesis.decisions import Judge
-from hushrules.mining.thesis.workload import clear_workload, goals_shape
+from hushrules.mining.workload import clear_workload, goals_shape
 from hushrules.statistics.joint import Joint
 from hushrules.study.terms import Vocabulary
 

@@ -94,9 +94,9 @@ class NumberColumn:
             self._findings.cell_problem(
                 self._name,
                 int(rows[outside[0]]),
-                f"{values[outside[0]]:g} is outside the study's range, {low:g} to {high:g}. Correct "
-                "the cell, or in a site file convert the unit with scale or list the value under "
-                "missing.",
+                f"{values[outside[0]]:g} is outside the study's range, {low:g} to {high:g}. "
+                "Correct the cell, or in a site file convert the unit with scale or list the value "
+                "under missing.",
                 len(outside),
             )
 

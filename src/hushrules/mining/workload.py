@@ -1,8 +1,9 @@
-"""What the thesis's search can cost in each mode, from public facts alone, and its limits."""
+"""What a search can cost in each mode, from public facts alone, and its limits."""
 
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from math import comb
 from operator import le
 from typing import TYPE_CHECKING, NamedTuple
@@ -22,6 +23,10 @@ MAX_SLOT_SUMS = 1_000_000  # one first condition's sums must fit in memory toget
 MAX_PATHS = 1_000_000  # each is held in memory to the end, and may become a rule
 MAX_CANDIDATES = 1_000_000_000  # hours in the clear, if the coverage floor stops none
 MAX_DECISIONS = 50_000_000  # as long on shares
+
+MAX_TESTED = 100_000_000  # candidates: about half an hour in the clear
+MAX_TESTED_SECURELY = 10_000_000  # as long on shares
+_HEDGES = 4  # at most, for a number column
 
 # Groups of goals: how many target terms, and the sizes of the columns that conditions come from.
 Shape = Sequence[tuple[int, Sequence[int]]]
@@ -49,7 +54,7 @@ class Workload(NamedTuple):
 
 
 class AdaptiveWorkload(NamedTuple):
-    """Of the adaptive search, if every candidate covers enough rows. Most data needs far less."""
+    """Of a search that walks in the open, if no candidate fails. Most data needs far less."""
 
     paths: int
     steps: int
@@ -103,6 +108,18 @@ def decisions_workload(shape: Shape, max_conditions: int) -> AdaptiveWorkload:
     return AdaptiveWorkload(clear.paths, clear.steps + meetings, MAX_DECISIONS, "secure decisions")
 
 
+def _tested_workload(
+    study: Study, most: int, shape: Shape, max_conditions: int
+) -> AdaptiveWorkload:
+    hedges = _HEDGES * sum(column.is_number for column in study.columns.values())
+    paths = candidates = 0
+    for targets, sizes in shape:
+        extensions = study.mining.width * (min(max_conditions, len(sizes)) - 1)
+        paths += targets * (sum(sizes) + extensions)
+        candidates += targets * (sum(sizes) + hedges) * (1 + extensions)
+    return AdaptiveWorkload(paths, candidates, most, "candidates")
+
+
 class _Mode(NamedTuple):
     name: str
     cost: Callable[[Shape, int], Workload | AdaptiveWorkload]
@@ -113,6 +130,16 @@ _JOINT = {
     "rules": _Mode('reveal = "rules"', workload),
     "decisions": _Mode('reveal = "decisions"', decisions_workload),
 }
+
+
+def _modes(study: Study) -> list[_Mode]:
+    """How the study runs jointly, and in the clear."""
+    if study.mining.search == "thesis":
+        return [_JOINT[study.privacy.reveal], _CLEAR]
+    return [
+        _Mode("a joint run", partial(_tested_workload, study, MAX_TESTED_SECURELY)),
+        _Mode(_CLEAR.name, partial(_tested_workload, study, MAX_TESTED)),
+    ]
 
 
 def goals_shape(goals: "Iterable[Goal]", vocabulary: "Vocabulary") -> Shape:
@@ -135,10 +162,8 @@ def study_workload(study: Study, targets: Sequence[str], max_conditions: int) ->
 
 def cost_lines(study: Study) -> list[str]:
     """What `hushrules check` says of the cost, jointly and in the clear."""
-    if study.mining.search != "thesis":
-        return []
     shape, conditions = _study_shape(study, study.targets), study.mining.max_conditions
-    joint, clear = (m.cost(shape, conditions) for m in (_JOINT[study.privacy.reveal], _CLEAR))
+    joint, clear = (m.cost(shape, conditions) for m in _modes(study))
     passages = [
         too_large(study) or f"The search takes {joint}.",
         too_large(study, jointly=False)
@@ -154,9 +179,7 @@ def check_clear_size(study: Study) -> None:
 
 def too_large(study: Study, jointly: bool = True) -> str | None:
     """Why the study cannot run in its reveal mode or in the clear, and the settings that would."""
-    if study.mining.search != "thesis":
-        return None
-    modes = [_JOINT[study.privacy.reveal], _CLEAR] if jointly else [_CLEAR]
+    modes = _modes(study) if jointly else _modes(study)[1:]
     targets, conditions = study.targets, study.mining.max_conditions
 
     def fits(
@@ -175,7 +198,8 @@ def too_large(study: Study, jointly: bool = True) -> str | None:
         remedies.append(f"fewer targets (--target or `targets`): the first {fitting} would fit")
     if fewer := max((n for n in range(1, conditions) if fits(conditions=n)), default=0):
         remedies.append(f"fewer conditions: max_conditions = {fewer} would fit")
-    if jointly and (cheaply := most_targets([_JOINT["decisions"], _CLEAR])) > fitting:
+    is_oblivious = modes[0] is _JOINT["rules"]
+    if is_oblivious and (cheaply := most_targets([_JOINT["decisions"], _CLEAR])) > fitting:
         remedies.append(
             'reveal = "decisions", which is far cheaper but opens the search\'s decisions'
             + (
@@ -183,6 +207,8 @@ def too_large(study: Study, jointly: bool = True) -> str | None:
                 * (cheaply < len(targets))
             )
         )
+    if study.mining.search == "tested" and conditions > 1:
+        remedies.append("a smaller width")
     remedies.append("fewer columns or values in the study")
     mode = next(mode for mode in modes if not fits(modes=[mode]))
     cost = mode.cost(_study_shape(study, targets), conditions).against_limits()

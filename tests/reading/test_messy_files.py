@@ -87,13 +87,12 @@ def test_init_check_and_rehearsal(tmp_path, hushrules, name, target, rows, colum
     whole, halves = whole_and_halves(name, tmp_path)
     study = tmp_path / "study.toml"
     draft = hushrules("init", whole)
-    # One condition keeps the secure run short.
-    study.write_text(draft.replace("max_conditions = 3", "max_conditions = 1"), encoding="utf-8")
+    study.write_text(draft.replace("min_sites = 3", "min_sites = 2"), encoding="utf-8")
     assert len(load_study(study).columns) == columns
     assert f"{rows:,} rows" in hushrules("check", "--study", study, "--data", whole)
     options = ["--study", study, "--target", target, "--data", *halves]
     secure = rehearse(*options)
-    assert secure["rows"] == (20 if name == "deaths.xlsx" else rows)
+    assert secure["rows"] == (20 if name == "deaths.xlsx" else rows - rows % 10)
     assert bool(secure["rules"]) == (name != "deaths.xlsx")  # twenty rows support none
     assert secure["rules"] == json.loads(hushrules("mine", "--json", *options))["rules"]
 

@@ -37,7 +37,7 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     min_rows: int
     columns: tuple[str, ...]
     layout: str  # a digest of the key, columns and values; without the same, rows do not compare
-    knots: str  # a digest of the study's own
+    knots: str  # a digest of the study's own, and of how the others are found
     rows: int
     buckets: Annotated[bytes, msgspec.Meta(min_length=DIGEST_BYTES, max_length=DIGEST_BYTES)]
 
@@ -45,7 +45,12 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     def of(cls, job: str, study: Study, table: Table, key: Path, approved: str) -> "Run":
         secret = "".join(read_text(key).split()).encode()
         rows, buckets = digest_rows(study, table, secret)
-        knots = {name_key(name): column.knots for name, column in study.columns.items()}
+        partition = study.mining.partition
+        knots = {
+            name_key(name): column.knots or partition
+            for name, column in study.columns.items()
+            if column.is_number
+        }
         return cls(
             time=datetime.now(UTC).replace(microsecond=0),
             job=job,
@@ -133,6 +138,13 @@ def review(new: Run, history: Sequence[Run]) -> Review:
         return Review(same_runs=ids)
     if near and not same:
         return Review(_near(near[0], new))
+    # Under other columns or another key, only the numbers of rows can be compared.
+    alike = [run for run in related if run.layout != new.layout and _as_many_rows(run, new)]
+    if alike and comparable and not same:
+        return Review(
+            f"It has about as many rows as in {alike[0].label}, which had other columns or "
+            "another key, so it cannot tell whether only a few have changed."
+        )
     unless_repeat = ""
     if same:
         unless_repeat = f"Its rows are those of {same[0].label}, " + (
@@ -145,6 +157,10 @@ def review(new: Run, history: Sequence[Run]) -> Review:
 
 def _holders(run: Run) -> set[str]:
     return set(map(composed, run.holders))
+
+
+def _as_many_rows(earlier: Run, new: Run) -> bool:
+    return abs(earlier.rows - new.rows) < new.min_rows
 
 
 def _near(earlier: Run, new: Run) -> str:

@@ -1,4 +1,7 @@
-"""A keyed digest of a table that tells how many rows two tables differ by, and holds no row."""
+"""A keyed digest of a table that tells how many rows two tables differ by, and holds no row.
+
+Whoever has the key too can test a guessed row against a small table's digest, so it is private.
+"""
 
 import hashlib
 from math import ceil
@@ -51,7 +54,10 @@ def digest_rows(study: Study, table: Table, secret: bytes) -> tuple[int, bytes]:
 
 
 def rows_apart(first: tuple[int, bytes], second: tuple[int, bytes]) -> int:
-    """How many rows were added, removed or changed. Rows that share a bucket count too few."""
+    """How many rows were added, removed or changed. Rows that share a bucket count too few.
+
+    Equal rows always share one. The error is on the safe side: a site objects when it need not.
+    """
     growth = abs(first[0] - second[0])
     differing = int((np.frombuffer(first[1], _WIRE) != np.frombuffer(second[1], _WIRE)).sum())
     # A changed row leaves one bucket and enters another.

@@ -32,7 +32,8 @@ def first_openings(study: Study, rows: str) -> dict[str, str]:
         "gate": (
             f"One yes or no: whether the run may go ahead. It needs {sites * fewest:,} usable "
             f"rows, counting at most {fewest:,} from each site, and no objection from a site's "
-            "history of earlier runs. A refusal does not say which site or check is the cause."
+            "history of earlier runs. A refusal does not say which site or check is the cause, "
+            "though on a rerun the answer can show whether another site's rows have changed."
         ),
         "rows": f"The total number of {rows}, rounded down to a multiple of {2 * fewest:,}.",
     }
@@ -63,7 +64,9 @@ def common_caveats(study: Study) -> list[str]:
         "where a count lies at the edge of a step: often, that the others have no such row.",
         subtraction,
         "A site's history guards runs with keys only, and an operator can approve a run that it "
-        "objects to. One changed row can change a result, so approved reruns can be compared.",
+        "objects to. It counts a row as changed if any cell has, even one that no figure uses. "
+        "One changed row can change a result, so reruns that go ahead can be compared.",
+        "The controls count rows. A person with rows at several sites is counted at each.",
         *caveats,
     ]
 
@@ -88,15 +91,18 @@ def mining_disclosure(study: Study) -> Disclosure:
         else "These counts are exact."
     )
     if study.mining.search == "tested":
-        openings["rules"] += " Also each rule's expected share, as a count that is rounded alike."
+        openings["rules"] += (
+            " Also each rule's expected share, as a count out of all rows that is rounded alike."
+        )
         openings["search"] = (
             "Each condition that wins a step of the search, the order of those finds, and which of "
             "them become rules. The others are in the result too, as steps without figures. "
-            "Nothing is opened about a candidate that fails or loses."
+            "Of any other candidate, this shows only that it failed or lost, and not why."
         )
         openings["marks"] = (
             "For each rule: within which other columns it reverses, and whether its strength "
-            "differs between the sites, but not at which."
+            "differs between the sites, but not at which. A mark can rest on a few rows, or on "
+            "one site's."
         )
     if privacy.reveal == "decisions" and study.uses_thesis_search:
         openings["coverage"] = (
@@ -106,8 +112,11 @@ def mining_disclosure(study: Study) -> Disclosure:
         openings["order"] = "Which first conditions raise P, and their order from best to worst."
         openings["winners"] = "Which condition, if any, wins each step of the search."
     caveats = [
-        "Which rules are found, and their order, depends on exact sums. Runs that differ only in "
-        "their thresholds are allowed, and many of them can narrow a figure down."
+        "Which rules are found, and their order, depends on exact sums. Reruns with other "
+        "thresholds, targets or search settings are allowed, and a handful with chosen thresholds "
+        "can give a count exactly.",
+        "The counts of many rules and outcomes overlap, and together they can narrow a count down "
+        "within its step.",
     ]
     if study.mining.absent_columns == "infer":
         openings |= _inference_openings(study)
@@ -151,7 +160,8 @@ def _knot_openings(study: Study) -> dict[str, str]:
         return {}
     parts.append(
         f"Each is given as the roundest number within {fewest // 2:,} ranks of it, with at least "
-        f"{fewest:,} rows on or beyond it. Where many rows share a value, that is the number."
+        f"{fewest:,} rows on or beyond it. In a column with few digits, that is often "
+        "some unnamed row's value."
         if fewest
         else "Each is an unnamed row's value, and shows that the column has one."
     )

@@ -21,10 +21,10 @@ from benchmarks.runs import markdown
 from hushrules.base.arrays import Floats
 from hushrules.collaboration import hub_method, reference
 from hushrules.collaboration.abstraction import draw_abstraction
-from hushrules.collaboration.features import labels_of, take
+from hushrules.collaboration.features import labels_of, of_classes, take
 from hushrules.collaboration.hub_run import HubRun, Post
 from hushrules.collaboration.kernel import fit_ridge
-from hushrules.collaboration.scaling import joint_space
+from hushrules.collaboration.plan import make_plan
 from hushrules.examples import HEART_STUDY, HEART_TABLES
 from hushrules.reading.reader import read_table
 from hushrules.statistics.clear import finish
@@ -58,7 +58,8 @@ def shuffled_digits(seed: int) -> pl.DataFrame:
 
 def accuracies(seed: int, parties: int, sorted_by_label: bool) -> list[float]:
     """For each of WAYS, the parties' mean accuracy on the 797 digits that no party ever gets."""
-    study = parse_study(digits_study(seed))
+    # Sorted, most classes are at one party, and the default min_sites would leave them out.
+    study = parse_study(digits_study(seed) + "[privacy]\nmin_sites = 2\n" * sorted_by_label)
     digits = read_table(shuffled_digits(seed), study)
     held_out = take(digits, slice(max(PARTIES) * ROWS_EACH, None))
     rows = np.arange(parties * ROWS_EACH)
@@ -80,7 +81,8 @@ def _through_hub(
 ) -> tuple[float, float]:
     """Ordinary collaboration, which keeps the abstractions, and the hub method after it."""
     joint = Joint.pooled(tables)
-    space = finish(joint_space(study, joint))
+    space, kept, _ = finish(make_plan(study, joint))
+    tables = [of_classes(study, table, kept) for table in tables]
     encoded = [space.encode(table) for table in tables]
     run = HubRun(study, joint, Post(), lambda: random)
     steps = (run.share_first_anchors, run.share_second_anchors)

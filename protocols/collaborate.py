@@ -22,7 +22,7 @@ class CollaborationJob(Job["Training"]):
     name = "collaborate"
     module = "protocols.collaborate"
     disclosure = staticmethod(collaboration_disclosure)
-    rows_elsewhere = 10
+    rows_elsewhere = task.ROWS_ELSEWHERE
     description = (
         "Train a classifier for every party without pooling their tables. The study's one target "
         "is the label. With only -M3, it runs the bundled iris example."

@@ -10,6 +10,7 @@ from hushrules.base.errors import Refusal
 from hushrules.collaboration import task
 from hushrules.collaboration.hub_run import HubRun, Post, TerminalInputs
 from hushrules.collaboration.model import Model
+from hushrules.collaboration.plan import make_plan
 from hushrules.statistics.joint import COUNT_BITS, Joint
 from hushrules.study.settings import Study
 from hushrules.study.table import Table
@@ -25,14 +26,15 @@ def _fresh() -> np.random.Generator:
 async def train_through_hub(
     party: Party, study: Study, joint: Joint, inputs: TerminalInputs
 ) -> tuple[int, Model | None]:
-    """The number of rows, and a terminal's model. `HubRun` says what it reveals."""
+    """The rounded row count, and a terminal's model. `make_plan` and `HubRun` say what is shown."""
     hubs = [index for index in range(party.count) if index not in joint.holders]
     task.check_hub_count(len(hubs), "Give --data to every party but the hub.")
     task.check_hub_name(study, hubs[0])
     file_rows = await _compare_files(party, study, inputs.anchor_files)
-    post = Post(partial(send, party), garbled, hubs[0], party.index == hubs[0], "party")
-    rows, models = await HubRun(study, joint, post, _fresh).train(inputs, file_rows)
-    return rows, models.get(party.index)
+    post = Post(partial(send, party), garbled, hubs[0], party.index == hubs[0])
+    plan = await make_plan(study, joint)
+    models = await HubRun(study, joint, post, _fresh).train(plan, inputs, file_rows)
+    return int(plan.space.rows.low), models.get(party.index)
 
 
 async def _compare_files(party: Party, study: Study, files: Sequence[Table | None]) -> list[int]:

@@ -3,37 +3,46 @@
 import numpy as np
 
 from hushrules.base.arrays import Floats, Integers
+from hushrules.collaboration import secure_method
 from hushrules.collaboration.features import ClassMask
 from hushrules.collaboration.model import Model, fit_model
-from hushrules.collaboration.scaling import joint_space, kept_classes
-from hushrules.collaboration.secure_method import SCORE_BITS, Basis, own_equations
+from hushrules.collaboration.plan import make_plan
+from hushrules.collaboration.secure_method import (
+    SCORE_BITS,
+    UNGUARDED_SCORE_BITS,
+    Basis,
+    own_equations,
+)
 from hushrules.statistics.joint import Joint
 from hushrules.statistics.site import Site
 from hushrules.study.settings import Study
-from protocols.collaboration.solver import POINT, Widths, fixed, solve
+from protocols.collaboration.solver import POINT, Widths, fixed, rounded, solve
+from protocols.shares.arrays import SecureArray
 from protocols.shares.party import Party
 
 
 async def train_securely(party: Party, study: Study, joint: Joint) -> Model:
     """What `reference.secure_reference` gives for all the parties' tables.
 
-    Secret inputs: each party's labelled rows. Outputs, to all: those of `joint_space` and
-    `kept_classes`, and each kept class's scores at the public anchors. Reveals nothing else. The
-    regression's sums and the class counts exist only as shares, and the messages' sizes depend
-    only on the study and the outputs.
+    Secret inputs: each party's labelled rows. Outputs, to all: those of `make_plan`, and what
+    `_open_scores` opens at the public anchors. Reveals nothing else. The regression's sums and the
+    class counts exist only as shares, and the messages' sizes depend only on the study and the
+    outputs.
     """
-    space = await joint_space(study, joint)
-    kept = await kept_classes(study, joint)
+    plan = await make_plan(study, joint)
     party.meter.phase("sums")
-    basis = await party.locally(lambda: Basis.of(space))
-    scores = await _open_scores(party, basis, joint, kept)
+    basis = await party.locally(lambda: Basis.of(plan))
+    scores = await _open_scores(party, study, await _scores(party, basis, joint, plan.kept))
     party.meter.phase("fitting")
-    return await party.locally(lambda: fit_model(space, basis.anchors, scores, kept, "secure"))
+    return await party.locally(
+        lambda: fit_model(plan.space, basis.anchors, scores, plan.kept, "secure")
+    )
 
 
-async def _open_scores(party: Party, basis: Basis, joint: Joint, kept: ClassMask) -> Floats:
+async def _scores(party: Party, basis: Basis, joint: Joint, kept: ClassMask) -> SecureArray:
+    """Each anchor's secret score for each kept class, with twice POINT bits after the point."""
     settings, count = basis.space.study.collaboration, len(basis.anchors)
-    widths = Widths.of(basis.space.rows, settings.ridge)
+    widths = Widths.of(int(basis.space.rows.high), settings.ridge)
     upper = np.triu_indices(count)
     places = np.zeros((count, count), np.intp)
     places[upper] = places.T[upper] = np.arange(len(upper[0]))
@@ -44,16 +53,28 @@ async def _open_scores(party: Party, basis: Basis, joint: Joint, kept: ClassMask
         public = site.index == joint.holders[0]
         own = own_equations(basis, site.table, kept)
         system = own.system + public * basis.penalty
-        return fixed(np.concatenate([system[upper], public * basis.readout, own.targets], None))
+        parts = [system[upper], public * basis.readout, own.targets[:, kept]]
+        return fixed(np.concatenate(parts, None))
 
     sums, start = await joint.sum(local, widths.product), len(upper[0])
     readout = sums[start : start + count**2].reshape(count, count)
-    targets = sums[start + count**2 :].reshape(count, len(kept))
+    targets = sums[start + count**2 :].reshape(count, int(kept.sum()))
     await party.settle(sums)
 
     party.meter.phase("solving")
     solution = await solve(party, sums[places], targets, settings.steps, widths)
-    scores = party.quadratic(np.matmul, readout, solution, shape=solution.shape)
-    scores = party.truncate(scores, 2 * POINT - SCORE_BITS) * kept.astype(int)
-    about = f"each anchor's score for each class, times 2^{SCORE_BITS}"
-    return np.ldexp((await party.open("scores", about, scores)).astype(np.float64), -SCORE_BITS)
+    return party.quadratic(np.matmul, readout, solution, shape=solution.shape)
+
+
+async def _open_scores(party: Party, study: Study, scores: SecureArray) -> Floats:
+    """Opens the rounded leads over the last class or, with min_rows = 0, the scores themselves."""
+    if not study.privacy.min_rows:
+        bits = UNGUARDED_SCORE_BITS
+        about = f"each anchor's score for each class, times 2^{bits}"
+        opened = await party.open("scores", about, party.truncate(scores, 2 * POINT - bits))
+        return np.ldexp(opened.astype(np.float64), -bits)
+    anchors, classes = scores.shape
+    leads = party.linear(secure_method.leads, scores, shape=(anchors, classes - 1))
+    about = f"each anchor's score for each class less that for the last, times 2^{SCORE_BITS}"
+    opened = await party.open("scores", about, rounded(party, leads, 2 * POINT - SCORE_BITS))
+    return secure_method.scores_from(opened)

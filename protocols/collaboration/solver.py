@@ -5,8 +5,9 @@ from math import ceil
 
 import numpy as np
 
-from hushrules.base.arrays import Floats, Integers
+from hushrules.base.arrays import Floats, Integers, bits_for
 from hushrules.base.calculator import Margin
+from hushrules.base.limits import threshold
 from hushrules.collaboration.secure_method import DAMPING_BITS
 from protocols.shares.arrays import SecureArray
 from protocols.shares.party import Party
@@ -24,7 +25,7 @@ def fixed(values: Floats) -> Integers:
 
 @dataclass(frozen=True)
 class Widths:
-    """Bit lengths that no table can overflow.
+    """Bit lengths that no tables of at most N rows in all can overflow.
 
     A row adds at most 1/λ to the trace of the system M, so ‖M‖ ≤ Λ = N/λ + 2. A class's residual
     r starts with rᵀM⁻¹r ≤ 1, and a line search only lowers that. Its direction p is a projection
@@ -73,6 +74,25 @@ async def solve(
         await party.settle(solution, direction)
     party.meter.progress = ""
     return solution
+
+
+def rounded(party: Party, values: SecureArray, shift: int) -> SecureArray:
+    """The whole numbers nearest to `values` over 2^shift, with halves going up.
+
+    Truncation alone errs at random, and repeated runs would average that out to a finer value.
+    Secret input and output. Reveals: the shape.
+    """
+    raised, reach = values + (1 << (shift - 1)), threshold(party.count) + 1
+    guess = party.truncate(raised, shift)
+    offsets = np.arange(1 - reach, reach + 1).astype(object)
+    margins = party.linear(
+        lambda v, g: v[..., None] - (g[..., None] + offsets) * (1 << shift),
+        raised,
+        guess,
+        shape=(*values.shape, len(offsets)),
+    )
+    reached = party.as_integers(party.holds(Margin(margins, bits_for(2 * reach << shift))))
+    return party.linear(lambda g, r: g + r.sum(axis=-1) - reach, guess, reached, shape=values.shape)
 
 
 def reciprocal(party: Party, values: SecureArray, low: int, high: int) -> SecureArray:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from hushrules.base.arrays import Floats
 from hushrules.collaboration.task import classes_of, label_of
+from hushrules.privacy.rounding import Step
 from hushrules.statistics.moments import Scale
 from hushrules.statistics.site import Variable
 from hushrules.study.settings import Column, Study
@@ -62,12 +63,12 @@ class Space:
     """The features that the parties have agreed on. Their variances average 1."""
 
     study: Study
-    rows: int  # with a label, at all parties
+    rows: Step  # that take part, at all parties
     features: tuple[Feature, ...]
     deviations: Floats  # of the encoded features
 
     @classmethod
-    def of(cls, study: Study, rows: int, moments: Mapping[Variable, Scale]) -> "Space":
+    def of(cls, study: Study, rows: Step, moments: Mapping[Variable, Scale]) -> "Space":
         """From each variable's mean and deviation.
 
         Unstandardised features share one scale. That changes no kernel, whose width follows the
@@ -105,6 +106,11 @@ def labelled(study: Study, table: Table) -> Table:
     """The rows that have a label. No other row takes part in anything."""
     known = is_known(labels_of(study, table))
     return table if known.all() else take(table, known)
+
+
+def of_classes(study: Study, table: Table, kept: ClassMask) -> Table:
+    """For a table of labelled rows."""
+    return table if kept.all() else take(table, kept[labels_of(study, table)])
 
 
 def class_rows(study: Study, table: Table) -> NDArray[np.intp]:

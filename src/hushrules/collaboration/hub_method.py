@@ -120,7 +120,7 @@ def _check_spread(space: Space, rows: Floats, anchors: Anchors) -> None:
 def terminal_model(space: Space, second: Floats, scores: Floats, kept: ClassMask) -> Model:
     """The anchors are sorted, so that the file does not say which terminal each came from."""
     order = np.lexsort(second.T[::-1])
-    return fit_model(space, second[order], scores[order], kept, "hub")
+    return fit_model(space, second[order], scores[order][:, kept], kept, "hub")
 
 
 class Alignment(NamedTuple):

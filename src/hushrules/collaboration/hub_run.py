@@ -9,10 +9,10 @@ import numpy as np
 from hushrules.base.arrays import Floats
 from hushrules.collaboration import hub_method, task
 from hushrules.collaboration.abstraction import Transformer, find_transformer
-from hushrules.collaboration.features import Space, labels_of
+from hushrules.collaboration.features import Space, labels_of, of_classes
 from hushrules.collaboration.hub_method import Anchors, Submission
 from hushrules.collaboration.model import Model
-from hushrules.collaboration.scaling import joint_space, kept_classes
+from hushrules.collaboration.plan import Plan
 from hushrules.statistics.joint import COUNT_BITS, Joint
 from hushrules.statistics.site import Site
 from hushrules.study.settings import Study
@@ -32,7 +32,6 @@ class Post(NamedTuple):
     garbled: Callable[[int], Exception] = RuntimeError  # for values that break the protocol
     hub: int = -1
     hub_is_here: bool = True
-    terminal_noun: str = "table"
 
 
 class TerminalInputs(NamedTuple):
@@ -51,8 +50,8 @@ class HubRun:
 
     Secret inputs: each terminal's labelled rows, its abstraction, and any anchor files.
     Output: a model at each terminal. It also reveals, in the clear:
-    - to all: the outputs of `joint_space` and `kept_classes`, and the shape of every message, so
-      each terminal's number of rows and the width of its abstraction;
+    - to all: the shape of every message, so each terminal's exact number of rows of the kept
+      classes, and the width of its abstraction;
     - to the first terminal: each terminal's ranges;
     - to the terminals: both anchor sets;
     - to the hub: each terminal's `Submission`, and never an anchor or an abstraction.
@@ -64,21 +63,23 @@ class HubRun:
     random: Callable[[], np.random.Generator]
 
     async def train(
-        self, inputs: TerminalInputs, file_rows: Sequence[int]
-    ) -> tuple[int, dict[int, Model]]:
-        """The number of rows, and the model of each terminal here.
+        self, plan: Plan, inputs: TerminalInputs, file_rows: Sequence[int]
+    ) -> dict[int, Model]:
+        """The model of each terminal here.
 
         `file_rows` has each anchor file's number of rows, or 0 for a set that is to be drawn.
         """
         study, joint, calculator = self.study, self.joint, self.joint.calculator
-        counts = await self._announce("each terminal's number of rows with a label", Site.rows)
-        task.check_terminal_rows(
-            study, {f"{self.post.terminal_noun} {i}": n for i, n in counts.items()}
+        space, kept = plan.space, plan.kept
+        own_rows = {site.index: of_classes(study, site.table, kept) for site in joint.sites}
+        counts = await self._announce(
+            "each terminal's number of rows of the kept classes",
+            lambda site: [own_rows[site.index].rows],
         )
-        space, kept = await joint_space(study, joint), await kept_classes(study, joint)
+        task.check_terminal_rows(study, counts.values())
 
         calculator.meter.phase("anchors")
-        tables = {site.index: site.table for site in joint.sites if site.index in joint.holders}
+        tables = {index: table for index, table in own_rows.items() if index in joint.holders}
         rows = await calculator.locally(lambda: {i: space.encode(t) for i, t in tables.items()})
         first, second = (space.encode(t) if t else np.empty(0) for t in inputs.anchor_files)
         anchors = Anchors(
@@ -100,7 +101,7 @@ class HubRun:
         calculator.meter.phase("solving")
         scores = await self._return_scores(submissions, seconds)
         calculator.meter.phase("fitting")
-        return space.rows, await calculator.locally(
+        return await calculator.locally(
             lambda: {
                 terminal: hub_method.terminal_model(space, anchors.second, scores[terminal], kept)
                 for terminal in tables

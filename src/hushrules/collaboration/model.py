@@ -50,7 +50,7 @@ class Model(msgspec.Struct, frozen=True, kw_only=True):
     format: int = FORMAT
     study: str
     method: str
-    rows: int
+    rows: int  # rounded down, unless min_rows was 0
     sharing: str
     fingerprint: str
     versions: dict[str, str]
@@ -146,13 +146,13 @@ def _frame(rows: Any, names: list[str]) -> object:
 
 
 def fit_model(space: Space, anchors: Floats, scores: Floats, kept: ClassMask, method: str) -> Model:
-    """The last step of both methods: a party's own regression from the anchors to their scores."""
+    """The last step of both methods: a regression from the anchors to the kept classes' scores."""
     study = space.study
-    regression = fit_ridge(anchors, scores[:, kept], space.gamma, study.collaboration.ridge)
+    regression = fit_ridge(anchors, scores, space.gamma, study.collaboration.ridge)
     return Model(
         study=study.name,
         method=method,
-        rows=space.rows,
+        rows=int(space.rows.low),
         sharing=SHARING[method],
         fingerprint=study.fingerprint(),
         versions={"hushrules": __version__},

@@ -1,58 +1,119 @@
-"""Agreeing on the features, their scales and the classes. Both methods start here."""
+"""Which features a model may use, and their joint scales."""
+
+from collections.abc import Sequence
+from itertools import compress
+from math import floor, log10, sqrt
 
 import numpy as np
 
 from hushrules.base.calculator import Margin
-from hushrules.collaboration import task
-from hushrules.collaboration.features import ClassMask, Space, class_rows, variables_of
-from hushrules.privacy.rounding import Step
+from hushrules.collaboration.features import Space, variables_of
+from hushrules.privacy.rounding import Ladder, Step
+from hushrules.privacy.spread import Spread
+from hushrules.statistics.counts import open_all_hold, open_counts, spread_margin
 from hushrules.statistics.joint import COUNT_BITS, Joint
-from hushrules.statistics.moments import open_scales
+from hushrules.statistics.moments import Scale, open_coarse_scales, open_scales
 from hushrules.statistics.site import Site, Variable
 from hushrules.study.settings import Privacy, Study
+from hushrules.study.table import is_known
+
+_KINDS = ("deviations", "means")
+_FEW_VALUES = 3  # a column is lumpy if one in this many of its values is its site's commonest
 
 
-async def joint_space(study: Study, joint: Joint) -> Space:
-    """Secret inputs: each site's labelled rows. Outputs: their total number, which variables are
-    kept, and those variables' rounded deviations and means. Reveals nothing else."""
-    joint.calculator.meter.phase("scaling")
-    total = await joint.sum(Site.rows, COUNT_BITS)
-    (rows,) = await joint.calculator.open("rows", "the total number of rows with a label", total)
-    task.check_rows(study, rows)
-    space = await scaled_space(study, joint, await _well_supported(study, joint), rows)
-    task.check_features(study, len(space.features))
-    return space
+async def joint_space(study: Study, joint: Joint, rows: Step) -> Space:
+    """Secret inputs: each site's rows. Outputs: which variables are kept, and their rounded scales.
+
+    With `min_rows` it also reveals which number columns are lumpy, and the steps of the counts
+    that `_rounded_scales` works from.
+    """
+    variables = await _well_supported(study, joint)
+    if not study.privacy.min_rows:
+        return await unguarded_space(study, joint, variables, rows)
+    scales = await _rounded_scales(joint, variables, rows, study.privacy)
+    return Space.of(study, rows, {v: scales[v] for v in variables if v in scales})
 
 
-async def scaled_space(study: Study, joint: Joint, variables: list[Variable], rows: int) -> Space:
-    return Space.of(
-        study,
-        rows,
-        await open_scales(joint, ("deviations", "means"), variables, Step(rows, rows), Privacy(0)),
-    )
+async def unguarded_space(
+    study: Study, joint: Joint, variables: Sequence[Variable], rows: Step
+) -> Space:
+    return Space.of(study, rows, await open_scales(joint, _KINDS, variables, rows, Privacy(0)))
+
+
+def _commonest(site: Site, variable: Variable) -> int:
+    """How many of the site's rows have the value that is commonest there."""
+    values = site.table.columns[variable[0]]
+    return int(np.unique(values[is_known(values)], return_counts=True)[1].max(initial=0))
+
+
+def _telling_rows(site: Site, variable: Variable) -> int:
+    """The rows that a variable's mean and deviation are really about."""
+    moments = site.moments(variable)
+    if variable[1] is not None:
+        return moments.nonzero
+    # Whatever value a column mostly has, at least this many rows here have another.
+    return moments.known - _commonest(site, variable)
 
 
 async def _well_supported(study: Study, joint: Joint) -> list[Variable]:
-    variables, fewest = variables_of(study), study.privacy.min_rows
-    is_number = np.array([code is None for _, code in variables])
-    counts = await joint.sum(lambda site: [site.moments(v)[:2] for v in variables], COUNT_BITS)
-    known, nonzero = counts[:, 0], counts[:, 1]
-    # A value that nearly every row has would give away the few rows that lack it.
-    spare = joint.calculator.linear(
-        lambda k, n: np.where(is_number, k - max(2 * fewest, 1), k - n - fewest), known, nonzero
+    variables, spread = variables_of(study), Spread.of(study.privacy, len(joint.holders))
+
+    def others(site: Site) -> list[int]:
+        # A value that nearly every row has would give away the few rows that lack it.
+        moments = [(code, site.moments((column, code))) for column, code in variables]
+        return [own.known - (0 if code is None else own.nonzero) for code, own in moments]
+
+    known = await joint.sum(lambda site: [site.moments(v).known for v in variables], COUNT_BITS)
+    margins = [
+        Margin(known - max(2 * study.privacy.min_rows, 1), COUNT_BITS),
+        await spread_margin(joint, lambda s: [_telling_rows(s, v) for v in variables], spread),
+        await spread_margin(joint, others, spread),
+    ]
+    about = "whether each number column and category value, in study order, has the spread"
+    return list(compress(variables, await open_all_hold(joint, "features", about, *margins)))
+
+
+async def _rounded_scales(
+    joint: Joint, variables: Sequence[Variable], rows: Step, privacy: Privacy
+) -> dict[Variable, Scale]:
+    values = [v for v in variables if v[1] is not None]
+    numbers = [v for v in variables if v[1] is None]
+    lumpy = await _lumpy(joint, numbers)
+
+    def counts(site: Site) -> list[int]:
+        return [site.moments(v).nonzero for v in values] + [site.moments(v).known for v in lumpy]
+
+    steps: list[Step] = []
+    if values or lumpy:
+        about = "rows with each kept value of a category, then known values of each lumpy column"
+        secret, ladder = await joint.sum(counts, COUNT_BITS), Ladder.of_counts(privacy)
+        steps = await open_counts(joint.calculator, "counts", about, secret, ladder, int(rows.high))
+    step_of = dict(zip(values + lumpy, steps, strict=True))
+    return (
+        {v: _frequency(step_of[v], rows) for v in values}
+        | await open_scales(joint, _KINDS, [v for v in numbers if v not in lumpy], rows, privacy)
+        | await open_coarse_scales(joint, _KINDS, {v: step_of[v] for v in lumpy}, rows, privacy)
     )
-    enough = joint.calculator.holds(Margin(nonzero - fewest, COUNT_BITS), Margin(spare, COUNT_BITS))
-    about = "whether each number column and category value, in study order, has enough rows"
-    kept = await joint.calculator.open("features", about, enough)
-    return [variable for variable, keep in zip(variables, kept, strict=True) if keep]
 
 
-async def kept_classes(study: Study, joint: Joint) -> ClassMask:
-    """Secret inputs: each site's class counts. Output: which classes have enough rows to be
-    learnt, as the model would show anyway. Reveals nothing else."""
-    counts = await joint.sum(lambda site: class_rows(study, site.table), COUNT_BITS)
-    enough = joint.calculator.holds(Margin(counts - task.class_rows_needed(study), COUNT_BITS))
-    about = "whether each class has enough rows to be scored"
-    kept = await joint.calculator.open("scores", about, enough)
-    task.check_classes(study, kept.sum())
-    return kept
+async def _lumpy(joint: Joint, numbers: Sequence[Variable]) -> list[Variable]:
+    """The columns, such as 0 and 1 as numbers, whose mean and deviation would count rows."""
+    if not numbers:
+        return []
+
+    def excess(site: Site) -> list[int]:
+        return [_FEW_VALUES * _commonest(site, v) - site.moments(v).known for v in numbers]
+
+    margin = Margin(await joint.sum(excess, COUNT_BITS + 1), COUNT_BITS + 1)
+    about = "whether each kept number column is lumpy"
+    return list(compress(numbers, await open_all_hold(joint, "features", about, margin)))
+
+
+def _frequency(count: Step, rows: Step) -> Scale:
+    """A category value's scale, from public steps alone."""
+    # The two middles can cross, though some rows are known to lack the value.
+    lacking = max(rows.middle - count.middle, count.high - count.low)
+    share = float(count.middle / (count.middle + lacking))
+    deviation = sqrt(share * (1 - share))
+    places = 1 - floor(log10(deviation))
+    return Scale(round(share, places), round(deviation, places))

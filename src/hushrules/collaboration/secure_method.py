@@ -1,7 +1,8 @@
 """The secure method's public and local steps, and in the clear the solve that runs on shares.
 
 It is kernel ridge regression on random anchors A. With a public preconditioner W and
-Φ = K(rows, A)·W, it solves (ΦᵀΦ + λ·W·K(A, A)·W)·w = ΦᵀY/√N and opens √N·K(A, A)·W·w.
+Φ = K(rows, A)·W, it solves (ΦᵀΦ + λ·W·K(A, A)·W)·w = ΦᵀY/√N for the scores √N·K(A, A)·W·w.
+N is the top of the row count's step.
 """
 
 from dataclasses import dataclass
@@ -10,20 +11,42 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hushrules.base.arrays import Floats
-from hushrules.collaboration.features import ClassMask, Space, blocks, labels_of, take
+from hushrules.base.arrays import Floats, Integers
+from hushrules.base.errors import Refusal
+from hushrules.collaboration.features import ClassMask, Space, blocks, labels_of, of_classes
 from hushrules.collaboration.kernel import kernel, one_hot
+from hushrules.collaboration.plan import Plan
 from hushrules.collaboration.task import classes_of
 from hushrules.study.table import Table
 
-ROWS_PER_ANCHOR = 5  # with more anchors than this allows, the model memorises a small study
+ROWS_PER_ANCHOR = 5
+CELLS_PER_NUMBER = 4  # a site must lack this many of the tables' cells for each opened number
 FLOOR_BITS = 20  # 2^-20 on the system's diagonal keeps it positive definite when rounded
 DAMPING_BITS = 40  # 2^-40 in each divisor makes steps past convergence harmless
-SCORE_BITS = 16  # the opened scores are multiples of 2^-16
+SCORE_BITS = 5  # the opened scores are multiples of 2^-5
+UNGUARDED_SCORE_BITS = 16  # with min_rows = 0
 
 _PROBE_ROWS = 3000
 _JITTER = 1e-6
 _LEAST_EIGENVALUE = 1e-12  # of the largest; anything smaller is rounding noise
+
+
+def anchor_count(plan: Plan) -> int:
+    """Every score is an equation in the rows that a site lacks, so those set how many there are."""
+    space, classes = plan.space, int(plan.kept.sum())
+    wanted = space.study.collaboration.anchors
+    if plan.elsewhere is None:
+        return min(wanted, max(int(space.rows.low) // ROWS_PER_ANCHOR, 2))
+    columns = len({feature.column for feature in space.features})
+    numbers = plan.elsewhere * columns // CELLS_PER_NUMBER
+    room = min(plan.elsewhere // ROWS_PER_ANCHOR, numbers // (classes - 1) - len(space.features))
+    if room < min(wanted, classes):  # with fewer anchors than classes, some could never win
+        raise Refusal(
+            f"A model of {classes} classes and {len(space.features):,} features would say too much "
+            "about the rows outside the largest site. Bring more rows to the smaller sites, merge "
+            "classes, or list fewer values of the categories."
+        )
+    return min(wanted, room)
 
 
 @dataclass(frozen=True)
@@ -37,9 +60,9 @@ class Basis:
     readout: Floats  # turns the solution into the anchors' scores
 
     @classmethod
-    def of(cls, space: Space) -> "Basis":
-        settings, rows = space.study.collaboration, space.rows
-        count = min(settings.anchors, rows // ROWS_PER_ANCHOR)
+    def of(cls, plan: Plan) -> "Basis":
+        space, count = plan.space, anchor_count(plan)
+        settings, rows = space.study.collaboration, int(space.rows.high)
         # Unlike NumPy's newer generators, this one draws the same numbers in every release.
         draws = np.random.RandomState(settings.seed).standard_normal(
             (count + _PROBE_ROWS, len(space.features))
@@ -67,11 +90,11 @@ def own_equations(basis: Basis, table: Table, kept: ClassMask) -> Equations:
     space, count = basis.space, len(basis.anchors)
     classes = len(classes_of(space.study))
     system, targets = np.zeros((count, count)), np.zeros((count, classes))
-    for block in blocks(take(table, kept[labels_of(space.study, table)])):
+    for block in blocks(of_classes(space.study, table, kept)):
         mapped = kernel(space.encode(block), basis.anchors, space.gamma) @ basis.preconditioner
         system += mapped.T @ mapped
         targets += mapped.T @ one_hot(labels_of(space.study, block), classes)
-    return Equations(system, targets / sqrt(space.rows))
+    return Equations(system, targets / sqrt(space.rows.high))
 
 
 def clear_scores(basis: Basis, joint: Equations) -> Floats:
@@ -90,3 +113,17 @@ def clear_scores(basis: Basis, joint: Equations) -> Floats:
         residual = residual - stride * image
         direction = residual - (residual * image).sum(axis=0) / curvature * direction
     return basis.readout @ solution
+
+
+def leads(scores: Integers) -> Integers:
+    """Each class's score less the last one's, in the clear or on shares.
+
+    That is all that a prediction needs. The scores' sum would show where rows of any class lie.
+    """
+    return scores[:, :-1] - scores[:, -1:]
+
+
+def scores_from(rounded_leads: Integers) -> Floats:
+    """Scores that add up to 1 at each anchor, from leads in units of 2^-SCORE_BITS."""
+    scores = np.pad(np.ldexp(rounded_leads.astype(np.float64), -SCORE_BITS), [(0, 0), (0, 1)])
+    return scores + (1 - scores.sum(axis=1, keepdims=True)) / scores.shape[1]

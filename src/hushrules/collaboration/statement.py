@@ -1,5 +1,6 @@
 """What each method of collaboration may open or send, for the ledger and the privacy statement."""
 
+from hushrules.collaboration.task import ROWS_ELSEWHERE
 from hushrules.privacy.statement import Disclosure, common_caveats, first_openings
 from hushrules.study.settings import Study
 
@@ -8,8 +9,8 @@ PATENT = "The hub method is patented in Japan (JP7792688B2). Check whether you n
 # Written into each model, so that the advice travels with the file.
 SHARING = {
     "secure": (
-        "The anchors come from no one's rows, but any model says something about the rows that "
-        "it learnt from. Pass it on only as all the parties have agreed."
+        "The anchors come from no one's rows, but the weights are learnt from everyone's, and can "
+        "show that an unusual person's row was used, and its label. Pass it on only as all the parties have agreed."
     ),
     "hub": (
         "A model holds the second anchors. Unless they came from a file, they are noisy mixtures "
@@ -22,64 +23,115 @@ SHARING = {
 
 _MODEL_CAVEAT = (
     "A model says something about the rows that it learnt from. Someone who has a person's row "
-    "may be able to tell that it was used, the more so in a small study or a rare class. "
-    "No noise is added to prevent this, and min_rows is not anonymity."
+    "may be able to tell that it was used, and its label, the more so for an unusual row, a small "
+    "study or a rare class. No noise is added to prevent this."
 )
-_MOMENT_CAVEAT = (
-    "The frequencies of a category's kept values give away how many rows have a dropped value or "
-    "none, taken together. If a number is the same in nearly all rows, its mean and deviation "
-    "describe the few others, and one extreme value can show through them. In a small study the "
-    "rounded figures narrow down how many values of a number column are known."
+_EXTREME_CAVEAT = "One extreme value can show through its column's mean and deviation."
+_SIZE_CAVEAT = (
+    "The limits on the model's size come from trials at rebuilding rows, and are no proof. They "
+    "count rows and columns, not what those hold: if the other sites' rows take few distinct "
+    "forms, or a site already knows most of them, the scores tell it more about the rest."
+)
+_RERUN_CAVEAT = (
+    "Other [collaboration] settings give new scores for the same rows, so a site's history objects "
+    "to them. It allows another label, which gives new scores too. Repeating a run can show that "
+    "a score is nearly a tie between two steps, as the arithmetic on shares is not exact."
 )
 
 
 def collaboration_disclosure(study: Study) -> Disclosure:
     if study.collaboration.method == "hub":
         return _hub_disclosure(study)
-    scores = (
-        f"The model: a score for each class at up to {study.collaboration.anchors} random points "
-        "that come from no one's rows. The scores show roughly how common each class is."
-    )
-    if (fewest := study.privacy.min_rows) > 1:
-        scores += f" A class with fewer than {fewest} rows is left out, and named as rare."
-    openings = (
-        first_openings(study, "rows that have a label")
-        | _feature_openings(study)
-        | {"scores": scores}
-    )
-    return Disclosure(openings, [_MODEL_CAVEAT, _MOMENT_CAVEAT, *common_caveats(study)])
+    points = f"up to {study.collaboration.anchors} random points that come from no one's rows"
+    caveats = [_MODEL_CAVEAT, *_scale_caveats(study)]
+    if study.privacy.min_rows:
+        scores = (
+            f"The model: at {points}, how far each class's score is above the last class's, "
+            "rounded to 1/32. There is at most one point for every five rows outside the largest "
+            "site, and one opened score for every four of those rows' cells."
+        )
+        caveats += [_SIZE_CAVEAT, _RERUN_CAVEAT]
+    else:
+        scores = f"The model: a score for each class at {points}."
+        caveats.append("The scores can be enough for a large site to rebuild the others' rows.")
+    scores += " The scores show roughly how common each class is."
+    openings = _plan_openings(study) | {"scores": scores}
+    return Disclosure(openings, [*caveats, *common_caveats(study)])
 
 
-def _feature_openings(study: Study) -> dict[str, str]:
-    fewest = study.privacy.min_rows
-    rule = (
-        f"A number column must be known in {2 * fewest} rows and non-zero in {fewest}; a value "
-        f"must occur in {fewest} rows and be absent from {fewest}."
-        if fewest
-        else "With min_rows = 0, one known value is enough."
+def _scale_caveats(study: Study) -> list[str]:
+    if not study.privacy.min_rows:
+        return [
+            "In a study of up to about a thousand rows, the means give the exact count of every "
+            f"category's values. {_EXTREME_CAVEAT}"
+        ]
+    return [
+        "The rounded counts of a category's kept values show roughly how many rows have another "
+        "value or none. In a small study, the mean of a column of whole numbers that is not lumpy "
+        f"can give their exact sum. {_EXTREME_CAVEAT}"
+    ]
+
+
+def _plan_openings(study: Study) -> dict[str, str]:
+    openings = first_openings(study, "rows that have a label, of a class that is kept")
+    if not (fewest := study.privacy.min_rows):
+        return openings | {
+            "classes": "Which classes occur at all.",
+            "features": "For each number column, whether any value is known.",
+            "deviations": (
+                "The joint standard deviation of each number column and each value of a category, "
+                "to three significant digits, or that it is constant."
+            ),
+            "means": (
+                "The joint mean of each that is not constant, to the last digit of its deviation. "
+                "No covariance is opened."
+            ),
+        }
+    spread = (
+        f"{(study.privacy.min_sites - 1) * fewest:,} rows, counting at most {fewest:,} from "
+        "each site"
     )
-    return {
+    elsewhere = ROWS_ELSEWHERE * fewest
+    openings["gate"] += f" A model also needs {elsewhere:,} usable rows outside its largest site."
+    return openings | {
+        "classes": (
+            f"For each class, whether it is kept. It needs {spread}. Rows of the other classes "
+            "take no further part."
+        ),
+        "rows elsewhere": (
+            f"The number of rows outside the largest site, rounded down to steps of {elsewhere:,} "
+            "or more. With the total, that gives the largest site's size as roughly, and a site "
+            "can often tell whether it is the largest."
+        ),
         "features": (
-            f"For each number column and each value of a category, whether it is kept. {rule} "
-            "The counts behind this are not opened."
+            "For each number column and each value of a category, whether it is kept. A value "
+            f"needs {spread}, and as many without it. A number column needs as many that differ "
+            f"from their site's commonest value, and {2 * fewest:,} known values. For each kept "
+            "number column, whether it is lumpy: a third or more of its values are their site's "
+            "commonest."
+        ),
+        "counts": (
+            "How many rows have each kept value of a category, and how many values of each lumpy "
+            f"column are known, rounded down to steps of {fewest:,} rows or more."
         ),
         "deviations": (
-            "The joint standard deviation of each that is kept, to three significant digits, or "
-            "that it is constant."
+            "The joint standard deviation of each kept number column, to two significant digits. "
+            "For a lumpy column, only to within a factor of 1.4."
         ),
         "means": (
-            "The joint mean of each that is kept and not constant, to the last digit of its "
-            "deviation. For a category's value that is its frequency, which in a study of up to "
-            "about a thousand rows gives its exact count. No covariance is opened."
+            "The joint mean of each kept number column, to the last digit of its deviation. For a "
+            f"lumpy column, in steps that {fewest:,} rows could not cross twice if it had two "
+            "values. No covariance is opened."
         ),
     }
 
 
 def _hub_disclosure(study: Study) -> Disclosure:
-    openings = first_openings(study, "rows that have a label") | _feature_openings(study)
+    openings = _plan_openings(study)
     openings |= {
         "sizes": (
-            "Each terminal's number of rows with a label, and the width of its abstraction. "
+            "Each terminal's exact number of rows of the kept classes, and so their exact total, "
+            "and the width of its abstraction. "
             "A terminal is a party with a table; the hub is the one without."
         ),
         "anchor files": (
@@ -98,14 +150,14 @@ def _hub_disclosure(study: Study) -> Disclosure:
             "is not sent."
         ),
         "abstracted rows": (
-            "Sent to the hub: every row of every terminal, shuffled and passed through that "
+            "Sent to the hub: every row of a kept class, shuffled and passed through its "
             "terminal's secret abstraction, with its label in the clear; and both anchor sets "
             "through the same abstraction. This is not encryption: distances between rows "
             "largely survive it."
         ),
         "scores": (
-            "Which classes occur at all. Sent by the hub to each terminal: a score for each class "
-            "at the second anchors."
+            "Sent by the hub to each terminal: a score for each class at the second anchors. "
+            "These are neither rounded nor limited by the number of rows."
         ),
     }
     named = study.collaboration.hub
@@ -114,14 +166,16 @@ def _hub_disclosure(study: Study) -> Disclosure:
         "with its label. With few features it can undo the abstractions from what it is sent. "
         "With many, an anchor set is enough: from a terminal, a saved model or a public table. "
         "So an anchor file must be secret from the hub.",
-        "The terminals trust each other with the mixtures of their rows. "
+        "The terminals trust each other with their rows. They get mixtures of them and, even with "
+        "anchor files, scores that can be enough to rebuild them. "
         'If either is too much trust, use method = "secure".',
     )
     caveats = [
         SHARING["hub"],
-        "min_rows limits only the means and deviations. Every row reaches the hub.",
+        "min_rows decides whether the run goes ahead and which classes and features are kept, and "
+        "rounds their scales. It does not limit what the hub and the terminals are then sent.",
         _MODEL_CAVEAT,
-        _MOMENT_CAVEAT,
+        *_scale_caveats(study),
         *common_caveats(study),
         PATENT,
     ]

@@ -17,7 +17,7 @@ from hushrules.study.settings import Study
 from hushrules.study.table import Table
 
 _NAMES_SHOWN = 12
-_CLEAR_SCORE = 0.1  # far from all rows every score is near 0, and the winner means nothing
+_CLEAR_SCORE = 0.1  # far from all rows the scores are nearly equal, and the winner means nothing
 
 
 class Accuracy(msgspec.Struct, frozen=True):
@@ -32,7 +32,7 @@ class Training(msgspec.Struct, frozen=True):
 
     party: int
     name: str
-    rows: int  # at all parties
+    rows: int  # at all parties, rounded down as in the model
     held_out: Accuracy | None
     model: Model | None  # the hub gets none
 
@@ -64,19 +64,19 @@ def heading_text(study: Study, model: Model) -> str:
         for column, value in ((v[0], value_of(study, v)) for v in variables_of(study))
         if (column, value) not in kept
     ]
+    rows = counted(model.rows, "row") + (" or more" if study.privacy.min_rows else "")
     lines = [
-        f"{model.study}: a classifier for {model.label} from {counted(model.rows, 'row')}, "
-        f"by the {model.method} method",
+        f"{model.study}: a classifier for {model.label} from {rows}, by the {model.method} method",
         f"{len(model.classes)} classes, {counted(len(model.features), 'feature')}, "
         f"{counted(len(model.anchors), 'anchor')}",
     ]
     if dropped:
-        lines.append(f"Left out as constant or too rare: {_listed(dropped)}")
+        lines.append(f"Left out as constant, or for too few rows or sites: {_listed(dropped)}")
     if unscored := [name for name in classes_of(study) if name not in model.classes]:
-        lines.append(f"Never predicted, for too few rows: {_listed(unscored)}")
+        lines.append(f"Never predicted, for too few rows or sites: {_listed(unscored)}")
     regression = model.regression()
     scores = regression(regression.anchors)
-    winners = scores.argmax(axis=1)[scores.max(axis=1) > _CLEAR_SCORE]
+    winners = scores.argmax(axis=1)[np.ptp(scores, axis=1) > _CLEAR_SCORE]
     if losers := [name for place, name in enumerate(model.classes) if place not in winners]:
         lines.append(f"Seldom or never predicted, as no anchor favours it: {_listed(losers)}")
     return "".join(printable(line) + "\n" for line in lines)

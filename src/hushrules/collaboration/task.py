@@ -1,15 +1,18 @@
 """Which studies and tables a classifier can be trained on. Every check is on public facts."""
 
-from collections.abc import Mapping
+from collections.abc import Collection
 
 from hushrules.base.errors import Refusal
 from hushrules.base.text import counted
+from hushrules.privacy.rounding import Step
+from hushrules.privacy.spread import Spread
 from hushrules.study.settings import Study
 
 MAX_FEATURES = 1_000  # a number column is one, and so is each value of a category
 MAX_CLASSES = 100
 MAX_HUB_ROWS = 8_000  # the hub's regression takes cubic time, and 16 bytes for each pair of rows
 MAX_ANCHORS = 5_000  # in each of the hub method's sets
+ROWS_ELSEWHERE = 10  # outside the largest site, in multiples of `min_rows`
 _FEWEST_ROWS = 10
 
 
@@ -68,26 +71,38 @@ def rows_needed(study: Study) -> int:
     return max(2 * study.privacy.min_rows, _FEWEST_ROWS)
 
 
-def check_rows(study: Study, rows: int) -> None:
-    if rows < rows_needed(study):
+def check_rows(study: Study, rows: Step) -> None:
+    if max(rows.low, rows.high - 1) < rows_needed(study):
         raise Refusal(
-            f"The tables have {counted(rows, 'row')} with a label in all, and a classifier needs "
-            f"at least {rows_needed(study):,}. Bring more rows in which {label_of(study)} is known."
+            f"A classifier needs at least {rows_needed(study):,} rows with a label, and the tables "
+            f"have fewer. Bring more rows in which {label_of(study)} is known."
         )
 
 
-def class_rows_needed(study: Study) -> int:
-    """The secure method leaves out a rarer class, whose scores would point to its few rows."""
-    return max(study.privacy.min_rows, 1) if study.collaboration.method == "secure" else 1
-
-
-def check_classes(study: Study, count: int) -> None:
-    if count < 2:
+def check_rows_elsewhere(study: Study, elsewhere: int) -> None:
+    if elsewhere < (needed := ROWS_ELSEWHERE * study.privacy.min_rows):
         raise Refusal(
-            f"Fewer than two classes of {label_of(study)} have at least "
-            f"{counted(class_rows_needed(study), 'row')}, so there is nothing to tell apart. "
-            "Bring more rows."
+            f"A model needs {needed:,} rows outside its largest site, or that site could work out "
+            "the others' rows from it. Rows of a class that too few rows or sites have do not "
+            "count. Bring more rows to the smaller sites, or merge rare classes."
         )
+
+
+def check_classes(study: Study, count: int, tables: int) -> None:
+    if count >= 2:
+        return
+    spread = Spread.of(study.privacy, tables)
+    need, remedy = f"at least {counted(max(spread.needed, 1), 'row')}", "Bring more rows."
+    if spread.needed > spread.cap:
+        need += f", counting at most {spread.cap:,} from each site"
+        remedy = (
+            "Bring more rows or sites. If each class belongs to one site, agree on min_sites = 2 "
+            "under [privacy]; the model then describes single sites' rows."
+        )
+    raise Refusal(
+        f"Fewer than two classes of {label_of(study)} have {need}, so there is nothing to tell "
+        f"apart. {remedy}"
+    )
 
 
 def check_is_hub_method(study: Study, use: str) -> None:
@@ -116,17 +131,15 @@ def check_hub_count(count: int, remedy: str) -> None:
         )
 
 
-def check_terminal_rows(study: Study, rows: Mapping[str, int]) -> None:
-    """`rows` has each terminal's number of rows with a label, under its name."""
-    for name, count in rows.items():
-        if count < rows_needed(study):
-            raise Refusal(
-                f"The hub method needs at least {rows_needed(study):,} rows with a label at each "
-                f'terminal, and {name} has {count:,}. Bring more, or use method = "secure".'
-            )
-    if (total := sum(rows.values())) > MAX_HUB_ROWS:
+def check_terminal_rows(study: Study, rows: Collection[int]) -> None:
+    if min(rows) < rows_needed(study):
         raise Refusal(
-            f"The terminals have {total:,} rows with a label, and the hub method's limit is "
+            f"The hub method needs at least {rows_needed(study):,} rows of the kept classes at "
+            'each terminal, and one has fewer. Bring more, or use method = "secure".'
+        )
+    if sum(rows) > MAX_HUB_ROWS:
+        raise Refusal(
+            f"The terminals have more rows with a label than the hub method's limit of "
             f'{MAX_HUB_ROWS:,}. Bring a sample, or use method = "secure", which has no such limit.'
         )
 
@@ -134,7 +147,7 @@ def check_terminal_rows(study: Study, rows: Mapping[str, int]) -> None:
 def check_features(study: Study, count: int) -> None:
     if not count:
         raise Refusal(
-            f"No column can help to predict {label_of(study)}: each is constant, or is known or "
-            f"non-zero in too few rows for min_rows = {study.privacy.min_rows}. "
-            "Add columns or rows."
+            f"No column can help to predict {label_of(study)}: each is constant, or varies in too "
+            f"few rows or at too few sites for min_rows = {study.privacy.min_rows}. "
+            "Add columns, rows or sites."
         )

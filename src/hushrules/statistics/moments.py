@@ -1,8 +1,8 @@
 """Joint means and deviations, each rounded to a decimal before anything of it is opened."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
-from math import ceil
+from math import ceil, log2, sqrt
 from typing import NamedTuple
 
 from hushrules.base.arrays import bits_for
@@ -18,6 +18,7 @@ _DECADES = 101  # decimals run from 10^-101 to just below 10^101
 # A mean is a whole number of its deviation's last digit, and fewer than this many: floats that
 # differ do so by 2^-54 of their size, there are under 2^30 rows, and a deviation is under 2^10.
 _MOST_UNITS = 1 << 82
+_DOUBLINGS = 672  # coarse variances run from about 2^-672 to 2^672, as the decimals' squares do
 _UNIT_BITS = 16  # after the point, in a site's total of such units
 
 
@@ -86,7 +87,9 @@ async def open_scales(
     which variables are constant. A mean to full precision would show how many values are known.
     """
     decimals = Decimals(2 if privacy.min_rows else 3)
-    found = await _open_deviations(joint, kinds[0], variables, rows, decimals)
+    found = await _open_variances(
+        joint, kinds[0], variables, rows, lambda index: decimals.least(index) ** 2, decimals.bound
+    )
     varying = {variable: index for variable, index in zip(variables, found, strict=True) if index}
     units = {variable: decimals.unit(index) for variable, index in varying.items()}
     means = await _open_means_in(joint, kinds[1], units, int(rows.high))
@@ -96,29 +99,72 @@ async def open_scales(
     }
 
 
-async def _open_deviations(
-    joint: Joint, kind: str, variables: Sequence[Variable], rows: Step, decimals: Decimals
+async def open_coarse_scales(
+    joint: Joint,
+    kinds: tuple[str, str],
+    known: Mapping[Variable, Step],
+    rows: Step,
+    privacy: Privacy,
+) -> dict[Variable, Scale]:
+    """As `open_scales`, but so coarsely that a column of two values hides how many rows have each.
+
+    Each of the two needs `min_rows` rows. As many again at most double the variance, so that is its
+    step. A mean's step is at least what they could move it by, among the `known` values.
+    """
+
+    def least(index: int) -> Fraction:
+        # The 3 keeps the edges away from 1/4, which 0 and 1 reach only when evenly split.
+        return 3 * Fraction(2) ** (index - _DOUBLINGS)
+
+    found = await _open_variances(joint, kinds[0], list(known), rows, least, 2 * _DOUBLINGS)
+    deviations, units = {}, {}
+    for (variable, values), index in zip(known.items(), found, strict=True):
+        if index:
+            lowest = sqrt(least(index))
+            widest_gap = lowest * sqrt(4 * rows.middle / privacy.min_rows)
+            move = max(widest_gap * privacy.min_rows / values.low, lowest / 16)
+            units[variable] = Fraction(2) ** ceil(log2(move))
+            deviations[variable] = float(f"{lowest * 2**0.25:.2g}")
+    means = await _open_means_in(joint, kinds[1], units, int(rows.high))
+    return {
+        variable: Scale(float(mean * unit), deviations[variable])
+        for (variable, unit), mean in zip(units.items(), means, strict=True)
+    }
+
+
+async def _open_variances(
+    joint: Joint,
+    kind: str,
+    variables: Sequence[Variable],
+    rows: Step,
+    least: Callable[[int], Fraction],
+    bound: int,
 ) -> list[int]:
-    """Searches by known·squares − total² ≥ variance·rows·known."""
+    """The last index whose `least` variance each reaches.
+
+    Searches by known·squares − total² ≥ variance·rows·known.
+    """
     if not variables:
         return []
 
     def rung(index: int) -> int:
-        return ceil(decimals.least(index) ** 2 * 4**TOTAL_BITS * rows.middle)
+        return ceil(least(index) * 4**TOTAL_BITS * rows.middle)
 
-    bits = bits_for(int(rows.high) * rung(decimals.bound))
+    bits = bits_for(int(rows.high) * rung(bound))
     sums = await joint.sum(lambda site: list(map(site.moments, variables)), bits)
     known, total, squares = sums[:, 0], sums[:, 2], sums[:, 3]
     spread = joint.calculator.quadratic(lambda n, t, q: n * q - t * t, known, total, squares)
     variances, about = Ratios(spread, known, bits), "deviations"
     # These comparisons are long, so a small radix saves more than its extra rounds cost.
-    return list(await open_rungs(joint.calculator, kind, about, variances, rung, decimals.bound, 4))
+    return list(await open_rungs(joint.calculator, kind, about, variances, rung, bound, 4))
 
 
 async def _open_means_in(
     joint: Joint, kind: str, units: dict[Variable, Fraction], rows: int
 ) -> list[int]:
     """Searches by total ≥ (mean − ½)·known, in each variable's unit."""
+    if not units:
+        return []
 
     def totals(site: Site) -> list[int]:
         grid = 2 ** (TOTAL_BITS - _UNIT_BITS)

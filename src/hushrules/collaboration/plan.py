@@ -1,0 +1,71 @@
+"""What both methods settle first: the classes, how many rows they rest on, and the features."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hushrules.base.calculator import Margin, Ratios
+from hushrules.collaboration import task
+from hushrules.collaboration.features import ClassMask, Space, class_rows, of_classes
+from hushrules.collaboration.scaling import joint_space
+from hushrules.privacy.rounding import Ladder
+from hushrules.privacy.spread import Spread
+from hushrules.statistics.counts import open_all_hold, open_counts, open_row_count, spread_margin
+from hushrules.statistics.joint import COUNT_BITS, Joint
+from hushrules.statistics.site import Site
+from hushrules.study.settings import Study
+
+
+class Plan(NamedTuple):
+    """All of it is public."""
+
+    space: Space
+    kept: ClassMask
+    # Each site lacks at least this many of the rows. None without `min_rows`, or with one table.
+    elsewhere: int | None
+
+
+async def make_plan(study: Study, joint: Joint) -> Plan:
+    """Secret inputs: each site's labelled rows. Outputs: the plan, and the step of the row count.
+
+    Reveals nothing else but what `joint_space` does. The classes come first, because rows of a
+    class that is left out take no part, and so cannot help to hide the others.
+    """
+    joint.calculator.meter.phase("scaling")
+    kept = await _kept_classes(study, joint)
+    joint = await joint.with_tables(lambda site: of_classes(study, site.table, kept))
+    rows = await open_row_count(joint, "the total number of rows of those classes", study.privacy)
+    task.check_rows(study, rows)
+    elsewhere = None
+    if study.privacy.min_rows and len(joint.holders) > 1:
+        elsewhere = await _rows_elsewhere(study, joint, int(rows.high))
+        task.check_rows_elsewhere(study, elsewhere)
+    space = await joint_space(study, joint, rows)
+    task.check_features(study, len(space.features))
+    return Plan(space, kept, elsewhere)
+
+
+async def _kept_classes(study: Study, joint: Joint) -> ClassMask:
+    def counts(site: Site) -> np.ndarray:
+        return class_rows(study, site.table)
+
+    occurs = Margin(await joint.sum(counts, COUNT_BITS) - 1, COUNT_BITS)
+    spread = await spread_margin(joint, counts, Spread.of(study.privacy, len(joint.holders)))
+    about = "whether each class, in study order, has enough rows at enough sites"
+    kept = await open_all_hold(joint, "classes", about, occurs, spread)
+    task.check_classes(study, kept.sum(), len(joint.holders))
+    return kept
+
+
+async def _rows_elsewhere(study: Study, joint: Joint, most: int) -> int:
+    """Opens the step of the rows outside the largest site, and not which site that is."""
+    calculator, sites = joint.calculator, np.array([len(joint.holders)])
+    rows = (await joint.each(Site.rows, COUNT_BITS))[:, 0]
+    is_largest = calculator.mark_best(Ratios(rows, rows * 0 + 1, COUNT_BITS), sites)
+    outside = calculator.quadratic(
+        lambda own, mark: (own - own * mark).sum(keepdims=True), rows, is_largest, shape=(1,)
+    )
+    ladder = Ladder(task.ROWS_ELSEWHERE * study.privacy.min_rows, 2)
+    about = "the rows outside the largest site"
+    (step,) = await open_counts(calculator, "rows elsewhere", about, outside, ladder, most)
+    return int(step.low)

@@ -38,6 +38,7 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     columns: tuple[str, ...]
     layout: str  # a digest of the key, columns and values; without the same, rows do not compare
     knots: str  # a digest of the study's own, and of how the others are found
+    training: str = ""  # a digest of its [collaboration] settings
     rows: int
     buckets: Annotated[bytes, msgspec.Meta(min_length=DIGEST_BYTES, max_length=DIGEST_BYTES)]
 
@@ -62,6 +63,7 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
             columns=tuple(column_keys(study)),
             layout=_digest([secret.hex(), column_keys(study)]),
             knots=_digest(knots),
+            training=_digest(msgspec.to_builtins(study.read_by(job).collaboration)),
             rows=rows,
             buckets=buckets,
         )
@@ -181,4 +183,9 @@ def _new_question(new: Run, related: Sequence[Run], comparable: Sequence[Run]) -
     same_job = [run for run in comparable if run.job == new.job]
     if same_job and all(run.knots != new.knots for run in same_job):
         return f"The study's knots have changed since {same_job[0].label}."
+    if same_job and all(run.training != new.training for run in same_job):
+        return (
+            f"The study's [collaboration] settings have changed since {same_job[0].label}, so the "
+            "two models together would say more about the rows than one may."
+        )
     return ""

@@ -1,10 +1,14 @@
-"""Small seeded tables for the collaboration tests."""
+"""Small seeded tables, and ways to run on them, for the collaboration tests."""
 
 import json
+import sys
 
 import numpy as np
 import polars as pl
 
+from harness import free_base_port
+
+COLLABORATE = [sys.executable, "-m", "protocols.collaborate"]
 NUMBER = {"type": "number"}
 CLASSES = ["a", "b", "c"]
 
@@ -18,7 +22,19 @@ def blobs(rows, seed=0, width=4):
     return frame.with_columns(label=pl.Series(np.array(CLASSES)[labels]))
 
 
-def study_for(frame, min_rows=5, **collaboration):
+def patients(rows, seed=0, width=6):
+    """Two classes that overlap, as diagnoses do."""
+    random = np.random.default_rng(seed)
+    points = random.normal(size=(rows, width))
+    is_ill = points[:, 0] + 2 * random.normal(size=rows) > 0
+    return pl.DataFrame(points).with_columns(label=np.where(is_ill, "ill", "well"))
+
+
+def split(frame, *sizes):
+    return [frame[end - size : end] for size, end in zip(sizes, np.cumsum(sizes), strict=True)]
+
+
+def study_for(frame, min_rows=5, min_sites=3, **collaboration):
     columns = {
         column.name: NUMBER
         if column.dtype.is_numeric()
@@ -27,19 +43,20 @@ def study_for(frame, min_rows=5, **collaboration):
     }
     return {
         "targets": ["label"],
-        "privacy": {"min_rows": min_rows},
+        "privacy": {"min_rows": min_rows, "min_sites": min_sites},
         "collaboration": collaboration,
         "columns": columns,
     }
 
 
 def hub_study(frame, **collaboration):
-    small = {"method": "hub", "first_anchors": 60, "second_anchors": 151}
+    small = {"min_sites": 2, "method": "hub", "first_anchors": 60, "second_anchors": 151}
     return study_for(frame, **small | collaboration)
 
 
 def awkward(rows=120):
-    """Extreme units, gaps, constants and rarities. Its last four rows have no label."""
+    """Extreme units, gaps, constants and rarities. Its last four rows have no label, and the
+    four before them a rare one."""
     frame, row = blobs(rows), pl.int_range(rows)
     return frame.select(
         huge=pl.col("x0") * 1e99,
@@ -54,8 +71,19 @@ def awkward(rows=120):
         unlabelled_only=pl.when(row >= rows - 4).then("x3").otherwise(1),
         colour=pl.when(row < 4).then(pl.lit("rare")).when(row % 2 == 0).then(pl.lit("red")),
         nearly_all=pl.when(row < 4).then(pl.lit("no")).otherwise(pl.lit("yes")),
-        label=pl.when(row < 4).then(pl.lit("d")).when(row < rows - 4).then("label"),
+        label=pl.when(row < rows - 8).then("label").when(row < rows - 4).then(pl.lit("d")),
     )
+
+
+def ledger_in(folder):
+    return [json.loads(line) for line in (folder / "ledger.jsonl").read_text().splitlines()]
+
+
+def one_by_one(folder, study, arguments, program=COLLABORATE):
+    """A command for each party, as if in terminals of their own."""
+    shared = ["-M", len(arguments), "-B", free_base_port()]
+    shared += ["--study", write_study(folder / "study.toml", study)]
+    return [[*program, *shared, "-I", index, *own] for index, own in enumerate(arguments)]
 
 
 def write_study(path, study):

@@ -16,7 +16,7 @@ from hushrules import InputError, collaborate
 from hushrules.app.overview import study_overview
 from hushrules.collaboration import hub_method, reference, secure_method
 from hushrules.collaboration.abstraction import draw_abstraction
-from hushrules.collaboration.scaling import joint_space
+from hushrules.collaboration.plan import make_plan
 from hushrules.collaboration.summary import heading_text, outlier_notices
 from hushrules.reading.reader import read_table
 from hushrules.statistics.clear import finish
@@ -27,10 +27,10 @@ ROWS, NEW_ROWS = blobs(150), blobs(300, seed=1)
 THIRDS = list(ROWS.iter_slices(50))
 
 
-def space_and_table(frame, study):
+def plan_and_table(frame, study):
     study = parse_study(study)
     table = read_table(frame, study)
-    return finish(joint_space(study, Joint.pooled([table]))), table
+    return finish(make_plan(study, Joint.pooled([table]))), table
 
 
 def test_ten_parties_beat_their_own_rows_and_come_near_the_pooled_model():
@@ -39,9 +39,10 @@ def test_ten_parties_beat_their_own_rows_and_come_near_the_pooled_model():
     assert min(hub, secure) >= max(alone + 0.05, pooled - 0.02)
 
 
-def test_the_secure_model_does_not_depend_on_who_holds_which_class():
-    by_class = ROWS.partition_by("label")
-    split, mixed = (collaborate(tables, study_for(ROWS))[0] for tables in (by_class, THIRDS))
+@pytest.mark.parametrize("privacy", [{"min_rows": 0}, {"min_sites": 2}])
+def test_a_class_may_be_one_sites_if_the_study_allows_it(privacy):
+    by_class, study = ROWS.partition_by("label"), study_for(ROWS, **privacy)
+    split, mixed = (collaborate(tables, study)[0] for tables in (by_class, THIRDS))
     np.testing.assert_allclose(
         split.class_scores(NEW_ROWS), mixed.class_scores(NEW_ROWS), atol=1e-6
     )
@@ -55,8 +56,8 @@ def test_a_terminal_learns_a_class_that_it_lacks():
 
 
 def test_the_steps_converge_to_ridge_regression_on_the_anchors():
-    space, table = space_and_table(ROWS, study_for(ROWS, steps=40))
-    basis = secure_method.Basis.of(space)
+    plan, table = plan_and_table(ROWS, study_for(ROWS, steps=40))
+    space, basis = plan.space, secure_method.Basis.of(plan)
     equations = secure_method.own_equations(basis, table, np.ones(3, bool))
     scores = secure_method.clear_scores(basis, equations)
     mapped = rbf_kernel(space.encode(table), basis.anchors, gamma=1 / 4)
@@ -97,14 +98,14 @@ def test_rare_and_constant_features_rare_classes_and_unlabelled_rows_are_left_ou
         ),
         ("colour", "red"),
     ]
-    assert (model.rows, model.classes) == (116, ("a", "b", "c"))
-    assert model.score(frame[4:]) > 0.9
+    assert (model.rows, model.classes) == (110, ("a", "b", "c"))
+    assert model.score(frame[:112]) > 0.9
 
 
 def test_a_rare_classes_rows_leave_no_trace_in_the_regression():
-    space, table = space_and_table(ROWS, study_for(ROWS))
-    without = read_table(ROWS.filter(pl.col("label") != "c"), space.study)
-    basis, kept = secure_method.Basis.of(space), np.array([True, True, False])
+    plan, table = plan_and_table(ROWS, study_for(ROWS))
+    without = read_table(ROWS.filter(pl.col("label") != "c"), plan.space.study)
+    basis, kept = secure_method.Basis.of(plan), np.array([True, True, False])
     for ours, theirs in zip(
         *(secure_method.own_equations(basis, rows, kept) for rows in (table, without)), strict=True
     ):
@@ -134,14 +135,17 @@ def test_a_class_beyond_the_anchors_and_a_wild_value_are_pointed_out():
     assert "Seldom" not in heading_text(study, model)
 
 
-def test_means_and_deviations_are_rounded_to_the_deviations_third_digit():
-    frame = awkward()[:116]
-    for feature in collaborate(list(frame.iter_slices(50)), study_for(frame))[0].features[:-1]:
+@pytest.mark.parametrize(("min_rows", "digits", "rows"), [(0, 3, 112), (5, 2, 115)])
+def test_means_are_rounded_to_the_deviations_last_digit(min_rows, digits, rows):
+    frame = awkward()[:112].select("huge", "tiny", "offset", "gappy", "ten_known", "label")
+    features = collaborate(list(frame.iter_slices(56)), study_for(frame, min_rows))[0].features
+    assert len(features) == 5
+    for feature in features:
         origin = frame[feature.column].drop_nulls()[0]
         values = frame[feature.column].to_numpy() - origin
-        deviation = np.nan_to_num(values, nan=np.nanmean(values)).std()
-        assert feature.scale == float(f"{deviation:.3g}")
-        unit = 10 ** np.floor(np.log10(deviation) - 2)
+        deviation = np.nan_to_num(values, nan=np.nanmean(values)).std() * np.sqrt(112 / rows)
+        assert feature.scale == float(f"{deviation:.{digits}g}")
+        unit = 10 ** np.floor(np.log10(deviation) + 1 - digits)
         slack = unit / 2 + np.spacing(abs(origin))
         assert abs(feature.mean - origin - np.nanmean(values)) <= slack
         assert feature.mean / unit == pytest.approx(round(feature.mean / unit), rel=1e-12)
@@ -161,7 +165,7 @@ def test_alignment_undoes_each_terminals_rotation_stretch_and_shift():
 
 @pytest.mark.parametrize("transformer", [None, PCA(3)])
 def test_an_abstraction_has_the_width_asked_for_and_is_never_the_same_twice(transformer):
-    space, table = space_and_table(ROWS, hub_study(ROWS, dimensions=3))
+    (space, *_), table = plan_and_table(ROWS, hub_study(ROWS, dimensions=3))
     rows, random = space.encode(table), np.random.default_rng(0)
     first, second = (
         draw_abstraction(space, rows, table.columns["label"], transformer, random)(rows)
@@ -221,8 +225,9 @@ def category(count):
         (ROWS, with_columns(label=category(101)), {}, "has 101 values"),
         (ROWS, with_columns(wide=category(997)), {}, "1,001 features"),
         (ROWS, study_for(ROWS, ridge=0), {}, "collaboration.ridge has 0"),
-        (ROWS[:9], study_for(ROWS), {}, "9 rows with a label.*at least 10"),
-        (ROWS.with_columns(label=None), study_for(ROWS), {}, "0 rows with a label"),
+        (ROWS[:9], study_for(ROWS, 0), {}, "at least 10 rows with a label"),
+        (ROWS[:9], study_for(ROWS), {}, "classes of label have at least 5 rows"),
+        (ROWS.with_columns(label=None), study_for(ROWS), {}, "rows in which label is known"),
         (ROWS.with_columns(label=pl.lit("a")), study_for(ROWS), {}, "Fewer than two classes"),
         (
             ROWS.with_columns(x0=3),
@@ -231,8 +236,8 @@ def category(count):
             {},
             "No column can help",
         ),
-        ([ROWS, ROWS[:9]], hub_study(ROWS), {}, "at each terminal, and table 1 has 9"),
-        ([blobs(8001)], hub_study(ROWS), {}, "8,001 rows.*limit is 8,000"),
+        ([ROWS, ROWS[:9]], hub_study(ROWS), {}, "10 rows .* at each terminal, and one has fewer"),
+        ([blobs(8001)], hub_study(ROWS), {}, "limit of 8,000"),
         (ROWS, study_for(ROWS), {"abstraction": PCA()}, "Only the hub method has an abstraction"),
         (ROWS, study_for(ROWS), {"first_anchors": ROWS}, "Only the hub method takes anchor"),
         (ROWS, hub_study(ROWS), {"first_anchors": ROWS[:3]}, "anchor set has 3 rows"),

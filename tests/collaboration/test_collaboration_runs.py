@@ -9,7 +9,17 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from collaboration_data import awkward, blobs, hub_study, study_for, write_study, write_tables
+from collaboration_data import (
+    COLLABORATE,
+    awkward,
+    blobs,
+    hub_study,
+    ledger_in,
+    one_by_one,
+    study_for,
+    write_study,
+    write_tables,
+)
 
 import hushrules
 import protocols
@@ -18,7 +28,6 @@ from consortium import Consortium
 from harness import (
     ENVIRONMENT,
     finished,
-    free_base_port,
     run,
     run_json,
     run_together,
@@ -26,13 +35,8 @@ from harness import (
 )
 from hushrules.examples import HEART_STUDY
 
-COLLABORATE = [sys.executable, "-m", "protocols.collaborate"]
 ROWS, NEW_ROWS = blobs(120), blobs(300, seed=1)
 HALVES = list(ROWS.iter_slices(60))
-
-
-def ledger_in(folder):
-    return [json.loads(line) for line in (folder / "ledger.jsonl").read_text().splitlines()]
 
 
 def test_the_bundled_example_needs_no_arguments():
@@ -69,45 +73,52 @@ def test_the_secure_ledger_holds_only_the_row_count_the_scaling_and_the_scores(d
     opened = {}
     for entry in ledger_in(folder / "out")[:-1]:
         opened.setdefault(entry["kind"], []).append(entry["values"])
-    assert list(opened) == ["holders", "rows", "features", "deviations", "means", "scores"]
-    assert opened["holders"] == [[1, 1, 1]]
-    assert opened["rows"] == [[1200]]
+    assert list(opened) == [
+        "holders", "gate", "classes", "rows", "rows elsewhere", "features", "counts",
+        "deviations", "means", "scores",
+    ]  # fmt: skip
+    assert (opened["holders"], opened["gate"]) == ([[1, 1, 1]], ["1"])
+    assert opened["classes"] == ["1" * 10]
     used = {feature.column for feature in clear.features}
-    assert opened["features"] == ["".join(str(int(f"pixel{i}" in used)) for i in range(64))]
-    kept_classes, scores = opened["scores"]
-    assert (kept_classes, np.shape(scores)) == ("1" * 10, (200, 10))
-    # A search opens one run of yeses for each kept feature, which is one digit of its answer.
-    for step in opened["deviations"] + opened["means"]:
-        assert len(step) == len(used) < 64
-        assert all(set(verdicts) <= {"0", "1"} and "01" not in verdicts for verdicts in step)
+    kept, lumpy = opened["features"]
+    assert kept == "".join(str(int(f"pixel{i}" in used)) for i in range(64))
+    assert len(lumpy) == len(used) < 64
+    (scores,) = opened["scores"]
+    assert np.shape(scores) == (800 // 5, 10 - 1)
+    # A search opens one run of yeses for each figure, which is one digit of its answer.
+    figures = {"rows": {1}, "rows elsewhere": {1}, "counts": {lumpy.count("1")}}
+    figures["deviations"] = figures["means"] = {lumpy.count("0"), lumpy.count("1")}
+    for kind, sizes in figures.items():
+        assert {len(step) for step in opened[kind]} == sizes
+        for step in opened[kind]:
+            assert all(set(verdicts) <= {"0", "1"} and "01" not in verdicts for verdicts in step)
 
 
-def test_five_parties_match_the_reference_on_awkward_tables():
+@pytest.mark.parametrize(("min_rows", "rows", "classes"), [(5, 110, "abc"), (0, 116, "abcd")])
+def test_five_parties_match_the_reference_on_awkward_tables(min_rows, rows, classes):
     frame = awkward()
-    study = study_for(frame)
-    tables = [frame[:100].filter(label="a"), frame[:100].filter(pl.col("label") != "a")]
-    tables += [frame[100:116], frame[116:]]  # no label at the fourth party, no table at the fifth
+    study = study_for(frame, min_rows, min_sites=2)
+    tables = [frame[:90].filter(label="a"), frame[:90].filter(pl.col("label") != "a")]
+    tables += [frame[90:116], frame[116:]]  # no label at the fourth party, no table at the fifth
     models = protocols.rehearse_collaboration(tables, study, parties=5)
     clear = hushrules.collaborate(tables, study)[0]
     assert len(models) == 4
     for model in models:
-        assert (model.rows, model.features, model.classes) == (116, clear.features, ("a", "b", "c"))
+        assert (model.rows, model.features, model.classes) == (rows, clear.features, (*classes,))
         np.testing.assert_allclose(model.class_scores(frame), clear.class_scores(frame), atol=1e-3)
 
 
-def test_nothing_overflows_with_the_least_ridge_and_steps_past_convergence():
+@pytest.mark.parametrize("min_rows", [0, 5])
+def test_nothing_overflows_with_the_least_ridge_and_steps_past_convergence(min_rows):
     # Two points, many times over, are as far from the preconditioner's guess as rows can be.
     frame = pl.DataFrame({"x": [1e100, -1e100] * 50_000, "label": ["a", "b"] * 50_000})
-    study = study_for(frame, ridge=1e-6, steps=20, anchors=20)
-    model = protocols.rehearse_collaboration([frame[:777], frame[777:]], study)[0]
-    np.testing.assert_allclose(model.class_scores(frame[:2]), np.eye(2), atol=1e-2)
-
-
-def one_by_one(folder, study, arguments, program=COLLABORATE):
-    """A command for each party, as if in terminals of their own."""
-    shared = ["-M", len(arguments), "-B", free_base_port()]
-    shared += ["--study", write_study(folder / "study.toml", study)]
-    return [[*program, *shared, "-I", index, *own] for index, own in enumerate(arguments)]
+    study = study_for(frame, min_rows, 2, ridge=1e-6, steps=20, anchors=20)
+    tables, expected = [frame[:777], frame[777:]], np.eye(2)
+    if min_rows:  # rounded scores fit less closely, in the reference too
+        expected = hushrules.collaborate(tables, study)[0].class_scores(frame[:2])
+    model = protocols.rehearse_collaboration(tables, study)[0]
+    np.testing.assert_allclose(model.class_scores(frame[:2]), expected, atol=1e-2)
+    assert model.score(frame[:2]) == 1
 
 
 @pytest.fixture(scope="module")
@@ -224,7 +235,7 @@ def test_the_heart_hospitals_each_see_their_accuracy_alone_and_together(tmp_path
     )
     clear = hushrules.collaborate(kept, study)[0]
     figures = [party["held_out"] for party in printed["parties"]]
-    assert printed["rows"] == 614
+    assert printed["rows"] == 610
     assert [own["rows"] for own in figures] == [101, 98, 41, 66]
     assert [own["alone_rows"] for own in figures] == [202, 196, 82, 134]
     assert [own["together"] for own in figures] == [clear.score(path) for path in held_out]
@@ -251,9 +262,9 @@ def test_every_party_refuses_one_class_before_the_hub_is_sent_a_row(tmp_path):
 
 def test_every_party_refuses_too_few_rows(tmp_path):
     data = [["--data", path] for path in write_tables(tmp_path, [ROWS[:4], ROWS[4:9]])]
-    for done in run_together(one_by_one(tmp_path, study_for(ROWS), [*data, []])):
+    for done in run_together(one_by_one(tmp_path, study_for(ROWS, 0), [*data, []])):
         assert done.returncode == 2
-        assert "9 rows with a label" in done.stderr
+        assert "at least 10 rows with a label" in done.stderr
 
 
 def test_every_party_refuses_anchor_files_that_differ(tmp_path):

@@ -22,6 +22,7 @@ from hushrules.study.table import Table, is_known
 KIND = "hushrules model"
 FORMAT = 1
 _MAX_VALUES = np.iinfo(np.int16).max  # a table holds a category as an int16
+_LEAST_RIDGE = 1e-3  # for rounded scores: a closer fit would magnify their rounding
 
 # The bounds also turn away NaN and infinity, which Python's JSON reader lets through.
 _Coordinate = Annotated[float, msgspec.Meta(ge=-2 * FARTHEST, le=2 * FARTHEST)]
@@ -148,7 +149,9 @@ def _frame(rows: Any, names: list[str]) -> object:
 def fit_model(space: Space, anchors: Floats, scores: Floats, kept: ClassMask, method: str) -> Model:
     """The last step of both methods: a regression from the anchors to the kept classes' scores."""
     study = space.study
-    regression = fit_ridge(anchors, scores, space.gamma, study.collaboration.ridge)
+    are_rounded = method == "secure" and study.privacy.min_rows
+    ridge = max(study.collaboration.ridge, _LEAST_RIDGE if are_rounded else 0)
+    regression = fit_ridge(anchors, scores, space.gamma, ridge)
     return Model(
         study=study.name,
         method=method,

@@ -10,7 +10,8 @@ PATENT = "The hub method is patented in Japan (JP7792688B2). Check whether you n
 SHARING = {
     "secure": (
         "The anchors come from no one's rows, but the weights are learnt from everyone's, and can "
-        "show that an unusual person's row was used, and its label. Pass it on only as all the parties have agreed."
+        "show that an unusual person's row was used, and its label. Pass it on only as all the "
+        "parties have agreed."
     ),
     "hub": (
         "A model holds the second anchors. Unless they came from a file, they are noisy mixtures "

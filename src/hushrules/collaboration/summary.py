@@ -17,7 +17,7 @@ from hushrules.study.settings import Study
 from hushrules.study.table import Table
 
 _NAMES_SHOWN = 12
-_CLEAR_SCORE = 0.1  # far from all rows the scores are nearly equal, and the winner means nothing
+_CLEAR_LEAD = 0.15  # of the largest; far from all rows the scores are nearly equal, and any may win
 
 
 class Accuracy(msgspec.Struct, frozen=True):
@@ -76,7 +76,9 @@ def heading_text(study: Study, model: Model) -> str:
         lines.append(f"Never predicted, for too few rows or sites: {_listed(unscored)}")
     regression = model.regression()
     scores = regression(regression.anchors)
-    winners = scores.argmax(axis=1)[np.ptp(scores, axis=1) > _CLEAR_SCORE]
+    runner_up, best = np.sort(scores)[:, -2:].T
+    leads = best - runner_up
+    winners = scores.argmax(axis=1)[leads > _CLEAR_LEAD * leads.max()]
     if losers := [name for place, name in enumerate(model.classes) if place not in winners]:
         lines.append(f"Seldom or never predicted, as no anchor favours it: {_listed(losers)}")
     return "".join(printable(line) + "\n" for line in lines)

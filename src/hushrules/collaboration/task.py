@@ -92,7 +92,8 @@ def check_classes(study: Study, count: int, tables: int) -> None:
     if count >= 2:
         return
     spread = Spread.of(study.privacy, tables)
-    need, remedy = f"at least {counted(max(spread.needed, 1), 'row')}", "Bring more rows."
+    need = f"at least {counted(max(spread.needed, 1), 'row')}"
+    remedy = f"Bring more rows in which {label_of(study)} is known."
     if spread.needed > spread.cap:
         need += f", counting at most {spread.cap:,} from each site"
         remedy = (

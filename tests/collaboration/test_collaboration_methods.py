@@ -127,7 +127,7 @@ def test_a_class_beyond_the_anchors_and_a_wild_value_are_pointed_out():
     study = parse_study(study_for(frame))
     assert "no anchor favours it: far" in heading_text(study, collaborate(frame, study)[0])
     study = parse_study(study_for(ROWS))
-    wild = ROWS.with_columns(x1=pl.when(pl.int_range(150) == 7).then(9999).otherwise("x1"))
+    wild = ROWS.with_columns(x1=pl.when(pl.int_range(150) == 7).then(8642).otherwise("x1"))
     (notice,) = outlier_notices(collaborate(wild, study)[0], read_table(wild, study))
     assert "One value of x1" in notice
     (model,) = collaborate(ROWS, study)

@@ -87,7 +87,9 @@ def test_three_processes_reproduce_the_thesis(name, reveal, tmp_path):
     thesis.assert_printed(result["rules"], printed["rules"])
     if (name, reveal) == ("wine_range", "decisions"):
         phases = json.loads((tmp_path / "cost.0").read_text())["phases"]
-        assert 0 < phases["checks"]["comparisons"] + phases["publishing"].get("comparisons", 0) <= 2000
+        assert (
+            0 < phases["checks"]["comparisons"] + phases["publishing"].get("comparisons", 0) <= 2000
+        )
 
 
 def test_the_four_hospitals(tmp_path):

@@ -39,7 +39,7 @@ def test_rows_added_removed_or_changed_are_counted(key, count):
         [row | {"dose": row["dose"] + 1e-9} for row in ROWS[:count]] + ROWS[count:],
     ):
         second = run_on(rows, key)
-        apart = rows_apart((first.rows, first.buckets), (second.rows, second.buckets))
+        apart = rows_apart(first.table, second.table)
         assert min(count, 5) <= apart <= count
         assert bool(review(second, [first]).objection) == (count < 5)
 
@@ -53,6 +53,12 @@ def test_two_rows_that_swap_a_value_have_changed(key):
     one, two, *rest = ROWS
     swapped = [one | {"dose": two["dose"]}, two | {"dose": one["dose"]}, *rest]
     assert "fewer than 5" in review(run_on(swapped, key), [run_on(ROWS, key)]).objection
+
+
+@pytest.mark.parametrize("withdrawn", [0, 1])
+def test_rows_without_an_outcome_do_not_hide_a_withdrawal(key, withdrawn):
+    padded = ROWS[withdrawn:] + [row | {"ill": None} for row in patients(1, 20)]
+    assert "fewer than 5" in review(run_on(padded, key), [run_on(ROWS, key)]).objection
 
 
 def test_blank_rows_do_not_hide_a_withdrawal(key):
@@ -92,13 +98,13 @@ def test_the_file_holds_no_row_and_its_digest_needs_the_key(key):
     history, first = History(key), run_on(ROWS, key)
     history.record(first)
     assert history.runs() == [first]
-    stored = history.path.read_bytes() + first.buckets
+    stored = history.path.read_bytes() + first.table.buckets
     for dose in (row["dose"] for row in ROWS):
         assert str(dose).encode() not in stored
         assert struct.pack("<d", dose) not in stored
-    assert len(run_on(ROWS[:1], key).buckets) == len(first.buckets)
+    assert len(run_on(ROWS[:1], key).table.buckets) == len(first.table.buckets)
     key.write_text("another secret")
-    assert run_on(ROWS, key).buckets != first.buckets
+    assert run_on(ROWS, key).table.buckets != first.table.buckets
 
 
 def test_a_history_that_an_editor_saved_still_grows(key):

@@ -15,7 +15,7 @@ from hushrules.base.errors import InputError
 from hushrules.base.saving import CannotSave
 from hushrules.base.spelling import name_key
 from hushrules.base.text import composed, counted, joined_lines
-from hushrules.privacy.row_digest import DIGEST_BYTES, column_keys, digest_rows, rows_apart
+from hushrules.privacy.row_digest import Digest, column_keys, digest_rows, rows_apart
 from hushrules.study.settings import Study
 from hushrules.study.table import Table
 
@@ -39,13 +39,13 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     layout: str  # a digest of the key, columns and values; without the same, rows do not compare
     knots: str  # a digest of the study's own, and of how the others are found
     training: str = ""  # a digest of its [collaboration] settings
-    rows: int
-    buckets: Annotated[bytes, msgspec.Meta(min_length=DIGEST_BYTES, max_length=DIGEST_BYTES)]
+    table: Digest
+    with_target: Digest
 
     @classmethod
     def of(cls, job: str, study: Study, table: Table, key: Path, approved: str) -> "Run":
         secret = "".join(read_text(key).split()).encode()
-        rows, buckets = digest_rows(study, table, secret)
+        whole, with_target = digest_rows(study, table, secret)
         partition = study.mining.partition
         knots = {
             name_key(name): column.knots or partition
@@ -64,8 +64,8 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
             layout=_digest([secret.hex(), column_keys(study)]),
             knots=_digest(knots),
             training=_digest(msgspec.to_builtins(study.read_by(job).collaboration)),
-            rows=rows,
-            buckets=buckets,
+            table=whole,
+            with_target=with_target,
         )
 
     @property
@@ -122,7 +122,7 @@ class History:
             lines += [
                 f"{run.time:%Y-%m-%d %H:%M} UTC  {run.job} {run.study}",
                 f"  targets: {', '.join(run.targets)}",
-                f"  {counted(run.rows, 'row')} here; tables at {', '.join(run.holders)}",
+                f"  {counted(run.table.rows, 'row')} here; tables at {', '.join(run.holders)}",
                 f"  fingerprint {run.fingerprint}",
                 *([f"  approved: {run.approved}"] if run.approved else []),
             ]
@@ -132,9 +132,14 @@ class History:
 def review(new: Run, history: Sequence[Run]) -> Review:
     related = [run for run in reversed(history) if set(run.columns) & set(new.columns)]
     comparable = [run for run in related if run.layout == new.layout]
-    apart = [rows_apart((run.rows, run.buckets), (new.rows, new.buckets)) for run in comparable]
+    apart = [rows_apart(run.table, new.table) for run in comparable]
     same = [run for run, rows in zip(comparable, apart, strict=True) if not rows]
-    near = [run for run, rows in zip(comparable, apart, strict=True) if 0 < rows < new.min_rows]
+    # Rows without an outcome move no rule's counts, so they must not pass for a large change.
+    near = [
+        run
+        for run, rows in zip(comparable, apart, strict=True)
+        if rows and min(rows, rows_apart(run.with_target, new.with_target)) < new.min_rows
+    ]
     ids = [run.id for run in same if _holders(run) == _holders(new)]
     if new.approved:
         return Review(same_runs=ids)
@@ -162,13 +167,13 @@ def _holders(run: Run) -> set[str]:
 
 
 def _as_many_rows(earlier: Run, new: Run) -> bool:
-    return abs(earlier.rows - new.rows) < new.min_rows
+    return abs(earlier.table.rows - new.table.rows) < new.min_rows
 
 
 def _near(earlier: Run, new: Run) -> str:
     return (
-        f"Its rows differ from those of {earlier.label} by fewer than {new.min_rows}, "
-        "so the two results together could describe those few."
+        f"Its rows, or those that know a target, differ from {earlier.label} by fewer than "
+        f"{new.min_rows}, so the two results together could describe those few."
     )
 
 

@@ -5,7 +5,9 @@ Whoever has the key too can test a guessed row against a small table's digest, s
 
 import hashlib
 from math import ceil
+from typing import Annotated
 
+import msgspec
 import numpy as np
 
 from hushrules.base.spelling import name_key, value_key
@@ -15,7 +17,14 @@ from hushrules.study.table import Table, is_known
 _BUCKETS = 512
 _CHUNK_ROWS = 1 << 16
 _WIRE = np.dtype("<u4")
-DIGEST_BYTES = _BUCKETS * _WIRE.itemsize
+_BYTES = _BUCKETS * _WIRE.itemsize
+
+
+class Digest(msgspec.Struct, frozen=True):
+    """A number of rows, and their keyed hashes summed in buckets."""
+
+    rows: int
+    buckets: Annotated[bytes, msgspec.Meta(min_length=_BYTES, max_length=_BYTES)]
 
 
 def column_keys(study: Study) -> dict[str, list[str]]:
@@ -26,8 +35,8 @@ def column_keys(study: Study) -> dict[str, list[str]]:
     return dict(sorted(keys.items()))
 
 
-def digest_rows(study: Study, table: Table, secret: bytes) -> tuple[int, bytes]:
-    """The number of rows that hold anything, and their keyed hashes summed in buckets.
+def digest_rows(study: Study, table: Table, secret: bytes) -> list[Digest]:
+    """Of the rows that hold anything, and of those that know a target.
 
     A row's hash is its AES CBC-MAC, a pseudorandom function since all rows have one length.
     """
@@ -37,7 +46,7 @@ def digest_rows(study: Study, table: Table, secret: bytes) -> tuple[int, bytes]:
     key = hashlib.sha256(b"hushrules history " + secret).digest()
     encrypt = Cipher(algorithms.AES(key), modes.ECB()).encryptor().update  # a block for each row
     names = sorted(study.columns, key=name_key)
-    count, buckets = 0, np.zeros(_BUCKETS, np.uint64)
+    counts, buckets = [0, 0], np.zeros((2, _BUCKETS), np.uint64)
     for start in range(0, table.rows, _CHUNK_ROWS):
         chunk = [table.columns[name][start : start + _CHUNK_ROWS] for name in names]
         state = np.zeros((len(chunk[0]), 2), "<u8")
@@ -47,18 +56,24 @@ def digest_rows(study: Study, table: Table, secret: bytes) -> tuple[int, bytes]:
             state[:, place % 2] ^= np.nan_to_num(values + 0.0, nan=np.inf).astype("<f8").view("<u8")
             if place % 2 or name == names[-1]:
                 state = np.frombuffer(encrypt(state.tobytes()), "<u8").reshape(-1, 2).copy()
-        hashes = state[np.any(list(map(is_known, chunk)), axis=0)]
-        np.add.at(buckets, hashes[:, 0] % _BUCKETS, hashes[:, 1])
-        count += len(hashes)
-    return count, buckets.astype(_WIRE).tobytes()
+        known = dict(zip(names, map(is_known, chunk), strict=True))
+        for which, columns in enumerate((names, study.target_columns)):
+            hashes = state[np.any([known[name] for name in columns], axis=0)]
+            np.add.at(buckets[which], hashes[:, 0] % _BUCKETS, hashes[:, 1])
+            counts[which] += len(hashes)
+    return [
+        Digest(n, sums.astype(_WIRE).tobytes()) for n, sums in zip(counts, buckets, strict=True)
+    ]
 
 
-def rows_apart(first: tuple[int, bytes], second: tuple[int, bytes]) -> int:
+def rows_apart(first: Digest, second: Digest) -> int:
     """How many rows were added, removed or changed. Rows that share a bucket count too few.
 
     Equal rows always share one. The error is on the safe side: a site objects when it need not.
     """
-    growth = abs(first[0] - second[0])
-    differing = int((np.frombuffer(first[1], _WIRE) != np.frombuffer(second[1], _WIRE)).sum())
+    growth = abs(first.rows - second.rows)
+    differing = int(
+        (np.frombuffer(first.buckets, _WIRE) != np.frombuffer(second.buckets, _WIRE)).sum()
+    )
     # A changed row leaves one bucket and enters another.
     return max(growth, ceil((differing + growth) / 2))

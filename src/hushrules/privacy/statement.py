@@ -64,7 +64,7 @@ def common_caveats(study: Study) -> list[str]:
         "where a count lies at the edge of a step: often, that the others have no such row.",
         subtraction,
         "A site's history guards runs with keys only, and an operator can approve a run that it "
-        "objects to. It counts a row as changed if any cell has, even one that no figure uses. "
+        "objects to. It counts a row as changed if any cell has, even one that no rule uses. "
         "One changed row can change a result, so reruns that go ahead can be compared.",
         "The controls count rows. A person with rows at several sites is counted at each.",
         *caveats,

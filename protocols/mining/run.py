@@ -71,7 +71,7 @@ def _show_site_view(context: Context, result: Result) -> None:
         return
     seat, (site,), out = context.seat, context.joint.sites, context.options.out
     view = site_view(seat.name(seat.index), context.study, site.table, result)
-    notice = terminal.view_summary(view.difference)
+    notice = terminal.view_summary(view)
     if out:
         from hushrules.report.pages import site_view_html
 
@@ -79,5 +79,5 @@ def _show_site_view(context: Context, result: Result) -> None:
             staging.write({view_file(seat.index): PrivateText(site_view_html(view))})
         notice += f" See {out / view_file(seat.index)}."
     elif context.options.index is not None:
-        notice += "\n" + terminal.difference_text(view.difference, "here", "jointly").rstrip()
+        notice += "\n" + terminal.view_text(view).rstrip()
     party_notice(notice)

@@ -21,7 +21,7 @@ from hushrules.collaboration.task import check_study
 from hushrules.mining.job import mine_tables
 from hushrules.mining.units import one_sided_notices
 from hushrules.mining.workload import check_clear_size
-from hushrules.report.files import RULE_FIELDS, rule_record
+from hushrules.report.files import RULE_FIELDS, rule_records
 from hushrules.rules.result import Result, result_from
 from hushrules.rules.similarity import Difference, compare_rules
 from hushrules.study.loading import load_study, parse_study
@@ -118,9 +118,7 @@ def to_frame(result: Result) -> "pl.DataFrame":
     """The rules as a polars data frame, with the columns of rules.csv."""
     import polars as pl
 
-    numbers = ("fit", "p", "c", "base", "lift", "hits", "misses")
-    schema = {name: pl.Float64 if name in numbers else pl.String for name in RULE_FIELDS}
-    return pl.DataFrame(list(map(rule_record, result.rules)), schema, orient="row")
+    return pl.DataFrame(rule_records(result), RULE_FIELDS, orient="row")
 
 
 def predict(result: Result | Model, table: object, target: str | None = None) -> "Answers":

@@ -28,7 +28,7 @@ from hushrules.base.streams import check_streams, drop_unwritten_notices
 from hushrules.base.text import notify, printable
 from hushrules.mining.workload import check_clear_size, too_large
 from hushrules.report.files import result_files
-from hushrules.report.terminal import difference_text, show_result
+from hushrules.report.terminal import rules_text, show_result
 from hushrules.rules.result import load_result
 from hushrules.study.loading import parse_study
 
@@ -195,7 +195,8 @@ def _compare(options: Namespace) -> None:
     if options.json:
         print_result(msgspec.json.format(msgspec.json.encode(difference)).decode() + "\n")
     else:
-        lists = difference_text(difference, f"in {options.first}", f"in {options.second}")
+        lists = rules_text(f"Only in {options.first}", difference.only_first, first)
+        lists += rules_text(f"Only in {options.second}", difference.only_second, second)
         print_result(f"Similarity: {difference.similarity:.3f}\n{lists}")
 
 

@@ -21,7 +21,7 @@ from hushrules.mining.thesis.search import search_adaptively
 from hushrules.mining.units import check_units
 from hushrules.privacy.rounding import Ladder, Step
 from hushrules.privacy.spread import Spread
-from hushrules.rules.result import Filling, GroupRules, Result, Settings, Waypoint
+from hushrules.rules.result import Absence, Filling, GroupRules, Result, Settings, Waypoint
 from hushrules.rules.rule import Rule
 from hushrules.statistics.clear import finish
 from hushrules.statistics.counts import open_counts, open_row_count
@@ -56,8 +56,13 @@ class Miner:
         study, vocabulary = self.study, Vocabulary(columns)
         fillings: list[Filling] = []
         group_rules: list[GroupRules] = []
+        absences: list[Absence] = []
         if study.mining.absent_columns == "infer":
-            fillings, group_rules = await self._infer(vocabulary)
+            held = await self._open_columns()
+            fillings, group_rules = await self._infer(vocabulary, held)
+            for party in self.joint.holders:
+                if absent := tuple(name for name in columns if name not in held[party]):
+                    absences.append(Absence(party, absent))
             self.joint = await self.joint.with_tables(lambda s: fill(s, fillings, vocabulary))
 
         if study.mining.search == "tested":
@@ -76,6 +81,7 @@ class Miner:
             outcomes=tuple(published.outcomes.values()),
             left_out_columns=tuple(name for name in left_out if name not in filled),
             left_out_outcomes=tuple(vocabulary.terms[t] for t in sorted({*targets} - {*kept})),
+            absences=tuple(absences),
             inferred_columns=tuple(name for name in columns if name in filled),
             fillings=tuple(fillings),
             group_rules=tuple(group_rules),
@@ -97,8 +103,9 @@ class Miner:
         found = await self._search(goals, vocabulary, study.mining, sites, "rules")
         return await self._publish(found, dict(enumerate(goals)), vocabulary, "rules"), []
 
-    async def _infer(self, vocabulary: Vocabulary) -> tuple[list[Filling], list[GroupRules]]:
-        study, joint, names = self.study, self.joint, list(self.study.columns)
+    async def _open_columns(self) -> list[frozenset[str]]:
+        """The columns that each party has."""
+        joint, names = self.joint, list(self.study.columns)
         about = "for each party with a table, whether it has each column"
         has = await joint.calculator.open(
             "columns", about, await joint.each(lambda s: s.has(names), 2)
@@ -106,6 +113,12 @@ class Miner:
         held = [frozenset[str]()] * (max(joint.holders) + 1)
         for holder, row in zip(joint.holders, has, strict=True):
             held[holder] = frozenset(compress(names, row))
+        return held
+
+    async def _infer(
+        self, vocabulary: Vocabulary, held: Sequence[frozenset[str]]
+    ) -> tuple[list[Filling], list[GroupRules]]:
+        study, joint = self.study, self.joint
         usable = [name for name, span in vocabulary.spans.items() if span]
         plan = plan_tasks(held, usable)
         lacking = {column for _, column in plan}

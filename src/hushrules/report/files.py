@@ -6,31 +6,45 @@ from collections.abc import Iterable
 
 from hushrules.base.saving import RESULT_FILES
 from hushrules.base.text import spreadsheet_cell
+from hushrules.rules.phrases import Columns, term_text, terms_text
 from hushrules.rules.result import Result
-from hushrules.rules.rule import Rule, term_text
+from hushrules.rules.rule import Rule
 
-RULE_FIELDS = (
-    "if",
-    "then",
-    "quantifier",
-    "fit",
-    "p",
-    "c",
-    "base",
-    "lift",
-    "lower_bounds",
-    "hits",
-    "misses",
-)
+RULE_FIELDS: dict[str, type] = {
+    "if": str,
+    "then": str,
+    "quantifier": str,
+    "fit": float,
+    "p": float,
+    "c": float,
+    "base": float,
+    "lift": float,
+    "lower_bounds": str,
+    "hits": float,
+    "misses": float,
+    "expected": float,
+    "interval_low": float,
+    "interval_high": float,
+    "reverses_within": str,
+    "sites_differ": bool,
+    "refines": str,
+}
 
 
-def rule_record(rule: Rule) -> tuple[object, ...]:
-    """A rule's values for RULE_FIELDS."""
+def rule_records(result: Result) -> list[tuple[object, ...]]:
+    """Each rule's values for RULE_FIELDS."""
+    return [_record(rule, result.columns) for rule in result.rules]
+
+
+def _record(rule: Rule, columns: Columns) -> tuple[object, ...]:
     lift = rule.lift or (round(rule.p / rule.base, 2) if rule.base else None)
+    within = None if rule.reverses_within is None else ", ".join(rule.reverses_within)
     return (
-        *(rule.premise, term_text(rule.target), rule.quantifier, rule.fit),
-        *(rule.p, rule.c, rule.base, lift, " ".join(rule.lower_bounds)),
-        *(rule.hits, rule.misses),
+        *(terms_text(rule.conditions, columns), term_text(rule.target, columns)),
+        *(rule.quantifier, rule.fit, rule.p, rule.c, rule.base, lift, " ".join(rule.lower_bounds)),
+        *(rule.hits, rule.misses, rule.expected, *(rule.interval or (None, None))),
+        *(within, rule.sites_differ),
+        terms_text(rule.conditions[:-1], columns) if rule.is_tested else None,
     )
 
 
@@ -46,7 +60,7 @@ def csv_text(rows: Iterable[Iterable[object]]) -> str:
 def result_files(result: Result) -> dict[str, str]:
     from hushrules.report.pages import report_html  # only a run with --out needs Jinja
 
-    table = csv_text([RULE_FIELDS, *map(rule_record, result.rules)])
+    table = csv_text([RULE_FIELDS, *rule_records(result)])
     if not table.isascii():
         table = "\ufeff" + table  # without the mark, Excel misreads UTF-8
     return dict(zip(RESULT_FILES, (table, report_html(result), result.to_json()), strict=True))

@@ -2,7 +2,12 @@
 
 from hushrules.base.limits import threshold
 from hushrules.base.text import counted
+from hushrules.privacy.rounding import Ladder
+from hushrules.privacy.spread import Spread
+from hushrules.report.tested_methods import figures_and_marks, limits, tests_and_search
+from hushrules.rules.phrases import listed, term_text
 from hushrules.rules.result import Result
+from hushrules.study.settings import split_target
 
 _SOURCE = (
     "Jinsai Jiang, doctoral thesis, Osaka Prefecture University, 2015; hdl.handle.net/10466/14961"
@@ -16,16 +21,30 @@ _KNOTS = {
 
 
 def methods_paragraph(result: Result) -> str:
-    parts = (_overview, _computation, _terms, _gaps, _search, _publication)
-    return " ".join(sentence for part in parts for sentence in part(result))
+    """A blank line parts the data from the search, and that from what is reported."""
+    passages = (
+        (_overview, _computation, _terms, _gaps),
+        (_search, _spread),
+        (_figures, _publication, _limits),
+    )
+    return "\n\n".join(
+        " ".join(sentence for part in parts for sentence in part(result)) for parts in passages
+    )
+
+
+def target_names(result: Result) -> list[str]:
+    """Each target: a column, or one of its values."""
+    targets = (split_target(target, result.columns) for target in result.settings.targets)
+    return [n if label is None else term_text((n, label), result.columns) for n, label in targets]
 
 
 def _overview(result: Result) -> list[str]:
-    targets = result.settings.targets
-    outcomes = "every column" if set(targets) == set(result.columns) else _listed(targets)
+    targets = target_names(result)
+    outcomes = "every column" if set(targets) == set(result.columns) else listed(targets)
+    rows = counted(result.rows, "row") + " (rounded down)" * bool(result.count_step)
     software = " ".join(filter(None, ["hushrules", result.versions.get("hushrules")]))
     return [
-        f"We mined quantified fuzzy rules for {outcomes} from {counted(result.rows, 'row')} of "
+        f"We mined quantified fuzzy rules for {outcomes} from {rows} of "
         f"{counted(len(result.columns), 'column')} with {software}, which implements and extends "
         f"a published method ({_SOURCE})."
     ]
@@ -48,26 +67,44 @@ def _computation(result: Result) -> list[str]:
 
 
 def _terms(result: Result) -> list[str]:
-    mining, min_rows = result.settings.mining, result.settings.privacy.min_rows
-    sentences = []
-    if any(terms.knots for terms in result.columns.values()):
-        knots = _KNOTS.get(mining.partition, f'the "{mining.partition}" partition')
-        if mining.partition == "quantile" and min_rows > 1:
-            knots += f" (kept at rank {min_rows} or more from either end)"
-        fixed = [name for name, terms in result.columns.items() if terms.fixed]
-        if not any(terms.knots and not terms.fixed for terms in result.columns.values()):
-            knots = "values fixed in advance"
-        elif fixed:
-            knots += f", or for {', '.join(fixed)} at values fixed in advance"
+    columns, sentences = result.columns.values(), []
+    if any(terms.knots for terms in columns):
         sentences.append(
             "Each numeric column was divided into fuzzy terms that cross over by S-shaped "
-            f"membership functions, with knots at {knots}."
+            f"membership functions, with knots at {_knots(result)}."
         )
-    if any(terms.values for terms in result.columns.values()):
+    if result.is_tested and any(terms.hedges for terms in columns):
+        hedges = 'the complements of the outer terms (such as "not small")'
+        if any(terms.tails for terms in columns):
+            hedges += (
+                ' and the tails ("very small" and "very large"), which rise from the outer knots '
+                "to the 1st and 99th percentiles"
+            )
+        sentences.append(f"Conditions could also use {hedges}.")
+    has_ranks = any(terms.deciles or (terms.knots and not terms.fixed) for terms in columns)
+    if has_ranks and (step := result.count_step):
+        sentences.append(
+            f"Every percentile or extreme was taken at rank {step + step // 2:,} or more from "
+            "either end, and replaced by the roundest number within "
+            f"{counted(step // 2, 'rank')} of it."
+        )
+    if any(terms.values for terms in columns):
         sentences.append("Each value of a categorical column formed one crisp term.")
-    if unused := tuple(name for name, terms in result.columns.items() if not terms.names):
-        sentences.append(f"Columns with too few known values ({', '.join(unused)}) were left out.")
     return sentences
+
+
+def _knots(result: Result) -> str:
+    if not any(terms.knots and not terms.fixed for terms in result.columns.values()):
+        return "values fixed in advance"
+    partition, min_rows = result.settings.mining.partition, result.settings.privacy.min_rows
+    knots = _KNOTS[partition]
+    if partition == "mean" and result.count_step:
+        knots += " (the mean rounded to the second significant digit of the standard deviation)"
+    if partition == "quantile" and result.format == 1 and min_rows > 1:
+        knots += f" (kept at rank {min_rows} or more from either end)"
+    if fixed := [name for name, terms in result.columns.items() if terms.fixed]:
+        knots += f", or for {', '.join(fixed)} at values fixed in advance"
+    return knots
 
 
 def _gaps(result: Result) -> list[str]:
@@ -76,7 +113,7 @@ def _gaps(result: Result) -> list[str]:
         inference = result.settings.inference
         sentences.append(
             f"Where a table lacked a whole column ({', '.join(result.inferred_columns)}), its "
-            "values were first inferred by fuzzy rules mined from the tables that had it "
+            "values were first inferred by untested fuzzy rules mined from the tables that had it "
             f"(minimum proportion {inference.min_proportion:g}, minimum coverage "
             f"{inference.min_coverage:g}, weights {_weights(inference.weights)}); where no rule "
             "applied, a number received the joint mean and a category stayed missing."
@@ -85,10 +122,22 @@ def _gaps(result: Result) -> list[str]:
         "A missing value belonged to no term, and a row was left out only for outcomes that it "
         "lacked."
     )
+    if result.is_tested:
+        inferred = ", so inferred values were never evidence" * bool(result.inferred_columns)
+        sentences.append(f"Tests used only rows in which their columns were recorded{inferred}.")
     return sentences
 
 
 def _search(result: Result) -> list[str]:
+    return [
+        "Weighting rows by the product of their memberships, we defined a rule's proportion (P) as "
+        "the share of rows meeting its conditions that have its outcome, and its coverage (C) as "
+        "the share of rows with the outcome that meet the conditions.",
+        *(tests_and_search(result) if result.is_tested else [_greedy_search(result)]),
+    ]
+
+
+def _greedy_search(result: Result) -> str:
     mining = result.settings.mining
     demands = [f"P ≥ {mining.min_proportion:g}", f"C ≥ {mining.min_coverage:g}"]
     demands.append(
@@ -96,33 +145,66 @@ def _search(result: Result) -> list[str]:
         if mining.min_lift > 1
         else "P above the outcome's base rate"
     )
-    if min_rows := result.settings.privacy.min_rows:
-        demands.append(f"the support of at least {counted(min_rows, 'row')}")
-    return [
-        "Weighting rows by the product of their memberships, we defined a rule's proportion (P) as "
-        "the share of rows meeting its conditions that have its outcome, and its coverage (C) as "
-        "the share of rows with the outcome that meet the conditions.",
+    return (
         f"A greedy search built rules of at most {counted(mining.max_conditions, 'condition')}, "
         f"scoring P, C and brevity with weights {_weights(mining.weights)}, and required "
-        f"{_listed(tuple(demands))}; it found {counted(len(result.rules), 'rule')}.",
-    ]
+        f"{listed(demands)}; it found {counted(len(result.rules), 'rule')}."
+    )
+
+
+def spread_demand(result: Result) -> str:
+    """The rows that a rule, an outcome or a column needs."""
+    privacy, run = result.settings.privacy, result.joint_run
+    fewest = counted(privacy.min_rows, "row")
+    spread = Spread.of(privacy, len(run.holders) if run else privacy.min_sites)
+    if result.format == 1 or spread.needed == spread.cap:
+        return f"at least {fewest}"
+    demand = f"at least {spread.needed:,} rows, counting at most {spread.cap:,} from each site"
+    if run:
+        return demand
+    return f"{demand} (with under {privacy.min_sites} tables, fewer, but never under {fewest})"
+
+
+def _spread(result: Result) -> list[str]:
+    sentences = []
+    if result.settings.privacy.min_rows:
+        what = "rule, outcome and column" if result.count_step else "rule"
+        sentences.append(f"Each {what} needed the support of {spread_demand(result)}.")
+    if result.left_out:
+        sentences.append(f"For want of rows we left out {listed(result.left_out)}.")
+    return sentences
+
+
+def _figures(result: Result) -> list[str]:
+    return figures_and_marks(result) if result.is_tested else []
 
 
 def _publication(result: Result) -> list[str]:
-    privacy = result.settings.privacy
-    exceptions = counted(privacy.min_rows, "exception")
-    bounds = f", and as lower bounds where there were fewer than {exceptions}"
+    privacy, sentences = result.settings.privacy, []
+    if step := result.count_step:
+        sentences.append(
+            f"To limit disclosure, counts were rounded down to multiples of {step:,} (the multiple "
+            f"cut to {Ladder.of_counts(privacy).digits} significant digits) and the total to a "
+            f"multiple of {2 * step:,}, and all shares were worked out from the middles of those "
+            "steps; the search itself used exact sums."
+        )
+    rates = f"P, C and base rates are reported rounded down to {counted(privacy.digits, 'decimal')}"
+    if result.format > 1:
+        rates += " (under 0.1, to at least two significant digits)"
+    if privacy.min_rows:
+        were, exceptions = "may be" if step else "were", counted(privacy.min_rows, "exception")
+        rates += f", and as lower bounds where there {were} fewer than {exceptions}"
+    return [*sentences, f"{rates}."]
+
+
+def _limits(result: Result) -> list[str]:
+    if result.is_tested:
+        return limits(result)
     return [
-        f"P, C and base rates are reported rounded down to {counted(privacy.digits, 'decimal')}"
-        f"{bounds if privacy.min_rows else ''}.",
-        "The rules are descriptive; the search involves no significance test or validation on "
-        "held-out data.",
+        "The rules are descriptive and untested; the search involves no significance test, "
+        "adjustment for site or validation on held-out data."
     ]
 
 
 def _weights(weights: tuple[float, ...]) -> str:
-    return _listed(tuple(f"{weight:g}" for weight in weights))
-
-
-def _listed(items: tuple[str, ...]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+    return listed([f"{weight:g}" for weight in weights])

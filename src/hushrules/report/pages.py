@@ -1,42 +1,55 @@
 """Results as self-contained pages. The same result always gives the same bytes."""
 
-from msgspec.structs import replace
-
 from hushrules.mining.site_view import SiteView
-from hushrules.report.methods import methods_paragraph
+from hushrules.report.lift import published_lift
+from hushrules.report.methods import methods_paragraph, spread_demand, target_names
+from hushrules.report.no_rules import no_rules_advice
 from hushrules.report.rule_plot import rule_plot
-from hushrules.report.rule_rows import rule_rows
+from hushrules.report.rule_rows import rule_rows, strongest
 from hushrules.report.templating import render_page
-from hushrules.report.term_chart import term_chart
-from hushrules.report.terminal import no_rules_hint
+from hushrules.report.term_chart import TermChart, term_chart
 from hushrules.rules.result import Result
+from hushrules.statistics.percentiles import values_needed
 
 
 def report_html(result: Result) -> str:
     """The shareable report. It holds nothing that `result` does not."""
     rows = rule_rows(result)
+    used = {name for row in rows for name in row.columns}
     return render_page(
         "report.html",
         result=result,
         rows=rows,
-        # A strong rule with plain figures explains them best.
-        example=max(
-            rows, key=lambda row: (not row.rule.lower_bounds, row.rule.p * row.rule.c), default=None
-        ),
-        plot=rule_plot(result.rules),
-        charts={name: term_chart(terms) for name, terms in result.columns.items() if terms.knots},
+        example=strongest(rows, result.settings.privacy.digits),
+        plot=rule_plot(result.rules, result.columns),
+        menu={name: place for place, name in enumerate(result.columns) if name in used},
+        charts=_charts(result),
+        targets=target_names(result),
+        spread=spread_demand(result),
+        values_needed=values_needed(result.count_step),
         methods=methods_paragraph(result),
-        hint=no_rules_hint(result),
+        advice=[] if rows else no_rules_advice(result),
     )
 
 
+def _charts(result: Result) -> dict[str, TermChart]:
+    """For each number column that rules could use, with the hedges that they do use."""
+    used = {term for find in result.rules + result.steps for term in find.conditions}
+    return {
+        name: term_chart(terms, [label for label in terms.hedges if (name, label) in used])
+        for name, terms in result.columns.items()
+        if terms.knots and name not in (*result.settings.mining.adjust, *result.left_out_columns)
+    }
+
+
 def site_view_html(view: SiteView) -> str:
-    """The page that stays at one site: how its own rules differ from the joint ones."""
-    jointly = set(view.difference.only_second)
+    """The page that stays at one site: the joint rules in its own rows, and its own rules."""
+    here, digits = set(view.difference.only_first), view.joint.settings.privacy.digits
     return render_page(
         "site_view.html",
         view=view,
-        only_here=rule_rows(replace(view.local, rules=view.difference.only_first)),
-        # These keep the numbers that they have in the report.
-        only_jointly=[row for row in rule_rows(view.joint) if row.rule in jointly],
+        joint_rows=rule_rows(view.joint),
+        own={rule: (own, published_lift(own, digits)) for rule, own in view.own.items()},
+        only_jointly=set(view.only_jointly),
+        only_here=[row for row in rule_rows(view.local) if row.rule in here],
     )

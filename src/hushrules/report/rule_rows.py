@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from hushrules.report.lift import Lift, published_lift
+from hushrules.rules.listing import shorter_places
 from hushrules.rules.result import Result
 from hushrules.rules.rule import Rule, Term
 
@@ -21,21 +22,40 @@ class RuleRow(NamedTuple):
     rule: Rule
     lift: Lift
     columns: tuple[str, ...]
-    extension: Extension | None
+    extension: Extension | None  # only in the thesis's search
+    refines: tuple[int, Rule] | None  # only in the tested search, and not if it refines a step
 
 
 def rule_rows(result: Result) -> list[RuleRow]:
-    extensions = _idle_extensions(result.rules)
+    rules = result.rules
+    extensions = {} if result.is_tested else _idle_extensions(rules)
+    places = shorter_places(rules) if result.is_tested else {}
     return [
         RuleRow(
             number,
             rule,
             published_lift(rule, result.settings.privacy.digits),
-            tuple(column for column, _ in (*rule.conditions, rule.target)),
+            tuple(column for column, _ in rule.terms),
             extensions.get(number),
+            (places[rule] + 1, rules[places[rule]]) if rule in places else None,
         )
-        for number, rule in enumerate(result.rules, 1)
+        for number, rule in enumerate(rules, 1)
     ]
+
+
+def strongest(rows: Sequence[RuleRow], digits: int) -> RuleRow | None:
+    """The rule that says most about its outcome. Of tested rules, each outcome's first does."""
+    firsts = {row.rule.target: row for row in reversed(rows)}
+    rivals = [row for row in rows if not row.rule.is_tested or firsts[row.rule.target] is row]
+    return max(rivals, key=lambda row: _correlation(row.rule, 10**-digits / 2), default=None)
+
+
+def _correlation(rule: Rule, least: float) -> float:
+    """Between conditions and outcome. `least` stands in for a share that was rounded to 0."""
+    base = rule.base or least
+    meeting = rule.c * base / (rule.p or least)
+    gain = rule.p - (rule.expected or base)
+    return gain * (meeting / max((1 - meeting) * (1 - base), least**2) / base) ** 0.5
 
 
 def _idle_extensions(rules: Sequence[Rule]) -> dict[int, Extension]:

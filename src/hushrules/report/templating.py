@@ -1,15 +1,15 @@
 """Filling the templates, so that users' text stays text and a page can load nothing."""
 
 from base64 import b64encode
+from decimal import Decimal
 from hashlib import sha256
 from importlib.resources import files
-from math import floor
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from hushrules.base.text import counted, printable
-from hushrules.study.settings import exact
+from hushrules.rules import phrases
 
 
 def render_page(template: str, **context: object) -> str:
@@ -22,7 +22,8 @@ def render_page(template: str, **context: object) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters |= {"counted": counted, "percent": percent}
+    environment.filters |= {"counted": counted, "percent": percent, "rows": phrases.rows_text}
+    environment.globals["phrases"] = phrases
     script = _asset("page.js")
     return environment.get_template(template).render(
         context,
@@ -33,8 +34,8 @@ def render_page(template: str, **context: object) -> str:
 
 
 def percent(share: float) -> str:
-    """Rounded down like the figures themselves, so that only 1 reads as 100%."""
-    return f"{floor(exact(share) * 1000) / 10:g}%"
+    """With all of the figure's digits, so that only 1 reads as 100% and only 0 as 0%."""
+    return f"{(Decimal(repr(share)) * 100).normalize():f}%"
 
 
 def _asset(name: str) -> Markup:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hushrules.rules.listing import term_meanings
-from hushrules.study.terms import GRID, ColumnTerms
+from hushrules.rules.phrases import hedge_meaning, term_meanings
+from hushrules.study.terms import GRID, ColumnTerms, Hedge, ramp
 
 # Coordinates in the picture that columns.html frames.
 _LEFT, _RIGHT, _TOP, _BOTTOM = 20, 316, 22, 92
@@ -28,9 +28,10 @@ class TermChart(NamedTuple):
     knots: list[Caption]  # the text is empty where there is no room for it
     labels: list[Caption]  # likewise
     summits: dict[int, float]  # by term, the knot that it holds: a shared knot has one holder
+    hedges: dict[str, str]  # each one's points, by its meaning
 
 
-def term_chart(terms: ColumnTerms) -> TermChart:
+def term_chart(terms: ColumnTerms, hedges: Iterable[str] = ()) -> TermChart:
     knots = np.array(terms.knots)
     # The neighbouring floats show the jumps at knots that coincide.
     beside = [np.nextafter(knots, -np.inf), knots, np.nextafter(knots, np.inf)]
@@ -54,7 +55,17 @@ def term_chart(terms: ColumnTerms) -> TermChart:
         _where_room(figures.items()),
         _spread(peaks, terms.labels),
         dict(zip(terms.memberships(knots).argmax(axis=0).tolist(), places, strict=True)),
+        {hedge_meaning(terms, h): _hedge_points(terms.hedges[h], xs, heights) for h in hedges},
     )
+
+
+def _hedge_points(hedge: Hedge, xs: NDArray[np.float64], heights: NDArray[np.float64]) -> str:
+    if not hedge.is_tail:
+        return _points(xs, _TOP + _BOTTOM - heights[0 if hedge.is_high else -1])
+    # A tail can be far longer than all the rest, so it is squeezed into the margin.
+    start, end = (_RIGHT - _MARGIN, _RIGHT) if hedge.is_high else (_LEFT + _MARGIN, _LEFT)
+    along = np.linspace(start, end, _STEPS_PER_RAMP + 1)
+    return _points(along, _BOTTOM - ramp(along, start, end) * (_BOTTOM - _TOP))
 
 
 def _positions(values: NDArray[np.float64], terms: ColumnTerms) -> NDArray[np.float64]:

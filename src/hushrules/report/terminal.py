@@ -1,51 +1,60 @@
 """Results as text for the terminal."""
 
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from hushrules.base.saving import print_result
 from hushrules.base.text import counted, joined_lines, notify, printable
+from hushrules.mining.site_view import SiteView
 from hushrules.privacy.statement import Passage
+from hushrules.report.no_rules import no_rules_advice
+from hushrules.rules.listing import figures_text, wrapped
 from hushrules.rules.result import Result
 from hushrules.rules.rule import Rule
-from hushrules.rules.similarity import Difference
 
 
 def show_result(result: Result, as_json: bool) -> None:
     print_result(result.to_json() if as_json else str(result))
     if not result.rules:
-        notify(no_rules_hint(result))
+        notify("\n".join(line for advice in no_rules_advice(result) for line in wrapped(advice)))
 
 
-def no_rules_hint(result: Result) -> str:
-    mining = result.settings.mining
+def view_summary(view: SiteView) -> str:
+    here, jointly = view.difference.only_first, view.only_jointly
+    unjudged = f"{len(view.unjudged):,} cannot be judged here, " if view.unjudged else ""
     return (
-        f"No rule meets the thresholds. Try a lower min_coverage (now {mining.min_coverage:g}) or "
-        f"min_proportion (now {mining.min_proportion:g}) under [mining] in the study."
+        f"Private to this site: {counted(len(here), 'rule')} only here, {len(jointly):,} only "
+        f"jointly, {unjudged}similarity {view.difference.similarity:.2f}."
     )
 
 
-def view_summary(difference: Difference) -> str:
-    here, jointly = difference.only_first, difference.only_second
-    return (
-        f"Private to this site: {counted(len(here), 'rule')} only here, {len(jointly)} only "
-        f"jointly, similarity {difference.similarity:.2f}."
-    )
+def view_text(view: SiteView) -> str:
+    def own(rule: Rule) -> str:
+        if rule in view.unjudged:
+            return view.unjudged[rule]
+        return f"here: {figures_text(view.own[rule], view.joint.settings.privacy.digits)}"
+
+    text = rules_text("Only here", view.difference.only_first, view.local)
+    text += rules_text("Only jointly", view.only_jointly, view.joint, own)
+    if view.unjudged:
+        text += rules_text("Cannot be judged here", list(view.unjudged), view.joint, own)
+    return text
 
 
-def difference_text(difference: Difference, first: str, second: str) -> str:
-    lines = []
-    for place, rules in ((first, difference.only_first), (second, difference.only_second)):
-        lines.append(f"Only {place}: {counted(len(rules), 'rule')}")
-        lines += [f"  {rule.sentence()} ({_figures(rule)})" for rule in rules]
+def rules_text(
+    heading: str, rules: Sequence[Rule], result: Result, note: Callable[[Rule], str] = lambda _: ""
+) -> str:
+    """Some of a result's rules, each with its figures and marks."""
+    lines = [f"{heading}: {counted(len(rules), 'rule' if result.is_tested else 'untested rule')}"]
+    for rule in rules:
+        sentence = rule.sentence(result.columns)
+        details = [figures_text(rule, result.settings.privacy.digits), "; ".join(rule.marks)]
+        if rule.is_tested:
+            lines += wrapped(sentence, "  ", "    ")
+        else:
+            lines.append(f"  {sentence} ({details.pop(0)})")
+        lines += [line for text in (*details, note(rule)) for line in wrapped(text, *[" " * 6] * 2)]
     return joined_lines(lines)
-
-
-def _figures(rule: Rule) -> str:
-    return ", ".join(
-        f"{name.upper()} {'≥ ' if name in rule.lower_bounds else ''}{getattr(rule, name):g}"
-        for name in ("p", "c")
-    )
 
 
 def statement_text(statement: Iterable[Passage]) -> str:

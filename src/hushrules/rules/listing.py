@@ -1,59 +1,128 @@
-"""Rules as a table of text."""
+"""Rules as text: the thesis's in a table, and tested ones with their evidence."""
 
-from collections.abc import Mapping, Sequence
+import textwrap
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 
-from hushrules.base.text import aligned
+from hushrules.base.text import aligned, counted, printable
+from hushrules.rules.phrases import (
+    Columns,
+    Term,
+    hedge_meaning,
+    rows_text,
+    term_meanings,
+    term_text,
+    terms_text,
+)
 from hushrules.rules.rule import FIGURES, Rule
 from hushrules.study.settings import Privacy
-from hushrules.study.terms import ColumnTerms
+
+_WIDTH = 96
+_MOST_OF_AN_OUTCOME = 5
+_MOST_IN_ALL = 20  # unless there are more outcomes than that, which get one rule each
 
 
-def rule_lines(
-    rules: Sequence[Rule], columns: Mapping[str, ColumnTerms], privacy: Privacy
-) -> list[str]:
+def wrapped(text: str, first: str = "", later: str = "") -> list[str]:
+    return textwrap.wrap(
+        printable(text),
+        _WIDTH,
+        initial_indent=first,
+        subsequent_indent=later,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+def table_lines(rules: Sequence[Rule], columns: Columns, privacy: Privacy) -> list[str]:
+    """Every rule, a line each."""
     rows = [["P", "C", "base", "rule"]]
     for _, alike in groupby(rules, key=lambda rule: rule.target[0]):
         rows += [[]] if len(rows) > 1 else []
         rows += [
-            [*(r.figure_text(f, privacy.digits) for f in FIGURES), r.sentence()] for r in alike
+            [*(r.figure_text(f, privacy.digits) for f in FIGURES), r.sentence(columns)]
+            for r in alike
         ]
     return [*aligned(rows, right=3), "", *_legend(rules, columns, privacy.min_rows)]
 
 
-def _legend(rules: Sequence[Rule], columns: Mapping[str, ColumnTerms], fewest: int) -> list[str]:
+def strongest_lines(rules: Sequence[Rule], columns: Columns, privacy: Privacy) -> list[str]:
+    """The first few tested rules of each outcome."""
+    by_outcome = defaultdict(list)
+    for rule in rules:
+        by_outcome[rule.target].append(rule)
+    few = min(max(_MOST_IN_ALL // len(by_outcome), 1), _MOST_OF_AN_OUTCOME)
+    places, digits = shorter_places(rules), privacy.digits
+    lines, shown = [], []
+    for outcome, own in by_outcome.items():
+        count = counted(len(own), "rule") + ", strongest first" * (len(own) > 1)
+        base = own[0].figure_text("base", digits)
+        lines += wrapped(f"{term_text(outcome, columns)} (base {base}): {count}")
+        for rule in own[:few]:
+            notes = rule.marks
+            if stem := terms_text(rule.conditions[:-1], columns):
+                place = places.get(rule)
+                about = "a step" if place is None else f"P {rules[place].figure_text('p', digits)}"
+                notes.append(f"refines {stem} ({about})")
+            lines += wrapped(rule.sentence(columns), "  ", "    ")
+            for detail in (figures_text(rule, digits), "; ".join(notes)):
+                lines += wrapped(detail, " " * 6, " " * 6)
+        shown += own[:few]
+        lines += [f"  and {len(own) - few:,} more", ""] if len(own) > few else [""]
+    if len(shown) < len(rules):
+        lines += [
+            f"To see all {len(rules):,} rules, use --out or --json, or to_frame in Python.",
+            "",
+        ]
+    return lines + _legend(shown, columns, privacy.min_rows)
+
+
+def shorter_places(rules: Sequence[Rule]) -> dict[Rule, int]:
+    """For each tested rule, where the rule is that it refines, unless that is a step."""
+    places = {(rule.target, rule.conditions): place for place, rule in enumerate(rules)}
+    stems = {rule: (rule.target, rule.conditions[:-1]) for rule in rules}
+    return {rule: places[stem] for rule, stem in stems.items() if stem in places}
+
+
+def figures_text(rule: Rule, digits: int) -> str:
+    p, c = (f"{name.upper()} {rule.figure_text(name, digits)}" for name in ("p", "c"))
+    if not rule.is_tested:
+        return f"{p}, {c}"
+    return (
+        f"{p} ({rule.interval_text(digits)}), expected {rule.figure_text('expected', digits)}, "
+        f"lift {rule.lift_text}, {c}, hits {rows_text(rule.hits or 0)}, "
+        f"misses {rows_text(rule.misses or 0)}"
+    )
+
+
+def _legend(rules: Sequence[Rule], columns: Columns, fewest: int) -> list[str]:
     lines = [
         "P: the share of rows with the conditions that have the outcome.",
         "C: the share of rows with the outcome that have the conditions.",
         "base: the share of all rows that have the outcome.",
     ]
+    if rules[0].is_tested:
+        lines[0] += " In brackets, its 95% interval."
+        lines += [
+            "expected: P, if the conditions made no difference within a site. lift: P over that.",
+            "hits, misses: the rows that have the conditions, with and without the outcome.",
+        ]
+    if any(rule.reverses_within for rule in rules):
+        lines.append("reverses within: among rows alike in that column, the outcome is rarer.")
     if any(rule.lower_bounds for rule in rules):
         lines.append(f"≥: a lower bound, given where there may be fewer than {fewest} exceptions.")
-    used = {name for rule in rules for name, _ in (*rule.conditions, rule.target)}
-    meanings = [
-        [name, ", ".join(term_meanings(terms))]
-        for name, terms in columns.items()
-        if name in used and terms.knots
-    ]
-    if meanings:
-        lines += ["", "Where each term holds fully; in between, neighbours share a row:"]
-        lines += ["  " + line for line in aligned(meanings, right=0)]
-    return lines
+    return lines + _meanings((t for rule in rules for t in rule.terms), columns)
 
 
-def term_meanings(terms: ColumnTerms) -> list[str]:
-    """For each term of a number column, the values that belong to it fully."""
-    knots = terms.knots
-    # As few digits as tell the knots apart, but never so few that a count looks rounded.
-    digits = next(
-        d for d in range(6, 18) if len({f"{knot:.{d}g}" for knot in knots}) == len(set(knots))
-    )
-    shown = [f"{knot:.{max(digits, 9) if abs(knot) >= 1e6 else digits}g}" for knot in knots]
-    signs = ["≤", *["="] * (len(knots) - 2), "≥"]
-    if terms.is_crisp:
-        signs = ["<", "=", ">"]
-    elif knots[0] == knots[1]:
-        signs[1] = "just above"
-    elif knots[-2] == knots[-1]:
-        signs[1] = "just below"
-    return [" ".join(words) for words in zip(terms.labels, signs, shown, strict=True)]
+def _meanings(terms: Iterable[Term], columns: Columns) -> list[str]:
+    used, rows = set(terms), []
+    names = {name for name, _ in used}
+    for name, column in columns.items():
+        if name in names and column.knots and not column.is_crisp:
+            rows.append([name, ", ".join(term_meanings(column))])
+            hedges = [hedge_meaning(column, h) for h in column.hedges if (name, h) in used]
+            rows += [["", ", ".join(hedges)]] if hedges else []
+    if not rows:
+        return []
+    heading = "Where each term holds fully; in between, neighbours share a row:"
+    return ["", heading, *("  " + line for line in aligned(rows, right=0))]

@@ -1,6 +1,7 @@
 """The result of a run: the same at every party, and complete without the study."""
 
 import datetime
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,10 +12,12 @@ from hushrules.base.documents import check_format, convert, json_by_lines, read_
 from hushrules.base.errors import InputError
 from hushrules.base.limits import MAX_MAGNITUDE
 from hushrules.base.text import counted, joined_lines
+from hushrules.privacy.rounding import Ladder
 from hushrules.privacy.statement import Passage
-from hushrules.rules.listing import rule_lines
+from hushrules.rules.listing import strongest_lines, table_lines, wrapped
 from hushrules.rules.migration import read_format_1, write_format_1
-from hushrules.rules.rule import Rows, Rule, Term, term_text
+from hushrules.rules.phrases import Term, listed, term_text
+from hushrules.rules.rule import Rows, Rule
 from hushrules.study.loading import check_settings
 from hushrules.study.settings import Comparison, Inference, Mining, Privacy
 from hushrules.study.terms import ColumnTerms
@@ -68,6 +71,13 @@ class Filling(msgspec.Struct, frozen=True):
     mean: float | None  # for rows of a number column on which no rule fires
 
 
+class Absence(msgspec.Struct, frozen=True):
+    """The columns that a party's table lacks. Only `absent_columns = "infer"` opens that."""
+
+    party: int
+    columns: tuple[str, ...]
+
+
 class Opened(msgspec.Struct, frozen=True):
     """How much a run opened of one of the ledger's kinds."""
 
@@ -98,6 +108,7 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
     outcomes: tuple[OutcomeCount, ...] = ()
     left_out_columns: tuple[str, ...] = ()  # known in too few rows, or at too few sites
     left_out_outcomes: tuple[Term, ...] = ()  # likewise
+    absences: tuple[Absence, ...] = ()
     inferred_columns: tuple[str, ...] = ()
     fillings: tuple[Filling, ...] = ()
     group_rules: tuple[GroupRules, ...] = ()
@@ -112,31 +123,64 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
         return self.settings.privacy.min_rows if self.format > 1 else 0
 
     @property
-    def left_out(self) -> list[str]:
-        columns = [
-            n for n, terms in self.columns.items() if not terms.names or n in self.left_out_columns
+    def is_tested(self) -> bool:
+        return self.settings.mining.search == "tested"
+
+    @property
+    def unused_columns(self) -> list[str]:
+        """Those that too few rows or sites know. One that is held fixed is used all the same."""
+        return [
+            name
+            for name, terms in self.columns.items()
+            if (not terms.names or name in self.left_out_columns)
+            and name not in self.settings.mining.adjust
         ]
-        return columns + [term_text(t) for t in self.left_out_outcomes if t[0] not in columns]
+
+    @property
+    def unused_outcomes(self) -> list[str]:
+        """Those that were left out though their column was not."""
+        unused = self.unused_columns
+        return [term_text(t, self.columns) for t in self.left_out_outcomes if t[0] not in unused]
+
+    @property
+    def left_out(self) -> list[str]:
+        return self.unused_columns + self.unused_outcomes
+
+    @property
+    def outcomes_without_rules(self) -> list[str]:
+        explained = {rule.target for rule in self.rules}
+        return [term_text(o.term, self.columns) for o in self.outcomes if o.term not in explained]
 
     def __str__(self) -> str:
         lines = [
             f"{self.study}: {counted(len(self.rules), 'rule')} from {counted(self.rows, 'row')}"
         ]
         if self.rules:
-            lines += ["", *rule_lines(self.rules, self.columns, self.settings.privacy)]
-        if step := self.count_step:
-            lines += [
-                "",
-                f"Counts are rounded down to steps of {step:,} rows, the total to {2 * step:,}.",
-            ]
-        if self.left_out:
-            lines += [
-                "",
-                f"Left out, with too few rows or at too few sites: {', '.join(self.left_out)}",
-            ]
-        if self.inferred_columns:
-            lines += ["", f"Hold inferred values: {', '.join(self.inferred_columns)}"]
+            listing = strongest_lines if self.is_tested else table_lines
+            lines += ["", *listing(self.rules, self.columns, self.settings.privacy)]
+        if notes := [line for note in self._notes() for line in wrapped(note, "", "  ")]:
+            lines += ["", *notes]
         return joined_lines(lines)
+
+    def _notes(self) -> Iterator[str]:
+        if self.rules and not self.is_tested:
+            yield "These rules are untested: some may be chance, or a difference between sites."
+        if self.rules and self.is_tested and (unexplained := self.outcomes_without_rules):
+            yield f"No rule was found for {listed(unexplained, 'or')}."
+        if self.steps:
+            steps = counted(len(self.steps), "step")
+            yield f"{steps} passed the tests but missed min_proportion or min_lift."
+        if adjust := self.settings.mining.adjust:
+            held = [name + " (in deciles)" * bool(self.columns[name].deciles) for name in adjust]
+            yield f"Held fixed, besides the site: {', '.join(held)}"
+        if step := self.count_step:
+            is_cut = self.rows >= step * 10 ** Ladder.of_counts(self.settings.privacy).digits
+            steps = counted(step, "row") + " or more" * is_cut
+            yield f"Counts are rounded down to steps of {steps}, the total to {2 * step:,}."
+        if self.left_out:
+            yield f"Left out, with too few rows or at too few sites: {', '.join(self.left_out)}"
+        if self.inferred_columns:
+            yield f"Hold inferred values: {', '.join(self.inferred_columns)}"
 
     def _repr_pretty_(self, printer: Any, _: bool) -> None:
         """What a notebook shows."""
@@ -177,6 +221,9 @@ def _inconsistency(result: Result) -> str | None:
             return f"columns.{name} needs finite, rising knots and one label for each"
         if len(terms.tails) not in (0, 2) or not all(abs(t) <= MAX_MAGNITUDE for t in terms.tails):
             return f"columns.{name}.tails needs two finite numbers"
+    for name in result.settings.mining.adjust:
+        if name not in result.columns:
+            return f"settings.mining.adjust has {name}, which is not among the columns"
     for rule in result.rules + result.steps:
         for column, label in (*rule.conditions, rule.target):
             terms = result.columns.get(column, ColumnTerms())

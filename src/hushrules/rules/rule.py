@@ -1,14 +1,14 @@
 """A published rule and its quantifier."""
 
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import msgspec
 
-from hushrules.privacy.rounding import decimals_for
-from hushrules.study.settings import exact
+from hushrules.rules.phrases import BY_LABEL, Columns, phrase, rate_text, terms_text
+from hushrules.rules.phrases import Term as Term
+from hushrules.rules.phrases import term_text as term_text
 from hushrules.study.terms import ramp
 
-Term = tuple[str, str]  # column and label
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 Rows = Annotated[int, msgspec.Meta(ge=0, le=10**12)] | Annotated[float, msgspec.Meta(ge=0, le=1e12)]
 
@@ -19,6 +19,15 @@ _CURVES = (
     ("Most", 0.7, 0.5, 0.9),
     ("More than about 50%", 0.5, 0.35, 0.65),
 )
+
+
+class Frame(NamedTuple):
+    """The words of a sentence: two parts before its conditions, one between, one at the end."""
+
+    how_many: str
+    subject: str
+    link: str
+    how_often: str
 
 
 class Rule(
@@ -43,28 +52,59 @@ class Rule(
     sites_differ: bool | None = None
 
     @property
-    def premise(self) -> str:
-        return " and ".join(map(term_text, self.conditions))
+    def is_tested(self) -> bool:
+        return self.expected is not None
 
     @property
-    def how_many(self) -> str:
-        """The quantifier, as it stands before "rows"."""
-        return self.quantifier + " of" * self.quantifier.endswith("%")
+    def terms(self) -> tuple[Term, ...]:
+        return (*self.conditions, self.target)
 
-    def sentence(self) -> str:
-        return f"{self.how_many} rows with {self.premise} are {term_text(self.target)}"
+    @property
+    def premise(self) -> str:
+        return terms_text(self.conditions)
+
+    @property
+    def marks(self) -> list[str]:
+        """The warnings that go wherever the rule does."""
+        within = ", ".join(self.reverses_within or ())
+        marks = [f"reverses within {within}"] if within else []
+        return marks + ["strength differs between sites"] * bool(self.sites_differ)
+
+    def frame(self, columns: Columns) -> Frame:
+        """A tested rule with a low P is worded by its lift, of which "Some" would say nothing."""
+        how_many, how_often = self.quantifier + " of" * self.quantifier.endswith("%") + " ", ""
+        if self.is_tested and self.p < 0.5:
+            more = " or more" * ("p" in self.lower_bounds)
+            how_many, how_often = "", f" at {_times(self.lift)} times the expected rate{more}"
+        has_clause = any(phrase(term, columns).is_clause for term in self.conditions)
+        subject = "rows where " if has_clause else "rows with "
+        if phrase(self.target, columns).is_clause:
+            return Frame(f"For {how_many.lower()}", subject, ", ", how_often)
+        return Frame(how_many, subject if how_many else subject.capitalize(), " are ", how_often)
+
+    def sentence(self, columns: Columns = BY_LABEL) -> str:
+        how_many, subject, link, how_often = self.frame(columns)
+        premise, outcome = terms_text(self.conditions, columns), term_text(self.target, columns)
+        return f"{how_many}{subject}{premise}{link}{outcome}{how_often}"
 
     def figure_text(self, name: str, digits: int) -> str:
-        """One of FIGURES, with ≥ before it if it is a lower bound."""
-        return ("≥ " if name in self.lower_bounds else "") + rate_text(getattr(self, name), digits)
+        """One of FIGURES or `expected`, with ≥ before it if it is a lower bound."""
+        rate, sign = getattr(self, name), "≥ " * (name in self.lower_bounds)
+        if self.hits is not None:
+            return sign + rate_text(rate, digits)
+        # Format 1 cut even a rare rate to `digits` decimals.
+        return f"{sign}{rate:.{digits}f}" if rate or sign else f"< {10**-digits:.{digits}f}"
+
+    def interval_text(self, digits: int) -> str:
+        return "–".join(rate_text(end, digits) for end in self.interval or ())
+
+    @property
+    def lift_text(self) -> str:
+        return "≥ " * ("p" in self.lower_bounds) + _times(self.lift)
 
 
-def rate_text(rate: float, digits: int) -> str:
-    return f"{rate:.{decimals_for(exact(rate), digits)}f}"
-
-
-def term_text(term: Term) -> str:
-    return f"{term[0]} = {term[1]}"
+def _times(lift: float | None) -> str:
+    return f"{lift:,.{2 if lift < 10 else 1}f}" if lift else "0"
 
 
 def quantify(p: float) -> tuple[str, float]:

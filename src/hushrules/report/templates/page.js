@@ -17,7 +17,7 @@ function makeSortable(table) {
       for (const other of headers) other.removeAttribute("aria-sort");
       header.setAttribute("aria-sort", order);
       const sign = order === "ascending" ? 1 : -1;
-      const keyed = rows.map((row) => [sortKey(row.cells[header.cellIndex]), row]);
+      const keyed = rows.map((row) => [sortKey(row.cells[header.cellIndex] ?? row.lastElementChild), row]);
       keyed.sort(([a], [b]) => sign * (typeof a === "number" ? a - b : collator.compare(a, b)));
       // Taking rows out one at a time is slow in a long table.
       body.replaceChildren();
@@ -31,38 +31,77 @@ function sortKey(cell) {
   return value ? Number(value) : cell.querySelector(".sentence").textContent;
 }
 
-// "sex = male" stays one word, so that it does not find "sex = female".
-const searchable = (text) => text.normalize("NFKC").toLowerCase().replace(/\s*=\s*/g, "=");
+// "education-num" and "0.5" are one word each. In a script without spaces, each letter is one.
+const WORD = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]|[\p{L}\p{M}\p{N}_.-]+|\S/gu;
+const spaced = (text) => ` ${text.normalize("NFKC").toLowerCase().match(WORD)?.join(" ")} `;
+const SPOT = 7; // the diameter of a point without a number
 
 function makeFilterable(rules) {
-  const [find, outcome, hideExtensions] = ["find", "outcome", "hide-extensions"].map(byId);
+  const controls = ["find", "column", "outcome", "hide-extensions", "leave-spot"];
+  const [find, column, outcome, hideExtensions, leaveSpot] = controls.map(byId);
+  let spot = null;
+
+  const filterNames = () => [
+    find.value.trim() && `the words “${find.value.trim()}”`,
+    column.value && `column ${column.selectedOptions[0].text}`,
+    outcome.value && `outcome ${outcome.selectedOptions[0].text}`,
+    hideExtensions?.checked && "no longer rules without a higher P",
+    spot && "one spot of the plot",
+  ];
+
   const filter = () => {
-    const words = searchable(find.value).split(/\s+/);
+    // "sex = male" stays together, so that it does not find "sex = female and partner = male".
+    const wanted = (find.value.replace(/\s*=\s*/g, "=").match(/\S+/g) ?? []).map(spaced);
     let shown = 0;
-    for (const { row, point, text, isExtension } of rules) {
+    for (const rule of rules) {
       const matches =
-        words.every((word) => text.includes(word)) &&
-        (!outcome.value || outcome.value === row.dataset.outcome) &&
-        !(isExtension && hideExtensions.checked);
-      row.toggleAttribute("hidden", !matches);
-      point.toggleAttribute("hidden", !matches);
-      shown += matches;
+        wanted.every((words) => rule.text.includes(words)) &&
+        (!column.value || rule.columns.includes(column.value)) &&
+        (!outcome.value || outcome.value === rule.row.dataset.outcome) &&
+        !(rule.isExtension && hideExtensions.checked);
+      rule.row.hidden = !matches || (spot !== null && !spot.has(rule));
+      for (const part of [rule.point, rule.tether]) part?.toggleAttribute("hidden", !matches);
+      shown += !rule.row.hidden;
     }
     const counts = [shown, rules.length].map((count) => count.toLocaleString("en"));
-    byId("shown").value = `Showing ${counts.join(" of ")}`;
+    const names = filterNames().filter(Boolean).join("; ");
+    byId("shown").value = `Showing ${counts.join(" of ")}${names && `: ${names}`}`;
     byId("no-match").hidden = shown > 0;
+    leaveSpot.hidden = spot === null;
   };
-  byId("filters").addEventListener("input", filter);
+  const filterAnywhere = () => {
+    spot = null;
+    filter();
+  };
+  byId("filters").addEventListener("input", filterAnywhere);
+  leaveSpot.addEventListener("click", filterAnywhere);
   byId("filters").hidden = false;
   filter();
 
-  // A link must not lead to a rule that the filter hides.
-  byId("rules").addEventListener("click", ({ target }) => {
-    const link = target.closest(".extension a");
-    if (link && byId(link.hash.slice(1)).hidden) {
-      find.value = "";
+  const showSpot = (point, event) => {
+    const placeOf = (element) => element.transform.baseVal[0].matrix;
+    const { e: x, f: y } = placeOf(point);
+    const near = rules.filter((rule) => {
+      const { e, f } = placeOf(rule.point);
+      return !rule.point.hasAttribute("hidden") && Math.hypot(e - x, f - y) < SPOT;
+    });
+    spot = near.length > 1 ? new Set(near) : null;
+    filter();
+    if (spot) {
+      event.preventDefault();
+      byId("filters").scrollIntoView();
+    }
+  };
+
+  document.addEventListener("click", (event) => {
+    const link = event.target.closest('a[href^="#rule-"]');
+    if (link?.matches(".point")) {
+      showSpot(link, event);
+    } else if (link && byId(link.hash.slice(1)).hidden) {
+      // A link must not lead to a rule that the filter hides.
+      find.value = column.value = outcome.value = "";
       if (hideExtensions) hideExtensions.checked = false;
-      filter();
+      filterAnywhere();
     }
   });
 }
@@ -90,7 +129,9 @@ if (byId("filters")) {
   const rules = [...document.querySelectorAll("tr[data-outcome]")].map((row) => ({
     row,
     point: byId(row.id.replace("rule", "point")),
-    text: searchable(row.querySelector(".sentence").textContent),
+    tether: byId(row.id.replace("rule", "tether")),
+    text: spaced(row.querySelector(".sentence").textContent),
+    columns: row.dataset.columns.split(" "),
     isExtension: row.querySelector(".extension") !== null,
   }));
   makeFilterable(rules);

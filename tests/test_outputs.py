@@ -3,6 +3,7 @@
 import csv
 import json
 import queue
+import re
 import stat
 import sys
 import threading
@@ -104,7 +105,8 @@ def test_no_rules_is_a_result_with_a_hint(tmp_path):
         "",
         "Counts are rounded down to steps of 5 rows, the total to 10.",
     ]
-    assert "Try a lower min_coverage" in done.stderr
+    assert "The search found no condition that passed its tests." in done.stderr
+    assert "Under about 200 rows" in done.stderr and "Try a lower" not in done.stderr
 
 
 def test_users_text_stays_text(tmp_path):
@@ -137,3 +139,14 @@ def test_a_long_run_reports_progress(monkeypatch):
     running.progress = "Block 2 of 5."
     with running.reporting():
         assert lines.get(timeout=60).endswith("Checking the candidates. Block 2 of 5.")
+
+
+def test_the_report_tallies_what_the_ledger_holds(tmp_path):
+    arguments = write_tables(tmp_path, ["p", "q"], ["pp", "qq"] * 3)
+    run(*MINE, "-M3", *arguments, "--out", "out", cwd=tmp_path)
+    *entries, _ = map(json.loads, (tmp_path / "out" / "ledger.jsonl").read_text().splitlines())
+    answers = sum(len("".join(re.findall('"([01]*)"', json.dumps(e["values"])))) for e in entries)
+    report = (tmp_path / "out" / "report.html").read_text()
+    assert f"this run opened {answers:,} answers of yes or no" in report
+    assert "<td>Which parties bring a table.</td><td>0</td><td>3</td>" in report
+    assert "Allowed, but not needed" not in report

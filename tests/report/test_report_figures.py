@@ -4,13 +4,16 @@ from fractions import Fraction
 from itertools import product
 from math import floor
 
+import numpy as np
 import pytest
-from report_samples import MALE, OLD, SIZES, SMOKER, WELL, result_of, rule
+from report_samples import MALE, OLD, SIZES, SMOKER, WELL, old_rule, result_of, rule
 
 from hushrules.report.lift import published_lift
 from hushrules.report.rule_rows import rule_rows
 from hushrules.report.term_chart import term_chart
-from hushrules.study.terms import ColumnTerms
+from hushrules.rules.phrases import hedge_meaning
+from hushrules.study.table import Table
+from hushrules.study.terms import GRID, ColumnTerms
 
 
 @pytest.mark.parametrize(
@@ -25,8 +28,16 @@ from hushrules.study.terms import ColumnTerms
         (0.9, 0.93, ("p", "base"), "≥ 1.0"),
     ],
 )
-def test_lift_says_no_more_than_the_figures_do(p, base, bounds, text):
-    assert published_lift(rule([OLD], p=p, base=base, bounds=bounds), 2).text == text
+def test_a_format_1_lift_says_no_more_than_the_figures_do(p, base, bounds, text):
+    assert published_lift(old_rule([OLD], p=p, base=base, bounds=bounds), 2).text == text
+
+
+@pytest.mark.parametrize(
+    ("bounds", "text"),
+    [((), "1.12"), (("p",), "≥ 1.12"), (("base",), "≤ 1.12"), (("p", "base"), "≥ 1.00")],
+)
+def test_a_stored_lift_is_a_bound_where_its_parts_are(bounds, text):
+    assert published_lift(rule([OLD], p=0.9, base=0.8, bounds=bounds), 2).text == text
 
 
 def test_the_true_lift_is_always_within_what_is_shown():
@@ -41,11 +52,11 @@ def test_the_true_lift_is_always_within_what_is_shown():
             continue
         (p, p_bound), (base, base_bound) = published(b, a), published(b0, rows)
         bounds = ("p",) * p_bound + ("base",) * base_bound
-        lift = published_lift(rule([OLD], p=p, base=base, bounds=bounds), 2)
+        lift = published_lift(old_rule([OLD], p=p, base=base, bounds=bounds), 2)
         if lift.sign:
             assert true >= lift.value if lift.sign == "≥" else true <= lift.value
-        elif lift.upper:
-            assert lift.value <= true <= lift.upper
+        elif "–" in lift.figure:
+            assert lift.value <= true <= float(lift.figure.partition("–")[2])
         else:
             assert lift.value == pytest.approx(float(true), rel=0.1)
 
@@ -105,3 +116,27 @@ def test_any_knots_stay_inside_the_picture(knots):
     for curve in map(points, chart.curves):
         assert curve
         assert all(0 <= x <= 320 and 0 <= y <= 112 for x, y in curve)
+
+
+@pytest.mark.parametrize("knots", [(2, 5, 8), (2, 2, 8), (2, 8, 8), (2, 8), (2, 4, 6, 8)])
+def test_a_hedge_holds_fully_just_where_its_legend_says(knots):
+    terms = ColumnTerms(tuple(map(float, knots)), tuple("abcd")[: len(knots)], tails=(0.5, 9.5))
+    values = np.arange(0, 10.5, 0.5)
+    signs = {"≥": np.greater_equal, ">": np.greater, "≤": np.less_equal, "<": np.less}
+    assert len(terms.hedges) == 4
+    for label in terms.hedges:
+        sign, limit = hedge_meaning(terms, label).split()[2:4]
+        holds = Table({"x": values}).membership("x", terms, label) == GRID
+        assert holds.tolist() == signs[sign](values, float(limit)).tolist()
+
+
+def test_hedges_are_drawn_from_where_they_begin():
+    terms = ColumnTerms((0.0, 10.0, 40.0), SIZES, tails=(-5.0, 900.0))
+    chart = term_chart(terms, ["not small", "very large"])
+    low, mid, high = (knot.x for knot in chart.knots)
+    small = dict(points(chart.curves[0]))
+    top, bottom = small[low], small[mid]
+    rest = dict(points(chart.hedges["not small ≥ 10"]))
+    assert (rest[low], rest[mid], rest[high]) == (bottom, top, top)
+    tail = points(chart.hedges["very large ≥ 900 (starting at 40)"])
+    assert (tail[0], tail[-1][1]) == ((high, bottom), top)

@@ -1,19 +1,18 @@
 """The pages as Chromium shows them."""
 
-import os
-import shutil
-
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from report_samples import (
     AWKWARD_NAMES,
     OLD,
     awkward,
     clinic,
     crowded,
+    listed,
     partial_iris_view,
     result_of,
     rule,
+    ward,
 )
 
 from hushrules.mining.site_view import SiteView
@@ -27,11 +26,15 @@ PHONE = {"width": 320, "height": 640}
 def awkward_view():
     result = awkward()
     difference = Difference(0.5, result.rules, result.rules)
-    return SiteView(AWKWARD_NAMES[2] + AWKWARD_NAMES[0], result, result, difference, AWKWARD_NAMES)
+    own = {rule: rule for rule in result.rules[1:]}
+    name, unjudged = AWKWARD_NAMES[2] + AWKWARD_NAMES[0], {result.rules[0]: AWKWARD_NAMES[1]}
+    return SiteView(name, result, result, difference, AWKWARD_NAMES, own, unjudged)
 
 
 PAGES = {
     "clinic": lambda: report_html(clinic()),
+    "ward": lambda: report_html(ward()),
+    "tested view": lambda: site_view_html(partial_iris_view("tested")),
     "awkward": lambda: report_html(awkward()),
     "awkward view": lambda: site_view_html(awkward_view()),
     "inferred": lambda: report_html(partial_iris_view().joint),
@@ -40,43 +43,6 @@ PAGES = {
         result_of([rule([OLD], base=1e-9, bounds=("p", "c"))], privacy=Privacy(digits=9))
     ),
 }
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = next(
-        filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
-    )
-    if path is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("no Chromium or Chrome is on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
-
-
-@pytest.fixture
-def show(browser, tmp_path):
-    """Opens a page from a file, and checks that it threw nothing and asked for nothing else."""
-    file, pages, requests, errors = tmp_path / "page.html", [], [], []
-
-    def show(html, **options):
-        file.write_text(html, encoding="utf-8")
-        page = browser.new_page(**options)
-        pages.append(page)
-        page.on("request", lambda request: requests.append(request.url))
-        page.on("pageerror", lambda error: errors.append(error))
-        page.on("console", lambda message: errors.append(message.text))
-        page.goto(file.as_uri())
-        return page
-
-    yield show
-    for page in pages:
-        page.close()
-    assert requests == [file.as_uri()]
-    assert errors == []
-
-
-def listed(page):
-    return list(map(int, page.locator("tbody tr:visible .number").all_text_contents()))
 
 
 def plotted(page):
@@ -110,7 +76,7 @@ def test_the_table_and_the_plot_follow_the_filters(show):
     page.locator("#outcome").select_option(label="disease = no")
     assert listed(page) == plotted(page) == [5, 6]
     assert sort_by(page, "P") == [6, 5]
-    expect(page.locator("#shown")).to_have_text("Showing 2 of 6")
+    expect(page.locator("#shown")).to_have_text("Showing 2 of 6: outcome disease = no")
     expect(page.locator("#no-match")).to_be_hidden()
     page.get_by_label("Find").fill("smoker")
     assert listed(page) == plotted(page) == []
@@ -119,7 +85,7 @@ def test_the_table_and_the_plot_follow_the_filters(show):
 
 def test_a_longer_rule_with_no_higher_p_is_marked_and_can_be_hidden(show):
     page = show(report_html(clinic()))
-    mark = "Adds smoker = yes to rule 1 without raising P"
+    mark = "adds smoker = yes to rule 1 without raising P"
     assert page.locator(".extension").all_inner_texts() == [mark]
     expect(page.locator("#rule-3")).to_contain_text(mark)
     page.get_by_label("Find").fill("smoker")
@@ -144,10 +110,10 @@ def test_the_keyboard_filters_sorts_and_finds_a_rule_in_the_plot(show):
     page = show(report_html(clinic()))
     page.get_by_label("Find").focus()
     page.keyboard.type("age")
-    for key in [*["Tab"] * 5, "Enter"]:
+    for key in [*["Tab"] * 6, "Enter"]:
         page.keyboard.press(key)
     assert listed(page) == [6, 1, 3]
-    for _ in range(4):
+    for _ in range(6):
         page.keyboard.press("Tab")
     expect(page.locator("#ring")).to_be_visible()
     place = page.locator("#point-6").get_attribute("transform")
@@ -165,7 +131,7 @@ def test_print_keeps_the_filter_and_says_so(show):
     page.get_by_label("Find").fill("age")
     page.emulate_media(media="print")
     assert listed(page) == [1, 3, 6]
-    assert page.locator("#filters").inner_text() == "Showing 3 of 6"
+    assert page.locator("#filters").inner_text() == "Showing 3 of 6: the words “age”"
 
 
 @pytest.mark.parametrize("name", PAGES)
@@ -218,11 +184,13 @@ def test_the_page_s_policy_refuses_to_load_anything(browser):
 
 def test_two_thousand_rules_can_be_filtered_and_sorted(show):
     page = show(report_html(crowded(2000)))
-    page.fill("#find", "code = v199")
+    page.select_option("#outcome", label="disease = no")
     page.click("th:nth-child(3) button")
-    assert page.text_content("#shown") == "Showing 11 of 2,000"
+    assert page.text_content("#shown") == "Showing 1,000 of 2,000: outcome disease = no"
     numbers = page.locator("tr:not([hidden]) .number").all_text_contents()
-    assert list(map(int, numbers)) == [*range(2000, 1990, -1), 200]
+    assert list(map(int, numbers)) == sorted(range(2, 2001, 2), key=lambda n: -((n - 1) % 47))
+    page.fill("#find", "code = v199")
+    assert page.locator("tr:not([hidden]) .number").all_text_contents() == ["200"]
 
 
 def test_the_private_view_keeps_its_warning_in_sight(show):

@@ -84,7 +84,7 @@ def _terms(result: Result) -> list[str]:
     has_ranks = any(terms.deciles or (terms.knots and not terms.fixed) for terms in columns)
     if has_ranks and (step := result.count_step):
         sentences.append(
-            f"Every percentile or extreme was taken at rank {step + step // 2:,} or more from "
+            f"Every order statistic used was taken at rank {step + step // 2:,} or more from "
             "either end, and replaced by the roundest number within "
             f"{counted(step // 2, 'rank')} of it."
         )

@@ -3,6 +3,7 @@
 from math import log
 
 from hushrules.base.text import counted
+from hushrules.mining.tested.significance import critical_value
 from hushrules.privacy.rounding import Ladder
 from hushrules.rules.phrases import listed
 from hushrules.rules.result import OutcomeCount, Result
@@ -44,10 +45,11 @@ def _after_tests(result: Result) -> list[str]:
             f"Under about {_FEW_ROWS} rows only strong rules can pass. Add rows or sites."
         )
     largest = max(outcome.rows for outcome in result.outcomes)
+    least_z = critical_value(mining.significance / 2) / 100
     bars = {
         "min_coverage": mining.min_coverage * largest > result.settings.privacy.min_rows,
         # V is at most rows/16, so with fewer rows whatever is significant is above the floor.
-        "min_odds_ratio": result.rows * log(mining.min_odds_ratio) ** 2 > 16,
+        "min_odds_ratio": result.rows * log(mining.min_odds_ratio) ** 2 > 16 * least_z**2,
     }
     if any(bars.values()):
         advice.append(_try_lower(result, bars))

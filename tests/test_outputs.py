@@ -50,7 +50,8 @@ def test_out_saves_a_shareable_result_and_private_views_apart(tmp_path):
         ]
     ledger = list(map(json.loads, (out / "ledger.jsonl").read_text().splitlines()))
     assert [entry["values"] for entry in ledger[:2]] == [[1, 1, 1, 0], [150]]
-    assert {entry["kind"] for entry in ledger} == {"holders", "rows", "knots", "rules", "masked"}
+    kinds = {"holders", "rows", "units", "knots", "rules", "masked"}
+    assert {entry["kind"] for entry in ledger} == kinds
 
     for command in ([*MINE, "-M3"], [*HUSHRULES, "mine"]):
         assert "never replaced" in run(*command, "--out", out, status=2).stderr

@@ -85,7 +85,7 @@ def figures_and_marks(result: Result) -> list[str]:
         f"Intervals for P are Wilson's 95% intervals{widened} and ignore both the selection of the "
         "rules and differences between sites.",
         "A rule is marked as reversing within another column if, further stratified by that "
-        "column's terms, the same test passes in the opposite direction at z = 1.96, and as "
+        "column's terms, it is significant in the opposite direction at z = 1.96, and as "
         "differing in strength between sites if Cochran's Q for the sites' log odds ratios (½ "
         "added to each cell) is significant at 0.05; neither mark is corrected for multiplicity.",
     ]

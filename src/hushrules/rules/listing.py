@@ -120,8 +120,9 @@ def _meanings(terms: Iterable[Term], columns: Columns) -> list[str]:
     for name, column in columns.items():
         if name in names and column.knots and not column.is_crisp:
             rows.append([name, ", ".join(term_meanings(column))])
-            hedges = [hedge_meaning(column, h) for h in column.hedges if (name, h) in used]
-            rows += [["", ", ".join(hedges)]] if hedges else []
+            hedges = [label for label in column.hedges if (name, label) in used]
+            for _, alike in groupby(hedges, lambda label: column.hedges[label].is_tail):
+                rows.append(["", ", ".join(hedge_meaning(column, label) for label in alike)])
     if not rows:
         return []
     heading = "Where each term holds fully; in between, neighbours share a row:"

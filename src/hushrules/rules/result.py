@@ -166,6 +166,8 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
         if self.rules and not self.is_tested:
             yield "These rules are untested: some may be chance, or a difference between sites."
         if self.rules and self.is_tested and (unexplained := self.outcomes_without_rules):
+            if len(unexplained) > 4:
+                unexplained[3:] = [f"{len(unexplained) - 3:,} other outcomes"]
             yield f"No rule was found for {listed(unexplained, 'or')}."
         if self.steps:
             steps = counted(len(self.steps), "step")

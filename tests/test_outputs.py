@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness import HUSHRULES, MINE, run
+from harness import HUSHRULES, MINE, run, run_json
 from hushrules import InputError
 from hushrules.base import meter
 from hushrules.base.saving import Staging
@@ -151,3 +151,19 @@ def test_the_report_tallies_what_the_ledger_holds(tmp_path):
     assert f"this run opened {answers:,} answers of yes or no" in report
     assert "<td>Which parties bring a table.</td><td>0</td><td>3</td>" in report
     assert "Allowed, but not needed" not in report
+
+
+@pytest.mark.parametrize(
+    ("absent_columns", "absences"), [("infer", [{"party": 2, "columns": ["x"]}]), ("skip", [])]
+)
+def test_who_lacks_a_column_is_in_the_result_only_if_it_was_opened(
+    absent_columns, absences, tmp_path
+):
+    arguments = [*write_tables(tmp_path, ["p", "q"], ["pp", "pq", "qp", "qq"]), "c.toml"]
+    with (tmp_path / "study.toml").open("a") as study:
+        study.write(f'[mining]\nabsent_columns = "{absent_columns}"\n')
+    (tmp_path / "c.csv").write_text("=y\n" + "p\nq\n" * 12)
+    (tmp_path / "c.toml").write_text('path = "c.csv"\nabsent = ["x"]\n')
+    for command in ([*MINE, "-M4"], [*HUSHRULES, "mine"]):
+        result = run_json(*command, *arguments, cwd=tmp_path)
+        assert (result["absences"], result["fillings"]) == (absences, [])

@@ -63,7 +63,7 @@ def test_a_tested_rule_shows_its_evidence_its_marks_and_what_it_refines():
         "disease = yes reverses within age, smoker strength differs between sites "
         "0.60 0.54–0.66 0.45 1.33 0.90 200 50"
     )
-    assert "refines sex = male (rule 1, P 0.60)" in text_of(html, "rule-2")
+    assert "refines sex = male (rule 1, P\xa00.60)" in text_of(html, "rule-2")
     assert "are disease = yes at 2.50 times the expected rate" in text_of(html, "rule-3")
     assert "refines age = not small (a step, without figures)" in text_of(html, "rule-4")
     assert "1 step towards disease = yes age = not small" in text_of(html, "steps")

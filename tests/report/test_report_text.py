@@ -64,7 +64,7 @@ def test_the_terminal_gives_each_tested_rule_s_evidence():
         "      reverses within age, smoker; strength differs between sites\n",
         "refines sex = male (P 0.60)",
         "refines age = not small (a step)",
-        "not small ≥ 55, very large ≥ 95 (starting at 70)",
+        "  not small ≥ 55\n       very large ≥ 95 (starting at 70)\n",
         "1 step passed the tests",
     ):
         assert words in text

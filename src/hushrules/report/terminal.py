@@ -2,15 +2,19 @@
 
 import textwrap
 from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from hushrules.base.saving import print_result
 from hushrules.base.text import counted, joined_lines, notify, printable
-from hushrules.mining.site_view import SiteView
 from hushrules.privacy.statement import Passage
 from hushrules.report.no_rules import no_rules_advice
 from hushrules.rules.listing import figures_text, wrapped
 from hushrules.rules.result import Result
 from hushrules.rules.rule import Rule
+
+# A launcher shows results, and should not pay for importing the miner.
+if TYPE_CHECKING:
+    from hushrules.mining.site_view import SiteView
 
 
 def show_result(result: Result, as_json: bool) -> None:
@@ -19,7 +23,7 @@ def show_result(result: Result, as_json: bool) -> None:
         notify("\n".join(line for advice in no_rules_advice(result) for line in wrapped(advice)))
 
 
-def view_summary(view: SiteView) -> str:
+def view_summary(view: "SiteView") -> str:
     here, jointly = view.difference.only_first, view.only_jointly
     unjudged = f"{len(view.unjudged):,} cannot be judged here, " if view.unjudged else ""
     return (
@@ -28,7 +32,7 @@ def view_summary(view: SiteView) -> str:
     )
 
 
-def view_text(view: SiteView) -> str:
+def view_text(view: "SiteView") -> str:
     def own(rule: Rule) -> str:
         if rule in view.unjudged:
             return view.unjudged[rule]

@@ -120,9 +120,10 @@ def _meanings(terms: Iterable[Term], columns: Columns) -> list[str]:
     for name, column in columns.items():
         if name in names and column.knots and not column.is_crisp:
             rows.append([name, ", ".join(term_meanings(column))])
-            hedges = [label for label in column.hedges if (name, label) in used]
-            for _, alike in groupby(hedges, lambda label: column.hedges[label].is_tail):
-                rows.append(["", ", ".join(hedge_meaning(column, label) for label in alike)])
+            for is_tail in (False, True):
+                labels = [label for label, h in column.hedges.items() if h.is_tail == is_tail]
+                if meanings := [hedge_meaning(column, h) for h in labels if (name, h) in used]:
+                    rows.append(["", ", ".join(meanings)])
     if not rows:
         return []
     heading = "Where each term holds fully; in between, neighbours share a row:"

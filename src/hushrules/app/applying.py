@@ -14,9 +14,10 @@ from hushrules.base.text import spreadsheet_cell
 from hushrules.collaboration.features import take
 from hushrules.collaboration.model import Model
 from hushrules.reading.reader import read_table
+from hushrules.rules.phrases import Columns, term_text, terms_text
 from hushrules.rules.prediction import answer, degrees, weighed_answer
 from hushrules.rules.result import Result
-from hushrules.rules.rule import term_text
+from hushrules.rules.rule import Rule
 from hushrules.study.settings import Column, Study, split_target, target_column
 from hushrules.study.table import is_known
 from hushrules.study.terms import ColumnTerms
@@ -100,7 +101,7 @@ def _apply_in_blocks(
     study = Study(columns={name: _column(terms) for name, terms in result.columns.items()})
     table = read_table(source, study, optional=frozenset(result.columns) - needed, by_person=False)
     remarks = table.notices + (() if rules else (f"The result has no rule for {target}.",))
-    texts = np.array([f"{rule.premise} -> {term_text(rule.target)}" for rule in rules], object)
+    texts = np.array([_rule_text(rule, result.columns) for rule in rules], object)
     values, size = result.columns[target].values, max(_BLOCK_FIRINGS // max(len(rules), 1), 100)
     numbers = np.asarray(table.row_numbers)
     for start in range(0, max(table.rows, 1), size):
@@ -166,6 +167,13 @@ def decoded(values: NDArray[Any], categories: tuple[str, ...]) -> pl.Series:
         return pl.Series(values, nan_to_null=True)
     places = np.where(is_known(values), values, len(categories))
     return pl.Series([*categories, None], dtype=pl.String).gather(places)
+
+
+def _rule_text(rule: Rule, columns: Columns) -> str:
+    text = f"{terms_text(rule.conditions, columns)} -> {term_text(rule.target, columns)}"
+    if rule.reverses_within:
+        text += f" (reverses within {', '.join(rule.reverses_within)})"
+    return text
 
 
 def _fired(texts: NDArray[Any], fires: NDArray[np.bool_]) -> pl.Series:

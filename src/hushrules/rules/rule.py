@@ -4,9 +4,8 @@ from typing import Annotated, NamedTuple
 
 import msgspec
 
-from hushrules.rules.phrases import BY_LABEL, Columns, phrase, rate_text, terms_text
+from hushrules.rules.phrases import BY_LABEL, Columns, phrase, rate_text, term_text, terms_text
 from hushrules.rules.phrases import Term as Term
-from hushrules.rules.phrases import term_text as term_text
 from hushrules.study.terms import ramp
 
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]

@@ -3,6 +3,7 @@
 import random
 from itertools import cycle
 
+import tested_cases
 from cases import KNOWN_CASES, NUMBER, Case, deep_case, random_case, small_case, split
 
 MODES = ("rules", "decisions")
@@ -59,6 +60,25 @@ def _lookalike(z_with_b, spread):
 
 LOOKALIKES = [_lookalike(1, 1), _lookalike(16, 300)]
 
+
+def random_tested_cases(parties):
+    first, count = {3: (200, 14), 4: (300, 6), 5: (400, 4)}[parties]
+    return [
+        tested_cases.random_tested_case(first + seed, parties, infer=seed % 4 == 3)
+        for seed in range(count)
+    ]
+
+
+def tested_edges(parties):
+    return [
+        *tested_cases.extreme_cases(parties),
+        *tested_cases.barren_cases(parties),
+        tested_cases.tail_case(1, parties),
+        tested_cases.vaccination_case(parties),
+        tested_cases.huge_case(parties),
+    ]
+
+
 CASE_LISTS = {
     "known": lambda parties: in_both_modes(KNOWN_CASES.values()),
     "random": random_cases,
@@ -69,4 +89,9 @@ CASE_LISTS = {
     "lookalike 0": lambda parties: in_both_modes(LOOKALIKES[:1])[:1],
     "lookalike 1": lambda parties: in_both_modes(LOOKALIKES[1:])[:1],
     "lookalike decisions": lambda parties: in_both_modes(LOOKALIKES)[1::2],
+    "tested random": random_tested_cases,
+    "tested edges": tested_edges,
+    "tested long": lambda parties: [tested_cases.deep_tested_case(parties)],
+    "tested lookalike 0": lambda parties: tested_cases.lookalikes()[:1],
+    "tested lookalike 1": lambda parties: tested_cases.lookalikes()[1:],
 }

@@ -5,6 +5,8 @@ import sys
 
 import protocols
 from hushrules.mining.job import mine
+from hushrules.mining.tested import appraisal
+from hushrules.mining.tested import search as tested_search
 from hushrules.mining.thesis import search
 from hushrules.privacy.statement import mining_disclosure
 from hushrules.statistics.joint import Joint
@@ -28,6 +30,7 @@ async def mine_all(party):
     Link.send = record
     if "--tiny-blocks" in sys.argv:
         slots._BLOCK_SUMS, search._BATCH_SUMS = 2500, 60
+        tested_search._BATCH_CANDIDATES, appraisal._BATCH_CELLS = 7, 50
     outcomes = []
     for case in CASE_LISTS[sys.argv[1]](party.count):
         ledger = party.runtime.ledger = Ledger(mining_disclosure(case.study).openings)

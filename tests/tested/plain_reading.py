@@ -59,7 +59,7 @@ def is_significant(excess, variance, skew, z):
 
 
 def wilson(hits, misses, sign):
-    n, z = decimal(Fraction(hits + misses)), Decimal("1.96")
+    n, z = decimal(Fraction(hits + misses)), Decimal(stats.norm.isf(0.025))
     p = decimal(Fraction(hits)) / n
     spread = z * (p * (1 - p) / n + z * z / (4 * n * n)).sqrt()
     return float((p + z * z / (2 * n) + sign * spread) / (1 + z * z / n))
@@ -90,12 +90,11 @@ class Reading:
             for name in study.columns
             if name not in self.mining.adjust and self.is_well_known(name)
         ]
-        self.outcomes = [
+        self.targets = [
             (name, label)
             for name, terms in self.plain.items()
             for _, label in terms
             if name in study.targets or f"{name}={label}" in study.targets
-            if self.is_common((name, label))
         ]
         self.z, self.rows_knowing = cache(self.z), cache(self.rows_knowing)
 
@@ -157,10 +156,12 @@ class Reading:
         return [term for term in self.member if term[0] in self.usable and term[0] not in taken]
 
     def z(self, k):
+        """What is left out for its few rows still counts, so that the bar owes nothing to them."""
+        offered = Counter(name for name, _ in self.member if name not in self.mining.adjust)
         pairs = sum(
-            prod(sizes)
-            for column, _ in self.outcomes
-            for sizes in combinations(Counter(c for c, _ in self.conditions([column])).values(), k)
+            prod(offered[name] for name in names)
+            for column, _ in self.targets
+            for names in combinations(offered.keys() - {column}, k)
         )
         return Fraction(ceil(100 * stats.norm.isf(self.mining.significance / 2**k / pairs)), 100)
 
@@ -249,7 +250,7 @@ class Reading:
     def mine(self):
         """The rules, each with its figures, and the steps, each with its rank."""
         rules, steps = [], []
-        for outcome in self.outcomes:
+        for outcome in filter(self.is_common, self.targets):
             reached = []
             for found in self.finds(outcome):
                 for rank, rule in enumerate(found, 1):
@@ -277,13 +278,18 @@ class Reading:
             step(count, self.privacy)
             for count in (b, a - b, b0, known - b0, self.expected(rule, outcome) * known)
         )
+        expected = Fraction(sum(by_chance)) / (sum(yes) + sum(no))
+        p = Fraction(sum(hits)) / (sum(hits) + sum(misses))
+        if self.privacy.min_rows and not misses[0]:
+            p = Fraction(hits[0], hits[0] + misses[1])
         others = [name for name in self.usable if name not in dict([*rule, outcome])]
         return {
             "if": rule,
             "then": outcome,
             "figures": figures(a, b, b0, known, self.privacy),
             "counts": (hits[0], misses[0]),
-            "expected": Fraction(sum(by_chance)) / (sum(yes) + sum(no)),
+            "expected": expected,
+            "lift": p / expected,
             "interval": (wilson(hits[0], misses[1], -1), wilson(hits[1], misses[0], 1)),
             "reverses_within": tuple(c for c in others if self.reverses(rule, outcome, c)),
             "sites_differ": self.sites_differ(rule, outcome),

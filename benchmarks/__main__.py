@@ -6,11 +6,11 @@ import platform
 import tempfile
 from pathlib import Path
 
-from benchmarks import insight, reading, speed
+from benchmarks import insight, reading, rules, speed
 from benchmarks.runs import markdown
 from hushrules.base.text import notify
 
-PARTS = ("speed", "reading", "insight", "collaboration")
+PARTS = ("speed", "reading", "insight", "rules", "collaboration")
 
 
 def main() -> None:
@@ -19,9 +19,14 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=Path("build/benchmarks"), metavar="DIR")
     parser.add_argument("--repeats", type=int, default=3, help="runs to take the median of")
     parser.add_argument("--spu", type=Path, metavar="ENV", help="an environment that has spu")
+    parser.add_argument(
+        "--pysubgroup", type=Path, metavar="ENV", help="an environment that has pysubgroup"
+    )
+    parser.add_argument("--data", type=Path, metavar="DIR", help="a folder with the public tables")
     options = parser.parse_args()
-    if options.spu and not options.spu.exists():
-        parser.error(f"--spu: there is no {options.spu}")
+    for name in ("spu", "pysubgroup", "data"):
+        if (path := getattr(options, name)) and not path.exists():
+            parser.error(f"--{name}: there is no {path}")
     if options.repeats < 1:
         parser.error("--repeats: give 1 or more")
     options.out.mkdir(parents=True, exist_ok=True)
@@ -43,6 +48,8 @@ def _measure(part: str, scratch: Path, options: argparse.Namespace) -> str:
         return speed.measure(scratch, options.out, options.repeats, options.spu)
     if part == "insight":
         return insight.measure()
+    if part == "rules":
+        return rules.measure(scratch, options.data, options.pysubgroup)
     if part == "collaboration":
         from benchmarks import collaboration
 

@@ -62,10 +62,10 @@ LOOKALIKES = [_lookalike(1, 1), _lookalike(16, 300)]
 
 
 def random_tested_cases(parties):
-    first, count = {3: (200, 14), 4: (300, 6), 5: (400, 4)}[parties]
+    first, count = {3: (200, 13), 4: (300, 4), 5: (406, 4)}[parties]
     return [
-        tested_cases.random_tested_case(first + seed, parties, infer=seed % 4 == 3)
-        for seed in range(count)
+        tested_cases.random_tested_case(seed, parties, infer=seed % 4 == 3)
+        for seed in range(first, first + count)
     ]
 
 

@@ -2,6 +2,7 @@
 
 import random
 from dataclasses import dataclass
+from itertools import compress, cycle
 
 import numpy as np
 from msgspec.structs import replace
@@ -116,6 +117,18 @@ def deep_tested_case(parties=3):
     return small_case(columns, parts, ["y=b"], search="tested", max_conditions=5, width=3)
 
 
+def confounded_case(seed, parties=3):
+    """g raises both t and y, and t lowers y a little: by enough to be marked, or not quite."""
+    rng, rows = random.Random(seed), []
+    for _ in range(360):
+        g = rng.choice([0, 1, 2]) + rng.gauss(0, 0.1)
+        t = g + rng.gauss(0, 0.5)
+        y = 2 * g - t * rng.choice([0, 1.5]) + rng.gauss(0, 0.5) > 1
+        rows.append((1, (None if rng.random() < 0.05 else round(g, 2), round(t, 2), "db"[y])))
+    parts = [rows[site::parties] for site in range(parties)]
+    return small_case({"g": NUMBER, "t": NUMBER, "y": "bd"}, parts, min_rows=5, search="tested")
+
+
 def vaccination_case(parties=3, **mining):
     """Vaccination protects at each age, but it is the old who are vaccinated."""
     part = [
@@ -144,13 +157,13 @@ def extreme_cases(parties):
 
 
 def barren_cases(parties):
-    """No rows, no link, no other column, and sites that are split by the outcome."""
+    """No rows, no link, gaps in all rows of one outcome, and sites split by the outcome."""
     columns, others = {"x": "ac", "y": "bd"}, [[]] * (parties - 2)
     even = [(20, row) for row in ("ab", "ad", "cb", "cd")]
     return [
         small_case(columns | {"t": NUMBER}, [[]] * parties, search="tested"),
         small_case(columns, [even] * parties, min_rows=5, search="tested"),
-        small_case(columns, [even] * parties, search="tested", adjust=["x"]),
+        small_case(columns, [[(9, "ab"), (9, (None, "d"))]] * parties, search="tested"),
         small_case(columns, [[(50, "ab")], [(50, "cd")], *others], search="tested"),
     ]
 
@@ -174,18 +187,17 @@ def huge_case(parties=3):
     return RepeatedCase(case.study, case.parts, times=3_000_000 // parties)
 
 
-def _lookalike(z_hits, moved, seed):
-    """One result from different rows. z differs in how near it comes to a rule, and in the check
-    that stops it; the counts differ within their steps; and the sites differ in size."""
+def _lookalike(z_hits, moved, turns):
+    """One result from different rows. z differs in how near it comes to a rule, the counts differ
+    within their steps, and the sites differ in size."""
     rows = [
-        *[(z_hits, "apb"), (100 + moved - z_hits, "aqb"), (20, "aqd"), (20, "cqb")],
-        *[(104 - moved, "cqd"), (1, "cpd")],
+        *[(z_hits, "apb"), (100 + moved - z_hits, "aqb"), (20, "aqd"), (21, "cqb")],
+        *[(101 - moved, "cqd"), (1, "cpd")],
     ]
-    rng, parts = random.Random(seed), [[], [], []]
-    for row in (row for count, row in rows for _ in range(count)):
-        rng.choices(parts, [1, 1 + seed, 1])[0].append((1, row))
+    singles = [(1, row) for count, row in rows for _ in range(count)]
+    parts = [list(compress(singles, (turn == site for turn in cycle(turns)))) for site in range(3)]
     return small_case({"x": "ac", "z": "pq", "y": "bd"}, parts, ["y=b"], 5, search="tested")
 
 
 def lookalikes():
-    return [_lookalike(0, 0, 0), _lookalike(8, 1, 1)]
+    return [_lookalike(0, 0, [0, 1, 2]), _lookalike(8, 1, [0, 1, 1, 2])]

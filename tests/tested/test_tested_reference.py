@@ -13,7 +13,13 @@ from hushrules.statistics.site import Site
 from hushrules.study.table import is_known
 from hushrules.study.terms import Vocabulary
 from plain_reading import Reading
-from tested_cases import deep_tested_case, random_tested_case, tail_case, vaccination_case
+from tested_cases import (
+    confounded_case,
+    deep_tested_case,
+    random_tested_case,
+    tail_case,
+    vaccination_case,
+)
 
 
 def filled_parts(case, result):
@@ -84,6 +90,7 @@ CASES = {
     **{f"random {seed}": lambda s=seed: random_tested_case(s, 1 + s % 5) for seed in range(40)},
     **{f"inferring {s}": lambda s=s: random_tested_case(s, infer=True) for s in range(100, 110)},
     **{f"tails {seed}": lambda s=seed: tail_case(s) for seed in range(2)},
+    **{f"confounded {seed}": lambda s=seed: confounded_case(s) for seed in range(4)},
     "deep": deep_tested_case,
     "vaccination": vaccination_case,
 }
@@ -101,5 +108,14 @@ def test_the_reference_agrees_with_the_plain_reading(name):
 
 def test_the_cases_reach_every_part_of_the_search():
     reached = sum(map(reached_by, CASES), Counter())
-    print(reached)
-    assert False
+    wanted = {
+        *(f"{length} conditions" for length in (1, 2, 3, 4)),
+        *("not small", "not large", "very small", "very large", "not p"),
+        *(f"adjusted for a {kind}" for kind in ("category", "number")),
+        *(f"{kind} as the target" for kind in ("a category", "a number", "one value")),
+        *("chance", "an earlier condition", "odds ratio", "coverage", "spread"),
+        *("tie", "narrow beam", "a step with a rank", "a step without a rank"),
+        *("exact counts", "rounded counts", "gaps", "an empty site", "a column left out"),
+        *("an inferred condition", "an inferred target", "reverses", "sites differ"),
+    }
+    assert wanted <= reached.keys()

@@ -6,7 +6,7 @@ import pytest
 
 from secure_cases import CASE_LISTS
 from test_secure_miner import mine_cases
-from tested_cases import lookalikes
+from tested_cases import lookalikes, with_mining
 
 
 @pytest.mark.parametrize(
@@ -29,7 +29,11 @@ def test_secure_and_cleartext_tested_results_are_identical(name, parties, flags)
 def test_data_sets_with_one_tested_result_give_one_ledger_and_the_same_message_sizes(tmp_path):
     first, second = (case.reference() for case in lookalikes())
     assert first == second and first.rules
-    # The two do differ: with a lower bar, only one of them has a rule on z.
+    # The two do differ: under lower bars, only the second has a rule on z.
+    lenient = [
+        with_mining(case, significance=0.5).with_privacy(min_sites=2) for case in lookalikes()
+    ]
+    assert [len(case.reference().rules) for case in lenient] == [1, 2]
     seen = []
     for name in ("tested lookalike 0", "tested lookalike 1"):
         outcomes = mine_cases(name, 3, "--sizes", cwd=tmp_path)

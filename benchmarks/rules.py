@@ -19,7 +19,7 @@ from hushrules.mining.job import mine_tables
 from hushrules.rules.result import Result
 from hushrules.study.settings import THESIS_DEFAULTS
 
-TESTED_RUNS, THESIS_RUNS = 300, 20
+TESTED_RUNS, THESIS_RUNS = 200, 20
 _TARGETS = re.compile("^targets = .*", re.MULTILINE)
 
 
@@ -105,7 +105,7 @@ def _cost_table(scratch: Path, data: Path | None) -> str:
     return markdown(["Work", "Rules", "Processor, s", "Peak MB", "Sent MB", "Comparisons"], rows)
 
 
-def _drafted(folder: Path, frame: pl.DataFrame, *targets: str) -> Workload:
+def _drafted(folder: Path, frame: pl.DataFrame, target: str = "") -> Workload:
     """The study that `init` drafts, and the rows dealt out in turn."""
     folder.mkdir()
     tables = [folder / f"site{site}.csv" for site in range(SITES)]
@@ -113,7 +113,8 @@ def _drafted(folder: Path, frame: pl.DataFrame, *targets: str) -> Workload:
         frame[site::SITES].write_csv(path)
     command = [sys.executable, "-m", "hushrules", "init", *tables]
     draft = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    return Workload(f"targets = {list(targets)}\n" + _TARGETS.sub("", draft), tables)
+    wanted = f'targets = ["{target}"]\n' if target else ""
+    return Workload(wanted + _TARGETS.sub("", draft), tables)
 
 
 def _children_seconds() -> float:

@@ -15,10 +15,10 @@ def whole_numbers(values: Any) -> Integers:
     array = np.asarray(values) if isinstance(values, np.ndarray) else np.array(values, object)
     if array.dtype.kind in "iu":
         return array.astype(object)
-    if array.dtype == bool or (
-        array.dtype == object
-        and all(issubclass(cls, int | np.integer | np.bool_) for cls in set(map(type, array.flat)))
-    ):
+    classes = set(map(type, array.flat)) if array.dtype == object else {array.dtype.type}
+    if classes <= {int}:
+        return array.copy()
+    if all(issubclass(cls, int | np.integer | np.bool_) for cls in classes):
         return np.fromiter(map(int, array.flat), object, array.size).reshape(array.shape)
     raise TypeError("only integers can be shared: scale and round other numbers first")
 

@@ -1,7 +1,9 @@
 """A site's part of every a, b and b0, as exact blocked matrix products."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -17,12 +19,14 @@ from hushrules.study.terms import GRID, Vocabulary
 _BLOCK_ROWS = 1024
 _BLOCK_PATHS = 64
 _GATHER_CELLS = 1 << 20
+_STRATA_CELLS = 1 << 20
 
 # Multiplying by this instead of 1/GRID moves exact halves up and nothing else across a boundary,
 # so one pass of rint rounds as the method says.
 _TO_GRID = (1 + 2.0**-45) / GRID
 
 SumTable = NDArray[np.int64]  # a row for each weighing
+Strata = Sequence[Indices]  # sets of rows
 TermPath = tuple[int, ...]  # conditions, by term number
 Wanted = dict[int | None, NDArray[np.intp]]  # by target: rows of the sums, and their paths' places
 Group = tuple[int, ...] | None  # the parties whose rows count; None is all of them
@@ -71,9 +75,7 @@ class PathSummer:
         (sums,) = self.by_stratum(weighings, [np.arange(self._table.rows)])
         return sums
 
-    def by_stratum(
-        self, weighings: Sequence[Weighing], strata: Iterable[Indices]
-    ) -> Iterator[SumTable]:
+    def by_stratum(self, weighings: Sequence[Weighing], strata: Strata) -> Iterator[SumTable]:
         """The same for each of these sets of rows."""
         by_column = defaultdict(list)
         for index, (group, column, target, path) in enumerate(weighings):
@@ -89,51 +91,59 @@ class PathSummer:
                 places[target].append((index, place[path]))
             wanted = {target: np.array(pairs).T for target, pairs in places.items()}
             jobs.append((column, _plans(paths), wanted))
+        # Small strata share their blocks, or the time would go to setting each one up.
+        shape = len(weighings), len(self._vocabulary) + 1
+        together = max(_STRATA_CELLS // max(prod(shape), 1), 1)
         # Products this small gain nothing from threads, which stall badly on a busy machine.
         with self._threads.limit(limits=1, user_api="blas"):
-            for rows in strata:
-                sums = np.zeros((len(weighings), len(self._vocabulary) + 1), np.int64)
+            for start in range(0, len(strata), together):
+                some = strata[start : start + together]
+                sums = np.zeros((len(some), *shape), np.int64)
                 for column, plans, wanted in jobs:
                     add = self._add_fuzzy if column in self._fuzzy else self._add_crisp
-                    add(sums, column, plans, wanted, rows)
-                yield sums
+                    add(sums, column, plans, wanted, some)
+                yield from sums
 
     def _add_crisp(
-        self, sums: SumTable, column: str, plans: "list[list[_Run]]", wanted: Wanted, rows: Indices
+        self, sums: SumTable, column: str, plans: "list[list[_Run]]", wanted: Wanted, strata: Strata
     ) -> None:
         """For a category, b sums the rows of one value and a all of them: one product for both."""
-        codes, paths = (
-            self._table.columns[column][rows],
-            sum(runs[-1].places.stop for runs in plans),
-        )
+        codes = [self._table.columns[column][rows] for rows in strata]
+        paths = sum(runs[-1].places.stop for runs in plans)
         for code, term in enumerate(self._vocabulary.plain[column]):
-            total = np.zeros((paths, sums.shape[1]), np.int64)
-            for memberships in self._blocks(rows[codes == code]):
+            total = np.zeros((len(strata), paths, sums.shape[-1]), np.int64)
+            with_code = [rows[own == code] for rows, own in zip(strata, codes, strict=True)]
+            for memberships, parts in self._blocks(with_code):
                 for chunk, weights in _weights(plans, memberships):
-                    total[chunk] += (weights @ memberships.T).astype(np.int64)
+                    for stratum, part in parts:
+                        total[stratum, chunk] += _products(weights, memberships, part)
             for target in wanted.keys() & {None, term}:
                 indices, places = wanted[target]
-                sums[indices] += total[places]
+                sums[:, indices] += total[:, places]
 
     def _add_fuzzy(
-        self, sums: SumTable, column: str, plans: "list[list[_Run]]", wanted: Wanted, rows: Indices
+        self, sums: SumTable, column: str, plans: "list[list[_Run]]", wanted: Wanted, strata: Strata
     ) -> None:
         selections = defaultdict(list)
         for target, (indices, places) in wanted.items():
             for number in np.unique(places // _BLOCK_PATHS):
                 inside = places // _BLOCK_PATHS == number
                 selections[number].append((target, indices[inside], places[inside] % _BLOCK_PATHS))
-        for memberships in self._blocks(rows[is_known(self._table.columns[column][rows])]):
+        known = [rows[is_known(self._table.columns[column][rows])] for rows in strata]
+        for memberships, parts in self._blocks(known):
             for number, (_, weights) in enumerate(_weights(plans, memberships)):
                 for target, indices, places in selections[number]:
                     chosen = weights[places]
                     if target is not None:
                         chosen *= memberships[target] * _TO_GRID
                         np.rint(chosen, out=chosen)
-                    sums[indices] += (chosen @ memberships.T).astype(np.int64)
+                    for stratum, part in parts:
+                        sums[stratum, indices] += _products(chosen, memberships, part)
 
-    def _blocks(self, rows: Indices) -> Iterator[Floats]:
-        """Memberships of these rows, terms by rows, with a last term that is always 1."""
+    def _blocks(self, strata: Strata) -> Iterator[tuple[Floats, list[tuple[int, slice]]]]:
+        """Memberships of these rows, terms by rows, with a last term that is always 1. With each
+        block come the strata that have rows in it, and where."""
+        rows, ends = np.concatenate(strata), np.cumsum([len(own) for own in strata]).tolist()
         height = len(self._vocabulary) + 1
         step = max(_GATHER_CELLS // height // _BLOCK_ROWS, 1) * _BLOCK_ROWS
         for start in range(0, len(rows), step):
@@ -144,7 +154,9 @@ class PathSummer:
                 if span:
                     self._gather(name, some, gathered[span.start : span.stop])
             for offset in range(0, len(some), _BLOCK_ROWS):
-                yield gathered[:, offset : offset + _BLOCK_ROWS].astype(np.float64)
+                cuts = (min(max(end - start - offset, 0), _BLOCK_ROWS) for end in (0, *ends))
+                parts = [(i, slice(a, b)) for i, (a, b) in enumerate(pairwise(cuts)) if a < b]
+                yield gathered[:, offset : offset + _BLOCK_ROWS].astype(np.float64), parts
 
     def _gather(self, column: str, rows: Indices, out: NDArray[np.float32]) -> None:
         terms = self._vocabulary.columns[column]
@@ -162,6 +174,10 @@ class PathSummer:
                     self._tails[column, label].take(rows, out=row, mode="clip")
                 else:
                     np.subtract(known, plain[0 if hedge.is_high else -1], out=row)
+
+
+def _products(weights: Floats, memberships: Floats, rows: slice) -> SumTable:
+    return (weights[:, rows] @ memberships[:, rows].T).astype(np.int64)
 
 
 class _Run(NamedTuple):

@@ -1,29 +1,32 @@
 """The cleartext tested search against a plain reading of it."""
 
 from collections import Counter
-from fractions import Fraction
 from functools import cache
 
 import pytest
+from plain_reading import Reading
 
 from cases import Case
 from hushrules.mining.filling import fill
 from hushrules.rules.rule import FIGURES
+from hushrules.statistics import path_sums
 from hushrules.statistics.site import Site
 from hushrules.study.table import is_known
 from hushrules.study.terms import Vocabulary
-from plain_reading import Reading
 from tested_cases import (
+    barren_cases,
     confounded_case,
     deep_tested_case,
+    huge_case,
     random_tested_case,
     tail_case,
     vaccination_case,
+    with_mining,
 )
 
 
 def filled_parts(case, result):
-    """The rows once the product has filled them, which is the thesis's method and not under test."""
+    """The rows as the product fills them. That is the thesis's method, and not under test."""
     parts = []
     for site in range(len(case.parts)):
         table = fill(Site(site, case.table(site)), result.fillings, Vocabulary(result.columns))
@@ -119,3 +122,27 @@ def test_the_cases_reach_every_part_of_the_search():
         *("an inferred condition", "an inferred target", "reverses", "sites differ"),
     }
     assert wanted <= reached.keys()
+
+
+@pytest.mark.parametrize("cells", [1, 20_000])
+def test_strata_that_straddle_blocks_sum_as_whole_ones_do(monkeypatch, cells):
+    case = with_mining(tail_case(1), adjust=("s",))
+    case = Case(case.study.with_targets([]), case.parts)
+    whole = case.reference()
+    for name, size in {"_BLOCK_ROWS": 24, "_GATHER_CELLS": 1000, "_STRATA_CELLS": cells}.items():
+        monkeypatch.setattr(path_sums, name, size)
+    assert case.reference() == whole
+    assert {rule.target[0] for rule in whole.rules} >= {"t", "y"}  # a number and a category
+
+
+def test_barren_data_gives_no_finds():
+    for case in barren_cases(3):
+        result = case.reference()
+        assert result.rules == result.steps == ()
+
+
+def test_the_largest_evidence_from_millions_of_rows_fits_its_bits():
+    """The reference raises an error for any margin that a joint run could not hold."""
+    rules = huge_case().reference().rules
+    found = [(r.premise, r.hits, r.sites_differ) for r in rules if r.target == ("y", "b")]
+    assert found == [("x = a", 3_000_000, False), ("z = p", 2_000_000, True)]

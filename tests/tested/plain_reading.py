@@ -274,11 +274,10 @@ class Reading:
     def published(self, rule, outcome):
         """`expected` and `interval` are as they follow from the steps, with all their digits."""
         a, b, b0, known = self.counts(rule, outcome)
-        hits, misses, yes, no, by_chance = (
-            step(count, self.privacy)
-            for count in (b, a - b, b0, known - b0, self.expected(rule, outcome) * known)
-        )
-        expected = Fraction(sum(by_chance)) / (sum(yes) + sum(no))
+        hits, misses, yes, no = (step(count, self.privacy) for count in (b, a - b, b0, known - b0))
+        wider = max(yes[0] // (hits[1] + misses[1]), 1)
+        by_chance = step(self.expected(rule, outcome) * known / wider, self.privacy)
+        expected = Fraction(sum(by_chance) * wider) / (sum(yes) + sum(no))
         p = Fraction(sum(hits)) / (sum(hits) + sum(misses))
         if self.privacy.min_rows and not misses[0]:
             p = Fraction(hits[0], hits[0] + misses[1])
@@ -301,6 +300,10 @@ class Reading:
             for term in self.plain[column]
             for n, r, a, b in self.tables(rule, outcome, [term], self.stratum)
         ]
+        by_term = [self.tables(rule, outcome, [term], self.site) for term in self.plain[column]]
+        knowing = [sum(a for _, _, a, _ in tables) for tables in zip(*by_term, strict=True)]
+        if not has_spread(knowing + [0] * (len(self.parts) - len(knowing)), self.privacy):
+            return False
         return is_significant(*over_strata(against), typed(1.96))
 
     def sites_differ(self, rule, outcome):

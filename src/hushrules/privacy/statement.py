@@ -92,7 +92,7 @@ def mining_disclosure(study: Study) -> Disclosure:
     )
     if study.mining.search == "tested":
         openings["rules"] += (
-            " Also each rule's expected share, as a count out of all rows that is rounded alike."
+            " Also each rule's expected share, as a count of all rows in steps at least as wide."
         )
         openings["search"] = (
             "Each condition that wins a step of the search, the order of those finds, and which of "
@@ -101,8 +101,8 @@ def mining_disclosure(study: Study) -> Disclosure:
         )
         openings["marks"] = (
             "For each rule: within which other columns it reverses, and whether its strength "
-            "differs between the sites, but not at which. A mark can rest on a few rows, or on "
-            "one site's."
+            "differs between the sites, but not at which. A reversal needs as many rows, at as "
+            "many sites, as a rule does."
         )
     if privacy.reveal == "decisions" and study.uses_thesis_search:
         openings["coverage"] = (

@@ -74,7 +74,8 @@ async def appraise(
         leads = finds[start : start + batch]
         calculator.meter.phase("sums")
         find_sums = FindSums(scope.goals, vocabulary, scope.settings.adjust, leads)
-        sums = await joint.sum(partial(find_sums, columns=scope.columns), scope.bits)
+        local = partial(find_sums, columns=scope.columns, cap=scope.spread.cap)
+        sums = await joint.sum(local, scope.bits)
         calculator.meter.phase("checks")
         is_rule = await _open_thresholds(calculator, scope, _Totals.of(sums))
         sums = sums[:, np.flatnonzero(is_rule)]
@@ -118,8 +119,11 @@ async def _open_marks(joint: Joint, scope: Scope, rules: list[Lead], sums: Secre
         for name in place.keys() & map(scope.vocabulary.column, (scope.goals[goal].target, *path)):
             is_other[place[name], index] = False
     columns, of_rule = is_other.nonzero()
-    against = Evidence(*(sums[_AGAINST + part * count + columns, of_rule] for part in range(3)))
-    reverses = calculator.holds(*scope.reversal.significant(calculator, against))
+    *against, capped = (sums[_AGAINST + part * count + columns, of_rule] for part in range(4))
+    spread_out = Margin(capped - scope.spread.needed * ONE_ROW, scope.spread_bits)
+    reverses = calculator.holds(
+        spread_out, *scope.reversal.significant(calculator, Evidence(*against))
+    )
     differ = calculator.holds(
         sites_differ(calculator, sums[_TOTALS:_AGAINST], scope.rows, len(joint.holders))
     )
@@ -137,19 +141,25 @@ async def _open_marks(joint: Joint, scope: Scope, rules: list[Lead], sums: Secre
 async def _open_expected(
     calculator: Calculator, scope: Scope, of: _Totals, counts: Sequence[Counts], privacy: Privacy
 ) -> list[Fraction]:
-    """(b − U)/a, opened as the step of that share of the rows that know the outcome."""
+    """(b − U)/a, opened as the step of that share of the rows that know the outcome.
+
+    `min_rows` of a rule's rows move that count by about b0/a steps. So for a small rule the steps
+    are that much wider, or they would show how its rows are split between the sites.
+    """
     if not privacy.min_rows:
         by_chance = await calculator.open("rules", "each rule's rows by chance", of.by_chance)
         return [
             Fraction(max(rows, 1), ONE_ROW) / (own.hits.middle + own.misses.middle)
             for rows, own in zip(by_chance, counts, strict=True)
         ]
-    shares = Ratios(of.known * of.by_chance, of.a * ONE_ROW, scope.expected_bits)
+    widths = [max(own.with_outcome.low // (own.hits.high + own.misses.high), 1) for own in counts]
+    units = np.array(widths, object) * ONE_ROW
+    shares = Ratios(of.known * of.by_chance, of.a * units, scope.expected_bits)
     about, ladder = "each rule's expected share of all rows", Ladder.of_counts(privacy)
     steps = await open_steps(calculator, "rules", about, shares, ladder, scope.rows)
     return [
-        step.middle / (own.with_outcome.middle + own.without_outcome.middle)
-        for step, own in zip(steps, counts, strict=True)
+        step.middle * width / (own.with_outcome.middle + own.without_outcome.middle)
+        for step, width, own in zip(steps, widths, counts, strict=True)
     ]
 
 

@@ -14,7 +14,7 @@ from hushrules.mining.tested.heterogeneity import site_terms
 from hushrules.mining.tested.significance import stratum_evidence
 from hushrules.statistics.path_sums import TermPath
 from hushrules.statistics.site import Site
-from hushrules.study.terms import Vocabulary
+from hushrules.study.terms import ONE_ROW, Vocabulary
 
 
 class _Cells:
@@ -114,9 +114,10 @@ class FindSums(_Cells):
         )
         self._margins = self._under_known + self._request.whole
 
-    def __call__(self, site: Site, columns: Sequence[str]) -> Integers:
+    def __call__(self, site: Site, columns: Sequence[str], cap: int) -> Integers:
         """A column for each find: a, b, its outcome's known rows, U, V, the three terms for Q,
-        and then U, V and K against the outcome within each of `columns`."""
+        and then for each of `columns` U, V and K against the outcome within it, and the rule's
+        rows that know it, up to `cap`."""
         terms = np.array([t for name in columns for t in self._vocabulary.plain[name]], np.intp)
         firsts = np.searchsorted(terms, [self._vocabulary.spans[name].start for name in columns])
         finds, recorded = self._rule.shape[1], self._no_sums()
@@ -129,9 +130,11 @@ class FindSums(_Cells):
             recorded += sums
         filled = self._with_fillings(site, recorded)
         tables = np.concatenate([recorded[self._margins], recorded[self._rule]]).T.tolist()
+        knowing = np.array([self._vocabulary.spans[name][-1] for name in columns], np.intp)
         parts = [
             *(filled[self._rule], filled[self._roots[:1]], whole[:2]),
             np.array([site_terms(*table) for table in tables], object).T,
             np.add.reduceat(against, firsts.astype(np.intp), axis=1).reshape(-1, finds),
+            np.minimum(recorded[self._under_rule[0] + knowing[:, None]], cap * ONE_ROW),
         ]
         return np.concatenate(list(map(whole_numbers, parts)))

@@ -14,15 +14,22 @@ from statistics import median_low
 
 from hushrules.base.meter import PHASES
 
-MODES = ("cleartext", "decisions", "rules")
 REPO = Path(__file__).parents[1]
 
 
 @dataclass(frozen=True)
 class Workload:
-    study: str  # TOML, with REVEAL where the mode goes
+    study: str  # TOML; with the thesis's search, it has REVEAL where the mode goes
     tables: Sequence[Path]
     parties: int = 3
+
+    @property
+    def modes(self) -> tuple[str, ...]:
+        return (
+            ("cleartext", "decisions", "rules")
+            if "REVEAL" in self.study
+            else ("cleartext", "secure")
+        )
 
     def study_for(self, mode: str) -> str:
         return self.study.replace("REVEAL", "rules" if mode == "cleartext" else mode)
@@ -113,7 +120,9 @@ def side_by_side(contenders: Mapping[str, Callable[[], Run]], repeats: int) -> d
 
 
 def in_all_modes(workload: Workload, repeats: int) -> dict[str, Run]:
-    return side_by_side({mode: lambda m=mode: mine(workload, m) for mode in MODES}, repeats)
+    return side_by_side(
+        {mode: lambda m=mode: mine(workload, m) for mode in workload.modes}, repeats
+    )
 
 
 def markdown(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:

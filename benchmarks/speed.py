@@ -5,10 +5,11 @@ import subprocess
 import sys
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from benchmarks import workloads
 from benchmarks.latency import mine_with_delay
-from benchmarks.runs import MODES, REPO, Run, Workload, in_all_modes, markdown, mine, side_by_side
+from benchmarks.runs import REPO, Run, Workload, in_all_modes, markdown, mine, side_by_side
 from hushrules.base.meter import PHASES
 from hushrules.base.text import notify
 
@@ -21,58 +22,56 @@ _DELAYED_HEART = "heart, round trip 100 ms"  # only slow links give an exact cou
 
 
 def measure(scratch: Path, out: Path, repeats: int, spu: Path | None) -> str:
-    named = {
-        "iris": workloads.iris(),
-        "wine, class": workloads.wine(scratch, all_targets=False),
-        "wine, all targets": workloads.wine(scratch, all_targets=True),
-        "heart": workloads.heart(),
-    }
-    runs = {}
-    for name, workload in named.items():
+    def timed(name: str, workload: Workload) -> Runs:
         notify(f"Mining {name}")
-        runs[name] = in_all_modes(workload, repeats)
-    notify("Mining wine on MPyC's comparison")
-    on_ours = partial(mine, named["wine, all targets"], "decisions")
-    wine = side_by_side({"ours": on_ours, "mpyc": partial(on_ours, "benchmarks.mine_on_mpyc")}, 1)
-    runs[_DELAYED_HEART] = _delayed(named["heart"], 100)
-    sweeps = _sweeps(scratch, repeats)
-    _plot(sweeps, out / "scaling.png")
-    comparisons = _comparisons(spu)
+        return in_all_modes(workload, repeats)
 
-    by_phase = {name: runs[name] for name in ("iris", "wine, class")}
-    by_phase["1,000,000 × 14"] = sweeps["rows"][MILLION]
-    everything = runs | {
-        f"{what}: {value:,}": modes for what in sweeps for value, modes in sweeps[what].items()
+    def synthetic(rows: int = _SWEEP_ROWS, **shape: Any) -> Runs:
+        return timed(f"{rows:,} rows {shape or ''}", workloads.synthetic(scratch, rows, **shape))
+
+    default = {
+        "heart": timed("heart", workloads.heart()),
+        _DELAYED_HEART: _delayed(workloads.heart(), 100),
     }
-    return "\n".join(
-        [
-            "## Ratios\n\n" + _ratio_table(comparisons, wine, runs, sweeps["rows"]),
-            "## One comparison\n\n" + _comparison_table(comparisons),
-            "## Whole runs\n\n" + _run_table(everything) + "\n![Time by size](scaling.png)\n",
-            "## By phase\n\n" + _phase_table(by_phase),
-        ]
-    )
-
-
-def _sweeps(scratch: Path, repeats: int) -> Sweeps:
-    def synthetic(rows: int = _SWEEP_ROWS, **shape: int) -> Runs:
-        notify(f"Mining {rows:,} rows {shape or ''}")
-        return in_all_modes(workloads.synthetic(scratch, rows, **shape), repeats)
-
-    return {
+    sweeps: Sweeps = {
         "rows": {rows: synthetic(rows) for rows in (10_000, 100_000, MILLION, 10 * MILLION)},
-        "columns": {columns: synthetic(columns=columns) for columns in (5, 10, 20, 30)},
-        "parties": {parties: synthetic(parties=parties) for parties in range(3, 10)},
+        "columns": {columns: synthetic(columns=columns) for columns in (5, 30, 100)},
+        "parties": {parties: synthetic(parties=parties) for parties in (3, 5, 7, 9)},
         "round trip, ms": {
             ms: _delayed(workloads.synthetic(scratch, _SWEEP_ROWS), ms) for ms in (0, 20, 100)
         },
     }
+    _plot(sweeps, out / "scaling.png")
+    default |= {f"{what}: {at:,}": runs for what in sweeps for at, runs in sweeps[what].items()}
+
+    wine = workloads.wine(scratch, all_targets=True)
+    thesis = {
+        "iris": timed("iris", workloads.iris()),
+        "wine, class": timed("wine", workloads.wine(scratch, all_targets=False)),
+        "wine, all targets": timed("wine with all targets", wine),
+        "rows: 1,000,000": synthetic(MILLION, settings=workloads.THESIS),
+        "columns: 20": synthetic(columns=20, settings=workloads.THESIS),
+    }
+    notify("Mining wine with --engine mpyc")
+    on_ours = partial(mine, wine, "decisions")
+    engines = side_by_side({"ours": on_ours, "mpyc": partial(on_ours, "mpyc")}, 1)
+    comparisons = _comparisons(spu)
+    by_phase = {"heart": default["heart"], "1,000,000 × 14": sweeps["rows"][MILLION]}
+    return "\n".join(
+        [
+            "## Ratios\n\n" + _ratio_table(comparisons, engines, default, thesis),
+            "## One comparison\n\n" + _comparison_table(comparisons),
+            "## Whole runs\n\n" + _run_table(default) + "\n![Time by size](scaling.png)\n",
+            "## By phase\n\n" + _phase_table(by_phase),
+            "## Whole runs of the thesis's search\n\n" + _run_table(thesis),
+        ]
+    )
 
 
 def _delayed(workload: Workload, milliseconds: int) -> Runs:
     notify(f"Mining with a round trip of {milliseconds} ms")
-    secure = {m: partial(mine_with_delay, workload, m, milliseconds / 1000) for m in MODES[1:]}
-    return side_by_side({"cleartext": partial(mine, workload, "cleartext")} | secure, 1)
+    secure = partial(mine_with_delay, workload, "secure", milliseconds / 1000)
+    return side_by_side({"cleartext": partial(mine, workload, "cleartext"), "secure": secure}, 1)
 
 
 def _comparisons(spu: Path | None) -> dict[str, dict[str, float]]:
@@ -108,57 +107,53 @@ def _comparison_table(costs: dict[str, dict[str, float]]) -> str:
 
 
 def _ratio_table(
-    costs: dict[str, dict[str, float]], wine: Runs, runs: dict[str, Runs], rows: dict[int, Runs]
+    costs: dict[str, dict[str, float]],
+    engines: Runs,
+    default: dict[str, Runs],
+    thesis: dict[str, Runs],
 ) -> str:
     def faster(verdict: str) -> str:
         ratio = costs[f"mpyc_{verdict}"]["microseconds"] / costs[f"ours_{verdict}"]["microseconds"]
         return f"{ratio:.0f} times faster"
 
-    def slower(mode: str) -> str:
-        return f"{rows[MILLION][mode].seconds / rows[MILLION]['cleartext'].seconds:.2f} times"
+    def slower(runs: Runs, mode: str = "secure") -> str:
+        return f"{runs[mode].seconds / runs['cleartext'].seconds:.2f} times"
 
-    def growth(mode: str) -> str:
-        small, large = rows[MILLION][mode], rows[10 * MILLION][mode]
-        traffic = large.sent_bytes / small.sent_bytes - 1
-        return f"{large.seconds / small.seconds:.1f} times, traffic {traffic:+.0%}"
-
-    searching = ("sums", "checks", "publishing")
-    ours, theirs = (wine[name].total("microseconds", searching) for name in ("ours", "mpyc"))
-    wine_ratio = (
-        f"{wine['mpyc'].seconds / wine['ours'].seconds:.0f} times faster "
-        f"({theirs / ours:.0f} without start-up and knots)"
-    )
-    wine_class = runs["wine, class"]["decisions"]
-    peak = max(rows[MILLION][mode].peak_bytes for mode in MODES[1:])
+    small, large = (default[f"rows: {rows:,}"]["secure"] for rows in (MILLION, 10 * MILLION))
+    traffic = large.sent_bytes / small.sent_bytes - 1
+    million = "rows: 1,000,000"
     table = [
+        ["1,000,000 × 14, against cleartext", slower(default[million])],
+        ["10,000 × 100, against cleartext", slower(default["columns: 100"])],
+        [
+            "10,000,000 rows against 1,000,000",
+            f"{large.seconds / small.seconds:.1f} times, traffic {traffic:+.0%}",
+        ],
+        ["Heart, rounds", str(default[_DELAYED_HEART]["secure"].rounds)],
+        *(
+            [
+                f"The thesis's search, `{mode}`, 1,000,000 × 14, against cleartext",
+                slower(thesis[million], mode),
+            ]
+            for mode in ("decisions", "rules")
+        ),
+        [
+            "The thesis's search, `decisions`, wine with all targets, against `--engine mpyc`",
+            f"{engines['mpyc'].seconds / engines['ours'].seconds:.0f} times faster",
+        ],
         ["64-bit comparisons, opened, against MPyC's", faster("opened")],
         ["The same, kept secret", faster("secret")],
-        ["Wine, all targets, `decisions`, against MPyC's comparison", wine_ratio],
-        [
-            "Wine, class, `decisions`: comparisons to search, and to publish",
-            f"{wine_class.total('comparisons', ['checks']):,} and "
-            f"{wine_class.total('comparisons', ['publishing']):,}",
-        ],
-        ["1,000,000 × 14, `decisions`, against cleartext", slower("decisions")],
-        ["The same, `rules`", slower("rules")],
-        ["The same, peak memory of a party", f"{peak / 1e6:.0f} MB"],
-        *([f"10,000,000 rows against 1,000,000, `{mode}`", growth(mode)] for mode in MODES[1:]),
-        ["Heart with defaults, rounds", str(runs[_DELAYED_HEART]["rules"].rounds)],
     ]
     return markdown(["Work", "Measured"], table)
 
 
 def _run_table(everything: dict[str, Runs]) -> str:
-    def both(modes: Runs, figure: object) -> str:
-        return " / ".join(figure(modes[mode]) for mode in MODES[1:])
-
+    modes = list(next(iter(everything.values())))
     return markdown(
         [
             "Work",
             "Rules",
-            "Cleartext, s",
-            "`decisions`, s",
-            "`rules`, s",
+            *(f"{mode.capitalize()}, s" for mode in modes),
             "Peak MB",
             "Sent MB",
             "Comparisons",
@@ -166,13 +161,13 @@ def _run_table(everything: dict[str, Runs]) -> str:
         [
             [
                 name,
-                len(modes["rules"].rules),
-                *(f"{modes[mode].seconds:.2f}" for mode in MODES),
-                " / ".join(f"{modes[mode].peak_bytes / 1e6:.0f}" for mode in MODES),
-                both(modes, lambda run: f"{run.sent_bytes / 1e6:.2f}"),
-                both(modes, lambda run: f"{run.total('comparisons'):,}"),
+                len(runs["cleartext"].rules),
+                *(f"{runs[mode].seconds:.2f}" for mode in modes),
+                " / ".join(f"{runs[mode].peak_bytes / 1e6:.0f}" for mode in modes),
+                " / ".join(f"{runs[mode].sent_bytes / 1e6:.1f}" for mode in modes[1:]),
+                " / ".join(f"{runs[mode].total('comparisons'):,}" for mode in modes[1:]),
             ]
-            for name, modes in everything.items()
+            for name, runs in everything.items()
         ],
     )
 
@@ -203,7 +198,7 @@ def _plot(sweeps: Sweeps, path: Path) -> None:
     figure = Figure(figsize=(12, 3.2), layout="constrained")
     panels = figure.subplots(1, len(sweeps), sharey=True)
     for panel, (what, points) in zip(panels, sweeps.items(), strict=True):
-        for mode in MODES:
+        for mode in ("cleartext", "secure"):
             panel.plot(
                 list(points), [runs[mode].seconds for runs in points.values()], "o-", label=mode
             )

@@ -22,16 +22,11 @@ def write_table(path: Path, rows: int, columns: int = 14, seed: int = 0) -> None
             frame.write_csv(file, include_header=start == 0)
 
 
-def study_text(columns: int = 14, reveal: str = "rules") -> str:
-    """A study for those tables, with `class` as the target and knots of its own."""
-    numbers = "".join(
-        f'[columns.{name}]\ntype = "number"\nknots = [-1.5, 0, 1.5]\n'
-        for name in _number_names(columns)
-    )
+def study_text(columns: int = 14, settings: str = "") -> str:
+    """A study for those tables, with `class` as the target."""
+    numbers = "".join(f'[columns.{name}]\ntype = "number"\n' for name in _number_names(columns))
     return (
-        f'name = "synthetic"\ntargets = ["class"]\n'
-        f"[mining]\nmin_proportion = 0.6\nmin_coverage = 0.2\n"
-        f'[privacy]\nreveal = "{reveal}"\n{numbers}'
+        f'name = "synthetic"\ntargets = ["class"]\n{settings}{numbers}'
         f'[columns.class]\ntype = "category"\nvalues = {CLASSES}\n'
     )
 

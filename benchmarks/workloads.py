@@ -8,6 +8,11 @@ from benchmarks.runs import REPO, Workload
 from benchmarks.tables import study_text, write_table
 from hushrules.examples import HEART_STUDY, HEART_TABLES, IRIS_STUDY, IRIS_TABLES
 
+THESIS = (
+    '[mining]\nsearch = "thesis"\nmin_proportion = 0.6\nmin_coverage = 0.2\n'
+    '[privacy]\nreveal = "REVEAL"\n'
+)
+
 
 def iris() -> Workload:
     study = IRIS_STUDY.read_text().replace("[privacy]", '[privacy]\nreveal = "REVEAL"')
@@ -22,7 +27,7 @@ def wine(folder: Path, all_targets: bool) -> Workload:
         rows[party::3].write_csv(path)
     study = (
         ("" if all_targets else 'targets = ["class"]\n')
-        + '[mining]\npartition = "range"\nmin_proportion = 0.7\nweights = [0.5, 0.2, 0.3]\n'
+        + '[mining]\nsearch = "thesis"\npartition = "range"\nmin_proportion = 0.7\nweights = [0.5, 0.2, 0.3]\n'
         + '[privacy]\nmin_rows = 0\ndigits = 6\nreveal = "REVEAL"\n'
         + "".join(f'[columns.{name}]\ntype = "number"\n' for name in rows.columns[:-1])
         + '[columns.class]\ntype = "category"\nvalues = ["C1", "C2", "C3"]\n'
@@ -31,13 +36,14 @@ def wine(folder: Path, all_targets: bool) -> Workload:
 
 
 def heart() -> Workload:
-    study = HEART_STUDY.read_text() + '[privacy]\nreveal = "REVEAL"\n'
-    return Workload(study, HEART_TABLES, parties=4)
+    return Workload(HEART_STUDY.read_text(), HEART_TABLES, parties=4)
 
 
-def synthetic(folder: Path, rows: int, columns: int = 14, parties: int = 3) -> Workload:
+def synthetic(
+    folder: Path, rows: int, columns: int = 14, parties: int = 3, settings: str = ""
+) -> Workload:
     """Replaces the previous synthetic workload's files."""
     tables = [folder / f"synthetic{party}.csv" for party in range(parties)]
     for party, path in enumerate(tables):
         write_table(path, (rows + party) // parties, columns, seed=party)
-    return Workload(study_text(columns, "REVEAL"), tables, parties)
+    return Workload(study_text(columns, settings), tables, parties)

@@ -105,7 +105,7 @@ def test_the_four_hospitals(tmp_path):
 
 def test_the_hospitals_rounds():
     """Counted on slow links, since on quick ones unrelated messages seem to follow each other."""
-    assert 0 < mine_with_delay(workloads.heart(), "rules", round_trip=0.05).rounds <= 800
+    assert 0 < mine_with_delay(workloads.heart(), "secure", round_trip=0.05).rounds <= 800
 
 
 @pytest.mark.parametrize("reveal", MODES)

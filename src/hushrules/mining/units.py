@@ -36,6 +36,7 @@ async def check_units(study: Study, joint: Joint, most_rows: int) -> None:
     run ends, and the edges around that joint median are opened, so that a site can tell whether it
     is the cause. Reveals nothing else, and names no site to the others.
     """
+    joint.calculator.meter.phase("knots")
     names = study.columns_of_unstated_scale
     for start in range(0, len(names) if len(joint.holders) > 1 else 0, _BATCH_COLUMNS):
         await _check(study, joint, names[start : start + _BATCH_COLUMNS], most_rows)

@@ -27,7 +27,8 @@ def wine(folder: Path, all_targets: bool) -> Workload:
         rows[party::3].write_csv(path)
     study = (
         ("" if all_targets else 'targets = ["class"]\n')
-        + '[mining]\nsearch = "thesis"\npartition = "range"\nmin_proportion = 0.7\nweights = [0.5, 0.2, 0.3]\n'
+        + '[mining]\nsearch = "thesis"\npartition = "range"\n'
+        + "min_proportion = 0.7\nweights = [0.5, 0.2, 0.3]\n"
         + '[privacy]\nmin_rows = 0\ndigits = 6\nreveal = "REVEAL"\n'
         + "".join(f'[columns.{name}]\ntype = "number"\n' for name in rows.columns[:-1])
         + '[columns.class]\ntype = "category"\nvalues = ["C1", "C2", "C3"]\n'

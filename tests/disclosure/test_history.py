@@ -61,6 +61,39 @@ def test_rows_without_an_outcome_do_not_hide_a_withdrawal(key, withdrawn):
     assert "fewer than 5" in review(run_on(padded, key), [run_on(ROWS, key)]).objection
 
 
+@pytest.mark.parametrize(
+    "targets",
+    [(["ill"], ["ill", "smoker"]), (["ill", "smoker"], ["ill", "smoker"]), (["ill"], ["smoker"])],
+)
+def test_nor_do_rows_that_know_only_another_target(key, targets):
+    first, second = (study_with(targets=names) for names in targets)
+    history, waiting = [run_on(ROWS, key, first)], [row | {"ill": None} for row in patients(1, 20)]
+    assert "fewer than 5" in review(run_on(ROWS[1:] + waiting, key, second), history).objection
+    assert not review(run_on(patients(0, 220) + waiting, key, second), history).objection
+
+
+@pytest.mark.parametrize(("known", "targets"), [(0, ["ill"]), (6, ["ill", "smoker"])])
+def test_a_target_that_the_site_hardly_records_does_not_stop_its_next_quarter(key, known, targets):
+    rows = ROWS[:known] + [row | {"ill": None} for row in ROWS[known:]]
+    study = study_with(targets=targets)
+    assert review(run_on(rows, key, study), [run_on(rows[:150], key, study)]) == Review("", "", [])
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"columns": dict(reversed(COLUMNS.items()))},
+        {"columns": COLUMNS | {"smoker": {"type": "category", "values": ["yes", "no"]}}},
+        {"privacy": {"min_sites": 2}},
+    ],
+)
+def test_whatever_moves_the_anchors_is_a_new_question_for_a_model_alone(key, changes):
+    for job in ("mine", "collaborate"):
+        again = run_on(ROWS, key, study_with(**changes), job=job)
+        objection = review(again, [run_on(ROWS, key, job=job)]).objection
+        assert bool(objection) == (job == "collaborate")
+
+
 def test_blank_rows_do_not_hide_a_withdrawal(key):
     padded = ROWS[1:] + [dict.fromkeys(COLUMNS)] * 20
     assert "fewer than 5" in review(run_on(padded, key), [run_on(ROWS, key)]).objection

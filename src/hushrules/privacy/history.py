@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, NamedTuple
@@ -13,7 +13,7 @@ import msgspec
 from hushrules.base.documents import read_text
 from hushrules.base.errors import InputError
 from hushrules.base.saving import CannotSave
-from hushrules.base.spelling import name_key
+from hushrules.base.spelling import name_key, value_key
 from hushrules.base.text import composed, counted, joined_lines
 from hushrules.privacy.row_digest import Digest, column_keys, digest_rows, rows_apart
 from hushrules.study.settings import Study
@@ -38,14 +38,15 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     columns: tuple[str, ...]
     layout: str  # a digest of the key, columns and values; without the same, rows do not compare
     knots: str  # a digest of the study's own, and of how the others are found
-    training: str = ""  # a digest of its [collaboration] settings
+    training: str = ""  # a digest of what else decides a model's equations
     table: Digest
-    with_target: Digest
+    target_columns: tuple[str, ...]
+    knowing: dict[str, Digest]  # for each column with gaps, the rows that know it
 
     @classmethod
     def of(cls, job: str, study: Study, table: Table, key: Path, approved: str) -> "Run":
         secret = "".join(read_text(key).split()).encode()
-        whole, with_target = digest_rows(study, table, secret)
+        whole, knowing = digest_rows(study, table, secret)
         partition = study.mining.partition
         knots = {
             name_key(name): column.knots or partition
@@ -63,14 +64,21 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
             columns=tuple(column_keys(study)),
             layout=_digest([secret.hex(), column_keys(study)]),
             knots=_digest(knots),
-            training=_digest(msgspec.to_builtins(study.read_by(job).collaboration)),
+            training=_digest(_training(study.read_by(job))),
             table=whole,
-            with_target=with_target,
+            target_columns=tuple(map(name_key, study.target_columns)),
+            knowing=knowing,
         )
 
     @property
     def label(self) -> str:
         return f"the run of {self.time:%Y-%m-%d %H:%M} UTC"
+
+
+def _training(study: Study) -> object:
+    """Anchors are drawn feature by feature, so their order, or one more of them, moves them all."""
+    order = [(name_key(name), [*map(value_key, c.categories)]) for name, c in study.columns.items()]
+    return msgspec.to_builtins([study.collaboration, study.privacy.min_sites, order])
 
 
 def _digest(value: object) -> str:
@@ -134,11 +142,10 @@ def review(new: Run, history: Sequence[Run]) -> Review:
     comparable = [run for run in related if run.layout == new.layout]
     apart = [rows_apart(run.table, new.table) for run in comparable]
     same = [run for run, rows in zip(comparable, apart, strict=True) if not rows]
-    # Rows without an outcome move no rule's counts, so they must not pass for a large change.
     near = [
         run
         for run, rows in zip(comparable, apart, strict=True)
-        if rows and min(rows, rows_apart(run.with_target, new.with_target)) < new.min_rows
+        if rows and min([rows, *_outcomes_apart(run, new)]) < new.min_rows
     ]
     ids = [run.id for run in same if _holders(run) == _holders(new)]
     if new.approved:
@@ -160,6 +167,18 @@ def review(new: Run, history: Sequence[Run]) -> Review:
             else "but other sites now bring the tables."
         )
     return Review(_new_question(new, related, comparable), unless_repeat, ids)
+
+
+def _outcomes_apart(earlier: Run, new: Run) -> Iterator[int]:
+    """Rows without an outcome move none of its counts, so they must not pass for a large change.
+
+    Among several targets, one that few rows knew is passed over: it seldom gains `min_rows`.
+    """
+    for name in {*earlier.target_columns, *new.target_columns}:
+        before, now = (run.knowing.get(name, run.table) for run in (earlier, new))
+        is_sole = (name,) in (earlier.target_columns, new.target_columns)
+        if (before.rows or now.rows) and (is_sole or 2 * before.rows >= earlier.table.rows):
+            yield rows_apart(before, now)
 
 
 def _holders(run: Run) -> set[str]:
@@ -188,9 +207,10 @@ def _new_question(new: Run, related: Sequence[Run], comparable: Sequence[Run]) -
     same_job = [run for run in comparable if run.job == new.job]
     if same_job and all(run.knots != new.knots for run in same_job):
         return f"The study's knots have changed since {same_job[0].label}."
-    if same_job and all(run.training != new.training for run in same_job):
+    if new.job != "mine" and same_job and all(run.training != new.training for run in same_job):
         return (
-            f"The study's [collaboration] settings have changed since {same_job[0].label}, so the "
-            "two models together would say more about the rows than one may."
+            f"The study's [collaboration] settings have changed since {same_job[0].label}, or "
+            "min_sites or the order of its columns or values has, so the two models together "
+            "would say more about the rows than one may."
         )
     return ""

@@ -35,8 +35,8 @@ def column_keys(study: Study) -> dict[str, list[str]]:
     return dict(sorted(keys.items()))
 
 
-def digest_rows(study: Study, table: Table, secret: bytes) -> list[Digest]:
-    """Of the rows that hold anything, and of those that know a target.
+def digest_rows(study: Study, table: Table, secret: bytes) -> tuple[Digest, dict[str, Digest]]:
+    """Of the rows that hold anything and, for each column with gaps, of those that know it.
 
     A row's hash is its AES CBC-MAC, a pseudorandom function since all rows have one length.
     """
@@ -46,7 +46,8 @@ def digest_rows(study: Study, table: Table, secret: bytes) -> list[Digest]:
     key = hashlib.sha256(b"hushrules history " + secret).digest()
     encrypt = Cipher(algorithms.AES(key), modes.ECB()).encryptor().update  # a block for each row
     names = sorted(study.columns, key=name_key)
-    counts, buckets = [0, 0], np.zeros((2, _BUCKETS), np.uint64)
+    gappy = [name for name in names if not is_known(table.columns[name]).all()]
+    counts, buckets = [0] * (1 + len(gappy)), np.zeros((1 + len(gappy), _BUCKETS), np.uint64)
     for start in range(0, table.rows, _CHUNK_ROWS):
         chunk = [table.columns[name][start : start + _CHUNK_ROWS] for name in names]
         state = np.zeros((len(chunk[0]), 2), "<u8")
@@ -57,13 +58,15 @@ def digest_rows(study: Study, table: Table, secret: bytes) -> list[Digest]:
             if place % 2 or name == names[-1]:
                 state = np.frombuffer(encrypt(state.tobytes()), "<u8").reshape(-1, 2).copy()
         known = dict(zip(names, map(is_known, chunk), strict=True))
-        for which, columns in enumerate((names, study.target_columns)):
-            hashes = state[np.any([known[name] for name in columns], axis=0)]
-            np.add.at(buckets[which], hashes[:, 0] % _BUCKETS, hashes[:, 1])
-            counts[which] += len(hashes)
-    return [
+        places = (state[:, 0] % _BUCKETS).astype(np.intp)
+        holding = np.any([*known.values()], axis=0)
+        for which, rows in enumerate([holding, *(known[name] for name in gappy)]):
+            np.add.at(buckets[which], places, state[:, 1] * rows)
+            counts[which] += int(rows.sum())
+    whole, *knowing = (
         Digest(n, sums.astype(_WIRE).tobytes()) for n, sums in zip(counts, buckets, strict=True)
-    ]
+    )
+    return whole, dict(zip(map(name_key, gappy), knowing, strict=True))
 
 
 def rows_apart(first: Digest, second: Digest) -> int:

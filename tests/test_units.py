@@ -65,6 +65,13 @@ def test_the_line_is_drawn_near_a_factor_of_five(scale):
             hushrules.mine(with_last_times(factor), study_with())
 
 
+def test_all_are_asked_to_check_since_the_odd_unit_may_have_most_rows():
+    odd, *others = sites(1 / 38.67, 1, 1)
+    with pytest.raises(InputError, match="all should check theirs") as refusal:
+        hushrules.mine([odd, *(frame[:20] for frame in others)], study_with())
+    assert re.findall(r"Private to site (\d)", str(refusal.value)) == ["1", "2"]
+
+
 def test_a_handful_of_values_is_no_evidence():
     frames = sites(1, 1, 1, 100)
     assert hushrules.mine([*frames[:3], frames[3][:9]], study_with()).rows == 180

@@ -87,9 +87,11 @@ async def _refusal(study: Study, joint: Joint, names: list[str], is_over: Secret
     over_by_column = await joint.calculator.open("units", about, is_over)
     lines = [
         f"Some site's values of {', '.join(names)} are typically {_FACTOR} or more times larger or "
-        "smaller than the rest, as when units differ, so no rule on them would be right. That site "
-        "is told, and converts them with scale in its site file. If the difference is real, give "
-        "the column a range or knots in the study."
+        "smaller than the rest, as when units differ, so no rule on them would be right. Each site "
+        "that is far from the joint median is told, but most rows may be in the wrong unit, so "
+        "all should check theirs. Convert with scale in the site file or, if the difference is "
+        "real, give the column a range in the study. Sites with keys may have to --approve the "
+        "next run."
     ]
     for name, is_over_median in zip(names, over_by_column.astype(bool), strict=True):
         under, over = (

@@ -81,7 +81,7 @@ def _through_hub(
 ) -> tuple[float, float]:
     """Ordinary collaboration, which keeps the abstractions, and the hub method after it."""
     joint = Joint.pooled(tables)
-    space, kept, _ = finish(make_plan(study, joint))
+    space, kept, *_ = finish(make_plan(study, joint))
     tables = [of_classes(study, table, kept) for table in tables]
     encoded = [space.encode(table) for table in tables]
     run = HubRun(study, joint, Post(), lambda: random)

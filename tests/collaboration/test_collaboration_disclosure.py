@@ -19,7 +19,7 @@ from collaboration_data import (
     write_study,
     write_tables,
 )
-from curious_site import distances, encoded, rebuild
+from curious_site import distances, encoded, rebuild, rebuild_rare
 from msgspec.structs import replace
 
 import hushrules
@@ -95,12 +95,54 @@ def test_the_reference_learns_every_class_from_a_split_that_is_refused(sizes):
 
 @pytest.mark.parametrize(
     ("width", "sizes", "anchors"),
-    [(4, (300, 50, 49), 10), (4, (50, 300, 50), 20), (1, (300, 50, 50), 100 // 4 // 2 - 1)],
+    [(4, (300, 50, 49), 10), (4, (50, 300, 50), 20), (1, (300, 50, 50), 30 // 4)],
 )
 def test_the_rows_outside_the_largest_site_set_the_size(width, sizes, anchors):
     frame = blobs(sum(sizes), width=width)
     model = hushrules.collaborate(split(frame, *sizes), study_for(frame))[0]
     assert len(model.anchors) == anchors
+
+
+def test_features_count_against_the_size():
+    frame = blobs(400).select("label", ward=(pl.int_range(400) // 3 % 6).cast(str))
+    model = hushrules.collaborate(split(frame, 300, 50, 50), study_for(frame))[0]
+    assert len(model.anchors) == 100 // 4 // 2 - 6
+
+
+def rare_disease():
+    """Three sites of 500 rows. The first has five cases, and the others five between them."""
+    is_ill = pl.int_range(1500).is_in([0, 1, 2, 3, 4, 500, 501, 502, 1000, 1001])
+    return patients(1500).with_columns(
+        label=pl.when(is_ill).then(pl.lit("ill")).otherwise(pl.lit("well"))
+    )
+
+
+def test_a_site_rebuilds_the_others_rows_of_a_rare_class_only_without_the_controls():
+    frame = rare_disease()
+    tables = split(frame, 500, 500, 500)
+
+    def rebuilt(min_rows):
+        model = hushrules.collaborate(tables, study_for(frame, min_rows))[0]
+        guess = rebuild_rare(model, tables[0], RIDGE, 5)
+        truth = encoded(model, frame[500:].filter(label="ill"))
+        return (distances(guess, np.ones(5), *truth) < 0.5).sum()
+
+    assert rebuilt(0) >= 3
+    assert rebuilt(5) == 0
+
+
+def test_real_parties_size_a_model_by_its_rarest_class():
+    frame = rare_disease()
+    tables, study = split(frame, 500, 500, 500), study_for(frame)
+    models = protocols.rehearse_collaboration(tables, study)
+    assert len(models[0].anchors) == 5 * 6 // 4
+    assert models == hushrules.collaborate(tables, study)
+
+
+def test_a_class_that_one_site_has_whole_is_sized_by_what_the_others_lack():
+    frame = blobs(300).sort("label")
+    model = hushrules.collaborate(split(frame, 100, 100, 100), study_for(frame, min_sites=2))[0]
+    assert len(model.anchors) == 200 // 5
 
 
 @pytest.mark.parametrize("method", ["secure", "hub"])

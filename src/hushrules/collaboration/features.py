@@ -84,6 +84,11 @@ class Space:
         return cls(study, rows, features, deviations / scales)
 
     @property
+    def columns(self) -> int:
+        """How many have a feature."""
+        return len({feature.column for feature in self.features})
+
+    @property
     def gamma(self) -> float:
         """One over the sum of the features' variances."""
         return 1 / max(len(self.features), 1)

@@ -10,7 +10,13 @@ from hushrules.collaboration.features import ClassMask, Space, class_rows, of_cl
 from hushrules.collaboration.scaling import joint_space
 from hushrules.privacy.rounding import Ladder
 from hushrules.privacy.spread import Spread
-from hushrules.statistics.counts import open_all_hold, open_counts, open_row_count, spread_margin
+from hushrules.statistics.counts import (
+    open_all_hold,
+    open_counts,
+    open_row_count,
+    open_steps,
+    spread_margin,
+)
 from hushrules.statistics.joint import COUNT_BITS, Joint
 from hushrules.statistics.site import Site
 from hushrules.study.settings import Study
@@ -23,6 +29,8 @@ class Plan(NamedTuple):
     kept: ClassMask
     # Each site lacks at least this many of the rows. None without `min_rows`, or with one table.
     elsewhere: int | None
+    # Likewise of each class's rows, for a site that lacks any. Only the secure method asks.
+    class_elsewhere: int | None
 
 
 async def make_plan(study: Study, joint: Joint) -> Plan:
@@ -36,13 +44,15 @@ async def make_plan(study: Study, joint: Joint) -> Plan:
     joint = await joint.with_tables(lambda site: of_classes(study, site.table, kept))
     rows = await open_row_count(joint, "the total number of rows of those classes", study.privacy)
     task.check_rows(study, rows)
-    elsewhere = None
+    elsewhere = class_elsewhere = None
     if study.privacy.min_rows and len(joint.holders) > 1:
         elsewhere = await _rows_elsewhere(study, joint, int(rows.high))
         task.check_rows_elsewhere(study, elsewhere)
     space = await joint_space(study, joint, rows)
     task.check_features(study, len(space.features))
-    return Plan(space, kept, elsewhere)
+    if elsewhere and study.collaboration.method == "secure":
+        class_elsewhere = await _class_rows_elsewhere(space, joint, elsewhere)
+    return Plan(space, kept, elsewhere, class_elsewhere)
 
 
 async def _kept_classes(study: Study, joint: Joint) -> ClassMask:
@@ -69,3 +79,31 @@ async def _rows_elsewhere(study: Study, joint: Joint, most: int) -> int:
     about = "the rows outside the largest site"
     (step,) = await open_counts(calculator, "rows elsewhere", about, outside, ladder, most)
     return int(step.low)
+
+
+async def _class_rows_elsewhere(space: Space, joint: Joint, elsewhere: int) -> int:
+    """Opens the step of the fewest rows of a class that a site lacks, and not which or where.
+
+    The steps end where they no longer limit the anchors, so most runs open only that.
+    """
+    study, calculator, most = space.study, joint.calculator, int(space.rows.high)
+    anchors = min(study.collaboration.anchors, elsewhere // task.ROWS_PER_ANCHOR)
+    ladder = Ladder(study.privacy.min_rows, 1)
+    enough = ladder.step(ladder.index_of((anchors * task.CELLS_PER_NUMBER - 1) // space.columns))
+    if not enough.low:
+        return ladder.unit
+    own = await joint.each(lambda site: class_rows(study, site.table), COUNT_BITS)
+    lacked = calculator.linear(lambda n: (n.sum(axis=0) - n).reshape(-1), own, shape=(own.size,))
+    # A site that has all of a class's rows has none to work out.
+    lacks_any = calculator.as_integers(calculator.holds(Margin(lacked - 1, COUNT_BITS)))
+    shortfall = (most - lacked) * lacks_any
+    is_least = calculator.mark_best(
+        Ratios(shortfall, shortfall * 0 + 1, COUNT_BITS), np.array([own.size])
+    )
+    least = calculator.quadratic(
+        lambda rows, mark: (rows * mark).sum(keepdims=True), lacked, is_least, shape=(1,)
+    )
+    about = "the fewest rows of one class that a site lacks"
+    count = Ratios(least, least * 0 + 1, COUNT_BITS)
+    (step,) = await open_steps(calculator, "rows elsewhere", about, count, ladder, int(enough.high))
+    return max(int(step.low), ladder.unit)  # only min_sites = 2 lets there be fewer

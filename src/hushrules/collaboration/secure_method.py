@@ -16,11 +16,9 @@ from hushrules.base.errors import Refusal
 from hushrules.collaboration.features import ClassMask, Space, blocks, labels_of, of_classes
 from hushrules.collaboration.kernel import kernel, one_hot
 from hushrules.collaboration.plan import Plan
-from hushrules.collaboration.task import classes_of
+from hushrules.collaboration.task import CELLS_PER_NUMBER, ROWS_PER_ANCHOR, classes_of
 from hushrules.study.table import Table
 
-ROWS_PER_ANCHOR = 5
-CELLS_PER_NUMBER = 4  # a site must lack this many of the tables' cells for each opened number
 FLOOR_BITS = 20  # 2^-20 on the system's diagonal keeps it positive definite when rounded
 DAMPING_BITS = 40  # 2^-40 in each divisor makes steps past convergence harmless
 SCORE_BITS = 5  # the opened scores are multiples of 2^-5
@@ -37,13 +35,14 @@ def anchor_count(plan: Plan) -> int:
     wanted = space.study.collaboration.anchors
     if plan.elsewhere is None:
         return min(wanted, max(int(space.rows.low) // ROWS_PER_ANCHOR, 2))
-    columns = len({feature.column for feature in space.features})
-    numbers = plan.elsewhere * columns // CELLS_PER_NUMBER
+    numbers = plan.elsewhere * space.columns // CELLS_PER_NUMBER
     room = min(plan.elsewhere // ROWS_PER_ANCHOR, numbers // (classes - 1) - len(space.features))
+    if plan.class_elsewhere:  # a class's scores are equations in its own rows, however few
+        room = min(room, plan.class_elsewhere * space.columns // CELLS_PER_NUMBER)
     if room < min(wanted, classes):  # with fewer anchors than classes, some could never win
         raise Refusal(
             f"A model of {classes} classes and {len(space.features):,} features would say too much "
-            "about the rows outside the largest site. Bring more rows to the smaller sites, merge "
+            "about the rows that a site lacks. Bring more rows to the smaller sites, merge rare "
             "classes, or list fewer values of the categories."
         )
     return min(wanted, room)

@@ -34,8 +34,9 @@ _SIZE_CAVEAT = (
     "forms, or a site already knows most of them, the scores tell it more about the rest."
 )
 _RERUN_CAVEAT = (
-    "Other [collaboration] settings give new scores for the same rows, so a site's history objects "
-    "to them. It allows another label, which gives new scores too. Repeating a run can show that "
+    "Other [collaboration] settings, another min_sites and another order of columns or values give "
+    "new scores for the same rows, so a site's history objects to them. "
+    "It allows another label, which gives new scores too. Repeating a run can show that "
     "a score is nearly a tie between two steps, as the arithmetic on shares is not exact."
 )
 
@@ -44,20 +45,24 @@ def collaboration_disclosure(study: Study) -> Disclosure:
     if study.collaboration.method == "hub":
         return _hub_disclosure(study)
     points = f"up to {study.collaboration.anchors} random points that come from no one's rows"
-    caveats = [_MODEL_CAVEAT, *_scale_caveats(study)]
-    if study.privacy.min_rows:
+    openings, caveats = _plan_openings(study), [_MODEL_CAVEAT, *_scale_caveats(study)]
+    if fewest := study.privacy.min_rows:
+        openings["rows elsewhere"] += (
+            " Also whether the fewest rows of one class that a site lacks limit the model's size "
+            f"and, if so, that number in steps of {fewest:,} or more, but not which class or site."
+        )
         scores = (
             f"The model: at {points}, how far each class's score is above the last class's, "
             "rounded to 1/32. There is at most one point for every five rows outside the largest "
-            "site, and one opened score for every four of those rows' cells."
+            "site, and one opened score for every four of those rows' cells. Nor is there more "
+            "than one point for every four cells of those fewest rows of one class."
         )
         caveats += [_SIZE_CAVEAT, _RERUN_CAVEAT]
     else:
         scores = f"The model: a score for each class at {points}."
         caveats.append("The scores can be enough for a large site to rebuild the others' rows.")
     scores += " The scores show roughly how common each class is."
-    openings = _plan_openings(study) | {"scores": scores}
-    return Disclosure(openings, [*caveats, *common_caveats(study)])
+    return Disclosure(openings | {"scores": scores}, [*caveats, *common_caveats(study)])
 
 
 def _scale_caveats(study: Study) -> list[str]:

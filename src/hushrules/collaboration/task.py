@@ -13,6 +13,8 @@ MAX_CLASSES = 100
 MAX_HUB_ROWS = 8_000  # the hub's regression takes cubic time, and 16 bytes for each pair of rows
 MAX_ANCHORS = 5_000  # in each of the hub method's sets
 ROWS_ELSEWHERE = 10  # outside the largest site, in multiples of `min_rows`
+ROWS_PER_ANCHOR = 5
+CELLS_PER_NUMBER = 4  # a site must lack this many of the tables' cells for each opened number
 _FEWEST_ROWS = 10
 
 

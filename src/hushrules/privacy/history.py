@@ -191,8 +191,8 @@ def _as_many_rows(earlier: Run, new: Run) -> bool:
 
 def _near(earlier: Run, new: Run) -> str:
     return (
-        f"Its rows, or those that know a target, differ from {earlier.label} by fewer than "
-        f"{new.min_rows}, so the two results together could describe those few."
+        f"Its rows differ from {earlier.label} by fewer than {new.min_rows}, in all or among those "
+        "that know a target, so the two results together could describe those few."
     )
 
 

@@ -17,6 +17,7 @@ from hushrules.statistics.joint import Joint
 from hushrules.statistics.site import Site
 from hushrules.study.settings import Study
 from protocols.collaboration.solver import POINT, Widths, fixed, rounded, solve
+from protocols.running.arguments import party_notice
 from protocols.shares.arrays import SecureArray
 from protocols.shares.party import Party
 
@@ -32,6 +33,8 @@ async def train_securely(party: Party, study: Study, joint: Joint) -> Model:
     plan = await make_plan(study, joint)
     party.meter.phase("sums")
     basis = await party.locally(lambda: Basis.of(plan))
+    for notice in secure_method.size_notices(plan):
+        party_notice(notice)
     scores = await _open_scores(party, study, await _scores(party, basis, joint, plan.kept))
     party.meter.phase("fitting")
     return await party.locally(

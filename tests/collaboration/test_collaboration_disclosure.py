@@ -131,12 +131,14 @@ def test_a_site_rebuilds_the_others_rows_of_a_rare_class_only_without_the_contro
     assert rebuilt(5) == 0
 
 
-def test_real_parties_size_a_model_by_its_rarest_class():
+def test_real_parties_size_a_model_by_its_rarest_class(capfd):
     frame = rare_disease()
     tables, study = split(frame, 500, 500, 500), study_for(frame)
     models = protocols.rehearse_collaboration(tables, study)
     assert len(models[0].anchors) == 5 * 6 // 4
+    assert "7 anchors in place of 200" in capfd.readouterr().err
     assert models == hushrules.collaborate(tables, study)
+    assert "7 anchors in place of 200" in capfd.readouterr().err
 
 
 def test_a_class_that_one_site_has_whole_is_sized_by_what_the_others_lack():

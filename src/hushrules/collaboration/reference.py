@@ -31,6 +31,8 @@ def secure_reference(study: Study, tables: Sequence[Table]) -> Model:
 
     def train(plan: Plan, joint: Joint) -> Model:
         basis = Basis.of(plan)
+        for notice in secure_method.size_notices(plan):
+            notify(notice)
         parts = [secure_method.own_equations(basis, site.table, plan.kept) for site in joint.sites]
         summed = Equations(*(np.sum(field, axis=0) for field in zip(*parts, strict=True)))
         scores = secure_method.clear_scores(basis, summed)[:, plan.kept]

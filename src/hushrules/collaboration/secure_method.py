@@ -48,6 +48,18 @@ def anchor_count(plan: Plan) -> int:
     return min(wanted, room)
 
 
+def size_notices(plan: Plan) -> list[str]:
+    """From public figures alone."""
+    count, otherwise = anchor_count(plan), anchor_count(plan._replace(class_elsewhere=None))
+    if 2 * count > otherwise:
+        return []
+    return [
+        f"The model has {count} anchors in place of {otherwise}, or a site could work out the "
+        "others' rows of its rarest class. For a better one, merge that class with another or "
+        "blank its label."
+    ]
+
+
 @dataclass(frozen=True)
 class Basis:
     """What every party derives from the opened figures and the study's seed."""

@@ -72,6 +72,17 @@ def test_all_are_asked_to_check_since_the_odd_unit_may_have_most_rows():
     assert re.findall(r"Private to site (\d)", str(refusal.value)) == ["1", "2"]
 
 
+@pytest.mark.parametrize("mine", [hushrules.mine, protocols.rehearse])
+def test_two_units_with_the_joint_median_between_them(mine):
+    random = np.random.default_rng(1)
+    frames = [
+        frame.with_columns(level=random.lognormal(2, 0.5, 60) * factor)
+        for frame, factor in zip(sites(1, 1, 1, 1), (1, 10, 1, 10), strict=True)
+    ]
+    with pytest.raises(InputError, match=r"(?s)values of level.*it may be a cause"):
+        mine(frames, study_with())
+
+
 def test_a_handful_of_values_is_no_evidence():
     frames = sites(1, 1, 1, 100)
     assert hushrules.mine([*frames[:3], frames[3][:9]], study_with()).rows == 180

@@ -19,6 +19,9 @@ from hushrules.study.settings import Study
 from hushrules.study.table import Table, is_known
 
 _FACTOR = 5
+# The joint median can lie between two units and be far from neither, as with g/L and g/dL. So
+# sites are also compared with each other, which gives chance more room, and so asks for more.
+_PAIR_FACTOR, _PAIR_VALUES = 7, 30
 # The joint median is placed between two of these, which are a quarter or so apart.
 _EDGES = np.ldexp(np.tile([1, 1.25, 1.6], 70), np.repeat(np.arange(-28, 42), 3))
 _BATCH_COLUMNS = 100  # bounds a party's memory
@@ -30,7 +33,7 @@ def _values_needed(study: Study) -> int:
 
 
 async def check_units(study: Study, joint: Joint, most_rows: int) -> None:
-    """Refuse a column in which some site's median of positive values is far from the joint one.
+    """Refuse a column in which some site's median of positive values is far from the others'.
 
     Secret inputs: each site's positive values. Output: a bit for each column. Where it is set the
     run ends, and the edges around that joint median are opened, so that a site can tell whether it
@@ -43,7 +46,7 @@ async def check_units(study: Study, joint: Joint, most_rows: int) -> None:
 
 
 async def _check(study: Study, joint: Joint, columns: Sequence[str], most_rows: int) -> None:
-    calculator, bits = joint.calculator, bits_for(most_rows + len(joint.holders) * len(_EDGES))
+    calculator, bits = joint.calculator, bits_for(most_rows + len(joint.holders) ** 2 * len(_EDGES))
 
     def positive_below(site: Site, limits: NDArray[np.float64]) -> Indices:
         with_zero = np.tile(np.append(np.nextafter(0, 1), limits), (len(columns), 1))
@@ -57,20 +60,22 @@ async def _check(study: Study, joint: Joint, columns: Sequence[str], most_rows: 
         """At least zero where the median of the positive values is below the limit."""
         return 2 * positive_below(site, limits) - positive(site)
 
-    def far_from_edges(site: Site) -> NDArray[np.bool_]:
-        """Whether the site's median is far above each edge, and whether it is far below."""
-        far = [surplus(site, _EDGES * _FACTOR) < 0, surplus(site, _EDGES / _FACTOR) >= 0]
-        return np.array(far) & (positive(site) >= _values_needed(study))
+    def beyond(site: Site, above: float, below: float, values: int) -> NDArray[np.bool_]:
+        """Whether the site's median is this far above each edge, and whether this far below."""
+        sides = [surplus(site, _EDGES * above) < 0, surplus(site, _EDGES / below) >= 0]
+        return np.array(sides) & (positive(site) >= max(values, _values_needed(study)))
 
     joint_surplus = await joint.sum(lambda site: surplus(site, _EDGES), bits)
-    far = await joint.sum(far_from_edges, bits)
+    far = await joint.sum(lambda site: beyond(site, _FACTOR, _FACTOR, 0), bits)
+    apart = await joint.sum(lambda site: beyond(site, _PAIR_FACTOR, 1, _PAIR_VALUES), bits)
     is_over = calculator.as_integers(calculator.holds(Margin(joint_surplus, bits)))
     # A site is far from the joint median if it is far above an edge that is over that median, or
-    # far below one that is not.
+    # far below one that is not. Two sites are apart if one is far above an edge and one below it.
     alarms = calculator.quadratic(
-        lambda over, far: (over * far[0] + (1 - over) * far[1]).sum(axis=1),
+        lambda over, far, apart: (over * far[0] + (1 - over) * far[1] + apart[0] * apart[1]).sum(1),
         is_over,
         far,
+        apart,
         shape=(len(columns),),
     )
     spread = Spread.of(study.privacy, len(joint.holders))
@@ -100,9 +105,10 @@ async def _refusal(study: Study, joint: Joint, names: list[str], is_over: Secret
         )
         for site in joint.sites:
             own = site.positive_median(name, _values_needed(study))
-            if own >= over * _FACTOR or own < under / _FACTOR:
+            if own >= over * 2 or own < under / 2:  # as one of two sites that are apart must be
+                verb = "is" if own >= over * _FACTOR or own < under / _FACTOR else "may be"
                 lines.append(
-                    f"Private to site {site.index}: it is a cause. Its median of {name} is "
+                    f"Private to site {site.index}: it {verb} a cause. Its median of {name} is "
                     f"{own:g}, and the joint one is between {under:.3g} and {over:.3g}."
                 )
     return Refusal("\n".join(map(printable, lines)))

@@ -77,8 +77,9 @@ def mining_disclosure(study: Study) -> Disclosure:
     if study.columns_of_unstated_scale:
         openings["units"] = (
             "For each number column without knots or a range in the study: whether some site's "
-            "median of positive values is five times off the joint one. If so the run stops, and "
-            "that joint median is opened to within a quarter or so, but not which site it was."
+            "median of positive values is five times off the joint one, or seven times off another "
+            "site's. If so the run stops, and that joint median is opened to within a quarter or "
+            "so, but not which site it was."
         )
     openings |= _spread_openings(study) | _knot_openings(study)
     openings["rules"] = (

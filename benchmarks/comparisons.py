@@ -12,6 +12,7 @@ import numpy as np
 
 import protocols
 from protocols import Margin, Party
+from protocols.shares.quiet_mpyc import StockRuntime
 
 OUR_BATCH = 200_000
 MPYC_BATCH = 4_000
@@ -32,7 +33,8 @@ async def measure(party: Party) -> str:
         return verdicts
 
     async def mpyc_secret() -> object:
-        await party.settle(negative := party.runtime.np_sgn(secret[:MPYC_BATCH], l=64, LT=True))
+        negative = StockRuntime.np_sgn(party.mpc, secret[:MPYC_BATCH], l=64, LT=True)
+        await party.settle(negative)
         return 1 - negative
 
     async def mpyc_opened() -> object:
@@ -50,13 +52,12 @@ async def measure(party: Party) -> str:
             raise RuntimeError(f"{compare.__name__} gave a wrong verdict")
         return seconds / len(verdicts), sent / len(verdicts)
 
-    party.runtime._rerandomised = lambda products: products  # our guard would slow MPyC down
     await party.settle(secret)
     contenders = (ours_opened, mpyc_opened, ours_secret, mpyc_secret)
     turns = [[await cost(compare) for compare in contenders] for _ in range(3)]
     report = {}
     for compare, costs in zip(contenders, zip(*turns, strict=True), strict=True):
-        # All parties must return the same text, so they average their own measurements.
+        # The parties average their own measurements, so that one text is printed.
         own = [round(median(side) * 1e12) for side in zip(*costs, strict=True)]
         seconds, sent = await party.open("result", "", party.sum(own, 80)) / 1e12 / party.count
         report[compare.__name__] = {"microseconds": seconds * 1e6, "bytes": sent}

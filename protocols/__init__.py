@@ -5,21 +5,37 @@ from typing import TYPE_CHECKING
 from hushrules.base.lazy import exports
 
 if TYPE_CHECKING:
-    from protocols.primitives import Margin, at_least, best_ratio, bits_for, percentiles, secure_sum
+    from protocols.primitives import (
+        Margin,
+        at_least,
+        best_ratio,
+        bits_for,
+        divide,
+        percentiles,
+        secure_sum,
+    )
     from protocols.rehearsal import rehearse, rehearse_collaboration
     from protocols.running.script import run
     from protocols.shares.party import Party
 
 __all__ = [
-    "Margin", "Party", "at_least", "best_ratio", "bits_for", "percentiles", "rehearse",
-    "rehearse_collaboration", "run", "secure_sum",
+    "Margin", "Party", "at_least", "best_ratio", "bits_for", "divide", "percentiles",
+    "rehearse", "rehearse_collaboration", "run", "secure_sum",
 ]  # fmt: skip
 
 __getattr__, __dir__ = exports(
     __name__,
     {
         "shares.party": ["Party"],
-        "primitives": ["Margin", "at_least", "bits_for", "best_ratio", "percentiles", "secure_sum"],
+        "primitives": [
+            "Margin",
+            "at_least",
+            "bits_for",
+            "best_ratio",
+            "divide",
+            "percentiles",
+            "secure_sum",
+        ],
         "rehearsal": ["rehearse", "rehearse_collaboration"],
         "running.script": ["run"],
     },

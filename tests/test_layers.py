@@ -24,7 +24,7 @@ LAYERS = [
     ["protocols.shares"],
     ["protocols.running", "protocols.primitives"],
     ["protocols.mining", "protocols.collaboration"],
-    ["protocols.mine", "protocols.collaborate"],
+    ["protocols.mine", "protocols.collaborate", "protocols.__main__"],
     ["protocols.rehearsal"],
 ]
 
@@ -92,7 +92,9 @@ def test_only_the_shares_package_imports_mpyc():
     assert importers("protocols", "mpyc") == {"protocols.shares.quiet_mpyc"}
     users = importers("protocols", "protocols.shares.quiet_mpyc")
     assert users and all(module.startswith("protocols.shares.") for module in users)
-    users = importers("protocols", "protocols.shares.runtime")
+    users = importers(
+        "protocols", *(f"protocols.shares.{m}" for m in ("runtime", "openings", "mpc", "engines"))
+    )
     assert {module for module in users if ".shares." not in module} == {"protocols.running.session"}
 
 

@@ -7,7 +7,7 @@ from fractions import Fraction
 import pytest
 
 from harness import TESTS, run
-from programs.primitives import SIZES, ratios
+from programs.primitives import DIVISIONS, SIZES, ratios
 
 
 @pytest.fixture(scope="module")
@@ -55,11 +55,9 @@ def test_unsafe_operations_are_refused(report):
         "floats in a list": "only integers",
         "truth": "no truth value",
         "division": "field division",
-        "fixed point": "too short a mask",
-        "argmax": "beyond two dimensions",
-        "output": "Party.open",
-        "output of a list": "one secure array at a time",
-        "transfer": "unpickle",
+        "output": 'kind "output"',
+        "transfer": 'kind "transfer"',
+        "degree": "degree 3",
         "too many bits": "cannot compare 200 bits",
         "mixed lengths": "different bit lengths",
         "empty group": "sizes must be positive",
@@ -71,8 +69,18 @@ def test_unsafe_operations_are_refused(report):
         assert reason in (report["refused"][name] or ""), name
 
 
-def test_security_parameters(report):
-    assert (report["statistical bits"], report["threshold"]) == (40, 1)
+def test_division_is_exact(report):
+    wanted = [numerator // denominator for numerator, denominator in DIVISIONS]
+    assert report[f"quotients {len(wanted)}"] == wanted
+    assert report["quotients 300"] == (wanted * 300)[:300]
+
+
+def test_single_numbers_and_mpycs_operations_mix_with_the_primitives(report):
+    assert report["numbers"] == [[25, 5, pytest.approx(0.2, abs=1e-3)], True, 12, [1, 3]]
+
+
+def test_three_parties_have_a_threshold_of_one(report):
+    assert report["threshold"] == 1
 
 
 def test_parties_in_tests_cannot_unpickle(report):
@@ -81,11 +89,10 @@ def test_parties_in_tests_cannot_unpickle(report):
 
 
 def test_mpycs_products_are_rerandomised_before_they_are_opened_and_are_counted():
-    report = json.loads(
-        run(sys.executable, TESTS / "programs" / "opened_products.py", "-M3").stdout
-    )
-    assert report["verdicts"] == [[True, True, False], [0, 0, 1]]
-    assert report["counted"] >= report["products opened"] > 3 * 40
+    program = TESTS / "programs" / "opened_products.py"
+    report = json.loads(run(sys.executable, program, "-M3", "--engine", "mpyc").stdout)
+    assert report["verdicts"] == [[True, True, False], [0, 0, 1], False, 1]
+    assert report["counted"] >= report["products opened"] >= report["products offered"] > 3 * 40
     assert report["as MPyC made them"] == 0
 
 

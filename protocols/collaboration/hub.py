@@ -14,8 +14,9 @@ from hushrules.collaboration.plan import make_plan
 from hushrules.statistics.joint import COUNT_BITS, Joint
 from hushrules.study.settings import Study
 from hushrules.study.table import Table
+from protocols.net.faults import garbled
 from protocols.shares.party import Party
-from protocols.shares.transfer import garbled, send
+from protocols.shares.transfer import send
 
 
 def _fresh() -> np.random.Generator:

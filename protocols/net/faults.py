@@ -46,6 +46,11 @@ class Fault(JointRunError):
         self.parties = parties
 
 
+def garbled(sender: int) -> Fault:
+    """The error for values that no party who follows the protocol would have sent."""
+    return Fault(Cause.GARBLED, [sender], f"party {sender} {EXPLANATIONS[Cause.GARBLED]}")
+
+
 class Interrupted(HushrulesError):
     status = 130
 

@@ -45,6 +45,20 @@ def add_party_options(parser: argparse.ArgumentParser) -> None:
     )  # fmt: skip
 
 
+def add_key_options(group: "argparse._ArgumentGroup") -> None:
+    group.add_argument("--key", type=Path, metavar="FILE", help="this party's private key")
+    group.add_argument(
+        "--listen", metavar="HOST:PORT", help="where to listen, if not at the study's address"
+    )
+
+
+def add_engine_option(parser: "argparse._ActionsContainer") -> None:
+    parser.add_argument(
+        "--engine", choices=("default", "mpyc"), default="default",
+        help="mpyc computes with MPyC's own protocols alone: the same result, far more slowly",
+    )  # fmt: skip
+
+
 def _seconds(text: str) -> float:
     try:
         if 1 <= float(text) <= 1e6:

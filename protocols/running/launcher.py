@@ -95,7 +95,7 @@ def _start(command: Sequence[str], environment: dict[str, str]) -> _Child:
 
 
 def _follow(index: int, child: _Child, events: _Events) -> None:
-    """Pass on the child's messages, the last once it has ended, and party 0's own prints.
+    """Pass on the child's messages, the last once it has ended, and its own prints.
 
     This must never wait for anything but the child, which would then seem silent.
     """
@@ -105,7 +105,7 @@ def _follow(index: int, child: _Child, events: _Events) -> None:
     with child.stdout:
         for line in child.stdout:
             printed, _, marked = line.partition(_MARK)
-            if printed and index == 0:
+            if printed:
                 events.put((index, decode(printed)))
             with suppress(msgspec.DecodeError):  # an unmarked line, or one that a kill cut short
                 message = msgspec.json.decode(marked, type=_Message)
@@ -233,10 +233,14 @@ def hand_over(value: object) -> None:
 
 
 def tell_launcher(message: _Message) -> bool:
+    return write_to_launcher(_MARK + msgspec.json.encode(message) + b"\n")
+
+
+def write_to_launcher(lines: bytes) -> bool:
     """Whether the launcher is still there to hear it."""
     try:
-        with _writing, open(sys.stdout.fileno(), "wb", closefd=False) as pipe:
-            pipe.write(_MARK + msgspec.json.encode(message) + b"\n")
+        with _writing, open(1, "wb", closefd=False) as pipe:  # a script may replace sys.stdout
+            pipe.write(lines)
     except OSError:
         return False
     return True

@@ -1,51 +1,58 @@
 """Running a protocol of your own as a script, with the launcher, links and ledger of `mine`."""
 
 import argparse
-import json
 import sys
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import nullcontext
+from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
 from hushrules.base.errors import InputError
-from hushrules.base.meter import Meter
 from hushrules.base.saving import print_result
-from hushrules.study.loading import check_party_count
-from protocols.running import arguments
-from protocols.running.launcher import hand_over, join_rehearsal, launch, launched_index
+from protocols.running import arguments, program, scripting
+from protocols.running.launcher import launched_index
+from protocols.running.prints import labelled, labelled_prints
 
 if TYPE_CHECKING:
     from protocols.shares.party import Party
 
 
 def run(protocol: "Callable[[Party], Awaitable[object]]", opens: Mapping[str, str]) -> NoReturn:
-    """Run `protocol` at each party on loopback, print what it returns, and end the process.
+    """Run `protocol` at each party, print what it returns, and end the process.
 
-    It takes -M, -I, -B and --timeout from the command line and ignores other arguments. `opens`
-    describes each kind of value that the protocol may open. All parties must return the same.
+    It takes the options of `python -m protocols` from the command line and ignores other
+    arguments. `opens` describes each kind of value that the protocol may open. Results that
+    differ between the parties are printed with their indices.
     """
-    parser = argparse.ArgumentParser(allow_abbrev=False)
-    arguments.add_party_options(parser)
-    options, _ = parser.parse_known_args()
 
-    async def compute(party: "Party", _: None) -> tuple[str, str]:
-        text = f"{await protocol(party)}\n"
-        return text, text
+    async def result_of(party: "Party") -> str:
+        result = await protocol(party)
+        return "" if result is None else f"{result}\n"
+
+    if party := program.running_party():  # started by `python -m protocols`, so connected already
+        party.ledger.allowed |= opens
+        print(party.mpc.run(result_of(party)), end="")
+        raise SystemExit
+
+    async def body(party: "Party") -> str:
+        is_launched = launched_index() is not None
+        with labelled_prints(party.index, as_notices=False) if is_launched else nullcontext():
+            return await result_of(party)
 
     def main() -> None:
-        if (index := launched_index()) is not None:
-            seat, _ = join_rehearsal(index, options.timeout)
-        elif options.parties is None:
-            raise InputError("Give the number of parties, as in -M3.")
-        elif options.index is not None:
-            seat = arguments.loopback_seat(options)
-        else:
-            check_party_count(options.parties, "-M")
-            command = [sys.executable, *sys.orig_argv[1:]]
-            texts = launch(command, [b""] * options.parties, options.timeout)
-            return print_result(json.loads(texts[0]))
-        from protocols.running.session import take_part
+        if hasattr(sys.modules.get("mpyc.runtime"), "mpc"):
+            raise InputError(
+                "Importing mpyc.runtime has started MPyC's own runtime. Use party.mpc instead, "
+                f"or start this script as `python -m protocols {sys.argv[0]} -M3`."
+            )
+        terms = dict(opens)
+        if script := getattr(sys.modules["__main__"], "__file__", None):
+            terms["the script"] = scripting.fingerprint(Path(script))
+        texts = scripting.run_script(options, terms, opens, body)
+        shown = texts[:1] if len(set(texts)) == 1 else map(labelled, range(len(texts)), texts)
+        print_result("".join(shown))
 
-        done = print_result if index is None else hand_over
-        done(take_part(seat, opens, opens, Meter(), lambda: None, compute))
-
+    parser = argparse.ArgumentParser(allow_abbrev=False)
+    scripting.add_script_options(parser)
+    options, _ = scripting.parse(parser, sys.argv[1:])
     arguments.exit_after(main)

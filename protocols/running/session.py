@@ -13,9 +13,10 @@ from protocols.net.agreement import Occasion
 from protocols.net.faults import Interrupted
 from protocols.net.network import Network
 from protocols.net.seat import Seat
+from protocols.shares.blocking import Driver
+from protocols.shares.engines import ENGINES, Engine
 from protocols.shares.ledger import Ledger
 from protocols.shares.party import Party
-from protocols.shares.runtime import Runtime
 
 Loaded = TypeVar("Loaded")
 T = TypeVar("T")
@@ -30,19 +31,20 @@ def take_part(
     meter: Meter,
     load: Callable[[], Loaded],
     compute: Callable[[Party, Loaded], Awaitable[tuple[T, str]]],
+    engine: str = "default",
 ) -> T:
     """Run one joint computation. A process can do so once.
 
-    No share is sent until all parties agree on `terms` and each has finished its `load`.
+    No share is sent until all parties agree on `terms` and `engine`, and have finished `load`.
     `compute` may open only the kinds in `openings`. It returns this party's value, and a text
-    that all parties then confirm they hold alike, along with the ledger.
+    that all parties then confirm they hold alike, along with the ledger's entries.
     """
 
-    async def steps(runtime: Runtime, network: Network) -> T:
+    async def steps(runtime: Engine, network: Network) -> T:
         party = Party(runtime)
         loaded = await party.locally(load)
         meter.progress = "Done here, and waiting for the other parties."
-        await runtime.start(await network.connected())
+        await runtime.attach(await network.connected())
         party.occasion = Occasion.of(network.hellos)
         meter.progress = ""
         try:
@@ -50,13 +52,14 @@ def take_part(
         except Refusal:
             await network.confirm(b"refused")
             raise
-        held = composed(common + runtime.ledger.to_jsonl())
+        await asyncio.gather(*runtime.under_way)
+        held = composed(common + runtime.ledger.in_any_order())
         await network.confirm(hashlib.sha256(held.encode()).digest())
         return value
 
     async def supervise() -> T:
-        runtime = Runtime(seat.index, len(seat.addresses), Ledger(openings), meter)
-        network = Network(meter, seat, terms)
+        runtime = ENGINES[engine](seat.index, len(seat.addresses), Ledger(openings), meter, driver)
+        network = Network(meter, seat, {**terms, "the engine": engine})
         _route_failures(loop, network)
         work = loop.create_task(steps(runtime, network))
         ends: list[asyncio.Future[Any]] = [work, network.failure]
@@ -70,10 +73,9 @@ def take_part(
 
     loop = asyncio.new_event_loop()
     asyncio.set_event_loop(loop)
+    driver = Driver(loop)
     outcome = loop.create_task(supervise())
-    outcome.add_done_callback(lambda _: loop.stop())
-    while not outcome.done():  # MPyC stops the loop when one of its own coroutines raises
-        loop.run_forever()
+    driver.drive(outcome)
     for number in _SIGNALS:
         signal.signal(number, signal.default_int_handler)
     return outcome.result()
@@ -87,8 +89,9 @@ def _route_failures(loop: asyncio.AbstractEventLoop, network: Network) -> None:
 
     def handle(_: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
         # A broken connection is reported by its link, which knows whether it was a stray.
-        if "exception" in context and not isinstance(context["exception"], OSError):
-            network.fail(context["exception"])
+        error = context.get("exception")
+        if error and ("in_protocol" in context or not isinstance(error, OSError)):
+            network.fail(error)
 
     loop.set_exception_handler(handle)
     for number in _SIGNALS:

@@ -1,47 +1,47 @@
-"""MPyC's secure integer arrays, with their silent wrong results turned right or into errors."""
+"""The secure integers of `Party`: MPyC's, in fields that fill their bytes, and without `/`."""
 
 from functools import cache
 from typing import Any, NoReturn, TypeAlias
 
-import numpy as np
-
-from hushrules.base.arrays import whole_numbers
-from protocols.shares.quiet_mpyc import sectypes
+from protocols.shares.quiet_mpyc import finfields, sectypes
 
 STATISTICAL_BITS = 40
+ARRAYS = (sectypes.SecureArray, finfields.FiniteFieldArray)  # and arrays of bare shares
 
 SecureArray: TypeAlias = Any  # an instance of a class from `secure_integers`
 
 
-class _Guards:
-    __slots__ = ()
-
-    # Makes NumPy hand `ndarray < secure` to the reflected operator, which MPyC would reverse.
-    __array_ufunc__ = None
-
-    def __init__(self, value: Any = None, shape: tuple[int, ...] | None = None) -> None:
-        if isinstance(value, np.ndarray):
-            value = whole_numbers(value)
-        super().__init__(value, shape)  # type: ignore[call-arg]
-
-    def __bool__(self) -> NoReturn:
-        raise TypeError("a secure array has no truth value: open it, or select by multiplying")
-
-    def __truediv__(self, other: object) -> NoReturn:
-        raise TypeError("/ on secure integers is field division: cross-multiply instead")
-
-    __rtruediv__ = __truediv__
+def _no_division(self: object, other: object) -> NoReturn:
+    raise TypeError("/ on secure integers is field division: use protocols.divide")
 
 
 def secure_integers(bits: int) -> Any:
     """The secure array class for signed integers of at least this many bits."""
-    # MPyC adds the statistical bits and two more. A prime that fills its bytes lets random
-    # bytes serve as field elements.
-    return _secure_integers(bits + -(bits + STATISTICAL_BITS + 2) % 8)
+    spare = sectypes.runtime.options.sec_param + 2  # what MPyC adds for its masks
+    field_bits = bits + spare + -(bits + spare) % 8  # bytes are sent whole anyway
+    return _secure_integers(field_bits - spare, field_bits)
 
 
 @cache
-def _secure_integers(bits: int) -> Any:
-    scalar = sectypes.SecInt(bits)
-    scalar.array = type(scalar.array.__name__, (_Guards, scalar.array), {"__slots__": ()})
+def _secure_integers(bits: int, field_bits: int) -> Any:
+    # Naming the prime gives classes apart from a program's own SecInt(bits), which keeps its `/`.
+    scalar = sectypes.SecInt(bits, p=finfields.find_prime_root(field_bits)[0])
+    for cls, name in ((scalar, f"Integer{bits}"), (scalar.array, f"Integers{bits}")):
+        cls.__name__ = name
+        cls.__truediv__ = cls.__rtruediv__ = _no_division
     return scalar.array
+
+
+def as_array(secret: Any) -> SecureArray:
+    """A secure array as it is, and a secure number as an array without axes."""
+    if isinstance(secret, sectypes.SecureNumber):
+        return sectypes.runtime.np_fromlist([secret]).reshape(())
+    if not isinstance(secret, sectypes.SecureArray):
+        raise TypeError(f"a secure array or number is needed here, not {type(secret).__name__}")
+    return secret
+
+
+def field_of(secret: Any) -> Any:
+    """The field of a secure number or array, or of a bare share of one."""
+    cls = getattr(type(secret), "sectype", type(secret))
+    return getattr(cls, "field", cls)

@@ -7,7 +7,6 @@ t + 1 parties turn their Shamir shares into additive ones and keep the leading b
 no message at all. They share those bits, and all parties add them up as far as the sign.
 """
 
-import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import prod
@@ -29,16 +28,22 @@ from protocols.shares.runtime import PIECE, Openable, Runtime
 class Verdicts(Openable):
     """Secret bits. Open them with `Party.open`, or compute on with `Party.as_integers`."""
 
-    shares: "asyncio.Future[Bits]"
+    shares: Any  # here a future of `Bits`; other engines keep a secure array
     array_type: Any  # the class of the secure arrays that were compared
+
+
+def can_compare(field: Any, length: int, threshold: int) -> bool:
+    """Whether the prime is near enough to a power of two for values of this bit length."""
+    if not shamir.suits(field):
+        return False
+    size, dealers = field.modulus.bit_length(), threshold + 1
+    width = length + dealers.bit_length()
+    return width < size and dealers * ((1 << size) - field.modulus) < 1 << (size - width)
 
 
 def all_hold(runtime: Runtime, margins: Sequence[Margin]) -> Verdicts:
     """For each element, whether it is at least zero in every one of the margins."""
     shape = margins[0].values.shape
-    for values, length in margins:
-        if values.shape != shape or not 0 < length <= values.sectype.bit_length:
-            raise ValueError(f"cannot compare {length} bits of {values.shape} {type(values)}")
     signs = [runtime.spawn(_at_least_zero(runtime, margin)) for margin in margins]
 
     async def conjoin() -> Bits:
@@ -58,6 +63,7 @@ def all_hold(runtime: Runtime, margins: Sequence[Margin]) -> Verdicts:
 def as_integers(runtime: Runtime, verdicts: Verdicts) -> SecureArray:
     """The verdicts as secure 0 and 1, by way of random bits that are shared in both fields."""
     field, count = verdicts.array_type.sectype.field, prod(verdicts.shape)
+    point = verdicts.array_type.frac_length
 
     async def convert() -> Integers:
         dealers = runtime.committee(runtime.threshold + 1)
@@ -72,9 +78,15 @@ def as_integers(runtime: Runtime, verdicts: Verdicts) -> SecureArray:
         )
         mask = await as_numbers
         mask[differs] = (1 - mask[differs]) % field.modulus
-        return mask
+        return (mask << point) % field.modulus if point else mask
 
-    return runtime.secure(verdicts.array_type, verdicts.shape, convert)
+    return runtime.secure(verdicts.array_type, verdicts.shape, convert, integral=True)
+
+
+async def random_bits(runtime: Runtime, field: Any, count: int) -> Integers:
+    """Shares in a prime field of uniform bits, since one of the t + 1 dealers is honest."""
+    own = np.unpackbits(bits.random_bytes(-(-count // 8)), count=count)
+    return await _xor_of(runtime, field, own, runtime.committee(runtime.threshold + 1))
 
 
 async def _xor_of(runtime: Runtime, field: Any, own: Bits, dealers: list[int]) -> Integers:
@@ -115,9 +127,9 @@ def _addend(
     shares: Integers, field: Any, length: int, width: int, dealers: list[int], party: int
 ) -> Bits:
     """This dealer's `width` bits, lowest first: steps 1 and 2 of docs/comparison.md."""
-    size, prime = 8 * field.byte_length, field.modulus
+    size, prime = field.modulus.bit_length(), field.modulus
     unit = 1 << (size - width)  # what the lowest bit that is kept is worth
-    if not 0 < len(dealers) * ((1 << size) - prime) < unit:
+    if not can_compare(field, length, len(dealers) - 1):
         raise ValueError("the prime is too far from a power of two for this bit length")
     # Times their Lagrange weights, the dealers' shares add up to the secret.
     weight = shamir.lagrange(field, dealers)[dealers.index(party)]
@@ -125,16 +137,17 @@ def _addend(
     factor = (weight << (size - length)) % prime
     # One unit more makes up for what cutting the lower bits and wrapping round the prime can lose.
     additive = (shares * factor + unit) % prime
-    return _leading_planes(shamir.encode(additive, field), field.byte_length, width)
+    return _leading_planes(shamir.encode(additive, field), size, width)
 
 
 def _leading_planes(numbers: bytes, size: int, width: int) -> Bits:
-    """The top `width` bits of big-endian numbers of `size` bytes, as a packed row for each bit."""
-    by_number = np.frombuffer(numbers, np.uint8).reshape(-1, size)
-    by_byte = np.ascontiguousarray(by_number[:, : -(-width // 8)].T)
+    """The top `width` bits of big-endian numbers of `size` bits, as a packed row for each bit."""
+    padding = -size % 8  # zeros before each number, which fill its first byte
+    by_number = np.frombuffer(numbers, np.uint8).reshape(-1, (padding + size) // 8)
+    by_byte = np.ascontiguousarray(by_number[:, : -(-(padding + width) // 8)].T)
     # Bit 0 is the highest of all, so counting down lists the lowest first.
-    planes = [by_byte[bit // 8] & (128 >> bit % 8) for bit in reversed(range(width))]
-    return np.packbits(planes, axis=1)
+    wanted = reversed(range(padding, padding + width))
+    return np.packbits([by_byte[bit // 8] & (128 >> bit % 8) for bit in wanted], axis=1)
 
 
 async def _three_to_two(runtime: Runtime, x: Bits, y: Bits, z: Bits) -> tuple[Bits, Bits]:

@@ -33,6 +33,7 @@ def mark_best(party: Calculator, ratios: Ratios, sizes: Indices) -> Secret:
     if (sizes < 1).any() or (sizes.sum(),) != numerators.shape:
         raise ValueError("sizes must be positive and add up to the length of the flat arrays")
     largest = min(max(2 * CHEAP_BATCH // max(numerators.size, 1) + 1, 3), _LARGEST_HEAT)
+    largest = min(largest, party.largest_radix)
     heats_per_group = -(-sizes // largest)
     heats = np.array(
         [

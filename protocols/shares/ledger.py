@@ -8,24 +8,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 MASKED = "masked"  # values opened under a fresh random mask, inside a primitive
+OUTPUT = "output"  # what a program opens through `mpc`
+TRANSFER = "transfer"  # what it sends in the clear
 
 
 class Envelope(NamedTuple):
-    sender: int
+    sender: int | None  # None for a secret that is opened to some parties
     receivers: Sequence[int]
     shape: tuple[int, ...]
 
 
 class Ledger:
     def __init__(self, allowed: Mapping[str, str]) -> None:
-        self._allowed = allowed
+        self.allowed = dict(allowed)
         self.entries: list[dict[str, Any]] = []
         self.masked = 0
 
     def admit(self, kind: str) -> None:
         """Stop the run, before anything is sent, unless it may open values of this kind."""
-        if kind != MASKED and kind not in self._allowed:
-            raise RuntimeError(f'bug: an opening of kind "{kind}", which this run does not allow')
+        if kind != MASKED and kind not in self.allowed:
+            raise RuntimeError(
+                f'an opening of kind "{kind}", which this run does not allow: '
+                f"it opens only {list(self.allowed)}"
+            )
 
     def record(self, kind: str, about: str, values: NDArray[Any] | Envelope) -> None:
         if isinstance(values, Envelope):
@@ -39,7 +44,15 @@ class Ledger:
     def to_jsonl(self) -> str:
         about = "values opened under a fresh random mask, which show nothing"
         entries = [*self.entries, {"kind": MASKED, "about": about, "count": self.masked}]
-        return "".join(json.dumps(entry, ensure_ascii=False) + "\n" for entry in entries)
+        return "".join(map(_line, entries))
+
+    def in_any_order(self) -> str:
+        """The entries alike at all parties, even if openings ran side by side."""
+        return "".join(sorted(map(_line, self.entries)))
+
+
+def _line(entry: Mapping[str, Any]) -> str:
+    return json.dumps(entry, ensure_ascii=False, default=int) + "\n"  # int, for field elements
 
 
 def _listed(values: NDArray[Any]) -> Any:

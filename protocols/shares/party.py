@@ -1,11 +1,9 @@
 """What a protocol sees of the engine: one party, its secure arrays, and `open`."""
 
 import asyncio
-import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from math import prod
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,12 +12,14 @@ from numpy.typing import ArrayLike, NDArray
 from hushrules.base.arrays import Indices, Integers, whole_numbers
 from hushrules.base.calculator import Margin, Ratios, Shape
 from protocols.net.agreement import Occasion
-from protocols.shares import comparison, contests, shamir
-from protocols.shares.arrays import STATISTICAL_BITS, SecureArray, secure_integers
+from protocols.shares import contests
+from protocols.shares.arrays import SecureArray, as_array, secure_integers
 from protocols.shares.comparison import Verdicts
+from protocols.shares.degree import checked_shape
+from protocols.shares.engines import Engine
 from protocols.shares.ledger import MASKED
+from protocols.shares.openings import Parties
 from protocols.shares.quiet_mpyc import MPYC_VERSION as MPYC_VERSION
-from protocols.shares.runtime import Runtime
 
 T = TypeVar("T")
 
@@ -31,11 +31,11 @@ class Party:
     Calls that return a secure array do not wait for it, so independent steps share their rounds.
     """
 
-    largest_radix = 256
     occasion: Occasion  # once all parties are connected
 
-    def __init__(self, runtime: Runtime) -> None:
-        self.runtime = runtime
+    def __init__(self, runtime: Engine) -> None:
+        self.runtime = self.mpc = runtime  # the second is its name in MPyC's programs
+        self.largest_radix = runtime.largest_radix
         self.index = runtime.pid
         self.count = len(runtime.everyone)
         self.meter, self.ledger = runtime.meter, runtime.ledger
@@ -50,6 +50,7 @@ class Party:
         array_type, own = secure_integers(bits), whole_numbers(values)
         field = array_type.sectype.field
         self.meter.count("sums", own.size)
+        self.runtime.check_alike(array_type, own.shape)
         return self.runtime.secure(
             array_type,
             own.shape,
@@ -62,7 +63,7 @@ class Party:
         """`f` of the arrays, at no cost in messages.
 
         It runs on this party's shares as arrays of Python integers, so it may only add, rearrange
-        and use public integers. Give `shape` unless the result has the arrays' broadcast shape.
+        and use public integers. A job gives `shape` unless that is the arrays' broadcast shape.
         """
         return self._evaluate(f, of, shape, reshare=False)
 
@@ -79,10 +80,14 @@ class Party:
         shape: Shape,
         reshare: bool,
     ) -> SecureArray:
-        array_type = type(arrays[0])
+        arrays = list(map(as_array, arrays))
+        array_type = _one_type(arrays)
         field = array_type.sectype.field
-        if any(type(array) is not array_type for array in arrays):
-            raise TypeError("secure arrays of different bit lengths cannot be combined")
+        if self.runtime.checks_calls:
+            found = checked_shape(function, [array.shape for array in arrays], 2 if reshare else 1)
+            if shape is not None and np.prod(shape) != np.prod(found):
+                raise ValueError(f"this expression has shape {found}, which does not fit {shape}")
+            shape = found if shape is None else shape
 
         async def evaluate() -> Integers:
             result = function(*[await self.runtime.shares(array) for array in arrays])
@@ -96,12 +101,18 @@ class Party:
 
     def holds(self, *margins: Margin) -> Verdicts:
         """For each element, the secret verdict whether it is at least zero in all the margins."""
+        margins = tuple(Margin(as_array(values), bits) for values, bits in margins)
+        if len({values.shape for values, _ in margins}) != 1:
+            raise ValueError(f"margins need one shape, not {[m.values.shape for m in margins]}")
+        for values, bits in margins:
+            if not 0 < bits <= values.sectype.bit_length:
+                raise ValueError(f"cannot compare {bits} bits of {type(values).__name__}")
         self.meter.count("comparisons", sum(margin.values.size for margin in margins))
-        return comparison.all_hold(self.runtime, margins)
+        return self.runtime.all_hold(margins)
 
     def as_integers(self, verdicts: Verdicts) -> SecureArray:
         """Verdicts as a secure array of 0 and 1."""
-        return comparison.as_integers(self.runtime, verdicts)
+        return self.runtime.as_integers(verdicts)
 
     def mark_best(self, ratios: Ratios, sizes: Indices) -> SecureArray:
         """Mark with 1 the first largest of the flat ratios in each consecutive group.
@@ -123,33 +134,35 @@ class Party:
         Opens each value under t + 1 masks that are 40 bits longer than it. That needs room in
         the field: the values must be at least four bits shorter than their array's bit length.
         """
-        runtime, array_type = self.runtime, type(values)
-        field, count = array_type.sectype.field, prod(values.shape)
-        length = array_type.sectype.bit_length - 4
+        values = as_array(values)
+        length = _one_type([values]).sectype.bit_length - 4
         if not 0 < shift < length:
             raise ValueError(f"cannot drop {shift} of {length} bits")
+        return self.runtime.truncate(values, shift, length)
 
-        async def truncate() -> Integers:
-            dealers = runtime.committee(runtime.threshold + 1)
-            own = shamir.decode(os.urandom(count * field.byte_length), field.byte_length)
-            own >>= 8 * field.byte_length - length - STATISTICAL_BITS
-            masks = await runtime.deal_sum(field, np.concatenate([own, own >> shift]), dealers)
-            masked = (await runtime.shares(values)).reshape(-1) + masks[:count]
-            opened = await runtime.open(MASKED, "", field.array(masked))
-            # Each dealer's mask after the first carries half a unit on average.
-            centred = opened - (runtime.threshold << (shift - 1))
-            return ((centred >> shift) - masks[count:]) % field.modulus
+    async def open(self, kind: str, about: str, secret: Any, to: Parties = None) -> Any:
+        """Open verdicts, or secure numbers or arrays, and write them to the ledger.
 
-        return runtime.secure(array_type, values.shape, truncate)
-
-    async def open(self, kind: str, about: str, secret: SecureArray | Verdicts) -> NDArray[Any]:
-        """Open `secret` to every party, and write it to the ledger as `kind` and `about`.
-
-        A kind that the run did not declare stops it. Verdicts come back as booleans.
+        A kind that the run did not declare stops it. Verdicts come back as booleans. With `to`,
+        only those parties learn the values: the others get None, and ledgers say who got them.
         """
         if kind == MASKED:
             raise ValueError(f'the kind "{MASKED}" is kept for openings inside the engine')
-        return await self.runtime.open(kind, about, secret)
+        if not isinstance(secret, Verdicts):
+            return await self.runtime.reveal(kind, about, secret, to)
+        if to is None:
+            self.runtime.ledger.admit(kind)  # from here, the error names the caller's line
+            return await self.runtime.spawn(self.runtime.open(kind, about, secret))
+        opened = await self.runtime.reveal(kind, about, self.as_integers(secret), to)
+        return None if opened is None else opened.astype(bool)
+
+    async def peek(self, secret: Any) -> Any:
+        """Under --clear, the value of a secret, with no entry in the ledger. Otherwise None."""
+        if self.runtime.is_secret:
+            return None
+        array = as_array(self.as_integers(secret) if isinstance(secret, Verdicts) else secret)
+        values = await self.runtime.gather(array)
+        return array._output_conversion(values) if array._output_conversion else values
 
     async def announce(self, kind: str, about: str, values: ArrayLike, bits: int) -> NDArray[Any]:
         """Open each holder's own `values`: a row for each party, with zeros for the others."""
@@ -176,3 +189,12 @@ class Party:
 
         threading.Thread(target=run, daemon=True).start()
         return await asyncio.wrap_future(outcome)
+
+
+def _one_type(arrays: Sequence[SecureArray]) -> Any:
+    """The class of secure integer arrays that are all alike."""
+    if len(names := {type(array).__name__ for array in arrays}) != 1:
+        raise TypeError(f"secure arrays of different bit lengths cannot meet: {sorted(names)}")
+    if arrays[0].frac_length:
+        raise TypeError("this works on secure integers: on fixed point, use MPyC's operators")
+    return type(arrays[0])

@@ -27,4 +27,15 @@ MPYC_VERSION = "0.11"
 if mpyc.__version__ != MPYC_VERSION:
     raise ImportError(f"mpyc {mpyc.__version__} will not do: pip install mpyc=={MPYC_VERSION}")
 
-__all__ = ["MPYC_VERSION", "asyncoro", "finfields", "runtime", "sectypes", "thresha"]
+StockRuntime = runtime.Runtime
+
+__all__ = [
+    "MPYC_VERSION",
+    "StockRuntime",
+    "asyncoro",
+    "finfields",
+    "mpyc",
+    "runtime",
+    "sectypes",
+    "thresha",
+]

@@ -1,4 +1,4 @@
-"""MPyC's runtime, guarded: no pickles, no unrecorded openings, and quicker array messages."""
+"""MPyC's runtime on our links: labelled messages, sharing arrays, and the one `open`."""
 
 import asyncio
 from argparse import Namespace
@@ -6,33 +6,45 @@ from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping, S
 from dataclasses import dataclass
 from functools import partial
 from hashlib import blake2b
-from typing import Any, NoReturn, TypeVar
+from math import comb
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hushrules.base.arrays import Integers
+from hushrules.base.errors import InputError
 from hushrules.base.limits import threshold
 from hushrules.base.meter import Meter
+from hushrules.base.text import printable
 from protocols.net.link import Link
-from protocols.shares import shamir
+from protocols.shares import lines, shamir
 from protocols.shares.arrays import STATISTICAL_BITS, SecureArray
-from protocols.shares.ledger import MASKED, Envelope, Ledger
-from protocols.shares.quiet_mpyc import asyncoro, finfields, runtime, sectypes, thresha
+from protocols.shares.blocking import Driver
+from protocols.shares.ledger import Envelope, Ledger
+from protocols.shares.quiet_mpyc import StockRuntime, asyncoro, mpyc, runtime, sectypes
 
 T = TypeVar("T")
 
 # Arrays travel in pieces of this many elements. That bounds every message, and lets heartbeats
 # out between pieces.
 PIECE = 1 << 14
+_DESCRIPTION_BYTES = 64
+_TICK_SECONDS = 0.25
+
+_stock_reconcile = asyncoro._reconcile
 
 
 @dataclass(frozen=True)
 class Openable:
-    """Shares that are not a secure array, and how `Runtime.open` exchanges and joins them."""
+    """Something to open, and how `Runtime.open` has its shares exchanged and joined."""
 
     shape: tuple[int, ...]
-    exchange: Callable[[], Awaitable[NDArray[Any]]]
+    exchange: Callable[[], Awaitable[Any]]
+
+    def entry(self, opened: Any) -> NDArray[Any] | Envelope:
+        """What the ledger says of it."""
+        return opened
 
 
 @dataclass(frozen=True)
@@ -41,33 +53,63 @@ class Letter(Openable):
 
     envelope: Envelope
 
+    def entry(self, opened: Any) -> Envelope:
+        return self.envelope
 
-class Runtime(runtime.Runtime):  # type: ignore[misc]
+
+class Runtime(StockRuntime):  # type: ignore[misc]
     """One for each process, made inside the running event loop."""
 
     pid: int
-    threshold: int
+    is_secret = True
 
-    def __init__(self, pid: int, parties: int, ledger: Ledger, meter: Meter) -> None:
+    def __init__(
+        self, pid: int, parties: int, ledger: Ledger, meter: Meter, driver: Driver
+    ) -> None:
+        colluders = threshold(parties) if self.is_secret else 0
         options = Namespace(
-            threshold=threshold(parties),
-            sec_param=STATISTICAL_BITS,
+            threshold=colluders,
+            # MPyC splits a mask into C(parties, t) parts, of which colluders lack only one.
+            sec_param=STATISTICAL_BITS + (comb(parties, colluders) - 1).bit_length(),
             bit_length=32,
             mix32_64bit=True,  # what is left to MPyC's own code is sent without pickle
             no_async=False,
-            no_barrier=True,
+            no_barrier=False,
             no_log=True,
             no_prss=False,
         )
         super().__init__(pid, [runtime.Party(index) for index in range(parties)], options)
         self.ledger = ledger
         self.meter = meter
+        self.driver = driver
         self.everyone = range(parties)
-        asyncoro.runtime = sectypes.runtime = self
+        self.under_way: set[asyncio.Future[Any]] = (
+            set()
+        )  # openings and checks, to end before the run
+        # On for scripts. Our jobs meet these checks in their tests, and so need not pay for them.
+        self.checks_calls = False
+        runtime.mpc = asyncoro.runtime = sectypes.runtime = self
+        for module in ("mpctools", "random", "secgroups", "seclists", "secpols", "statistics"):
+            getattr(mpyc, module).runtime = self
         asyncoro._hop = _portable_hop
+        asyncoro.Task, asyncoro._reconcile = lines.start_task, self._reconcile
         runtime.pickle = None  # so that any path missed here fails, rather than unpickles
 
-    async def start(self, links: Mapping[int, Link]) -> None:
+    @property
+    def threshold(self) -> int:
+        return self._threshold
+
+    @threshold.setter
+    def threshold(self, colluders: int) -> None:
+        if not hasattr(self, "_threshold"):
+            StockRuntime.threshold.fset(self, colluders)
+        elif colluders != self._threshold:
+            raise ValueError(
+                f"mpc.threshold stays {self._threshold}: with less, inputs reach other parties "
+                "unrecorded. To run without secrecy, use --clear"
+            )
+
+    async def attach(self, links: Mapping[int, Link]) -> None:
         """Wait until all parties are ready, and exchange the keys for pseudorandom sharings."""
         self.links = links
         for peer, link in links.items():
@@ -87,13 +129,24 @@ class Runtime(runtime.Runtime):  # type: ignore[misc]
     def spawn(self, work: Coroutine[Any, Any, T]) -> "asyncio.Future[T]":
         """Start `work` beside the caller, with message labels of its own."""
         labelled = asyncoro._ProgramCounterWrapper(self, work)
-        task: asyncio.Task[T] = self._loop.create_task(asyncoro._wrap_in_coro(labelled))
-        task.add_done_callback(self._report_failure)
+        task: asyncio.Task[T] = lines.start_task(asyncoro._wrap_in_coro(labelled), self._loop)
+        self._pc_level += 1  # MPyC's count of tasks, for which its barriers wait
+        task.add_done_callback(partial(self._reconcile, None))
         return task
 
-    def _report_failure(self, task: "asyncio.Task[Any]") -> None:
-        if not task.cancelled() and task.exception():
-            self._loop.call_exception_handler({"exception": task.exception()})
+    def spawn_to_finish(self, work: Coroutine[Any, Any, T]) -> "asyncio.Future[T]":
+        """As `spawn`, and the run waits for it even if the program does not."""
+        task = self.spawn(work)
+        self.under_way.add(task)
+        task.add_done_callback(self.under_way.discard)
+        return task
+
+    def _reconcile(self, placeholder: Any, task: "asyncio.Task[Any]") -> None:
+        """Fill in a finished task's result. If it failed, so does the run."""
+        if error := lines.failure_of(task):
+            self._loop.call_exception_handler({"exception": error, "in_protocol": True})
+        else:
+            _stock_reconcile(placeholder, task)
 
     def committee(self, size: int) -> list[int]:
         """`size` parties on whom all agree, and who vary from call to call to spread the work."""
@@ -132,7 +185,38 @@ class Runtime(runtime.Runtime):  # type: ignore[misc]
         payloads = (payload if (p - self.pid) % parties <= degree else None for p in self.everyone)
         return senders, self.post(senders, payloads, len(payload))
 
+    def watch_for_deadlock(self, seconds: float, idle: float = 0, before: object = None) -> None:
+        """Fail once nothing has moved for this long. Heartbeats go on while all wait for all."""
+        now = (self.meter.rounds, self.meter.total("bytes"), self._program_counter[0])
+        awaited = [peer for peer, link in self.links.items() if link.is_awaited]
+        idle = idle + _TICK_SECONDS if awaited and now == before else 0
+        if idle >= seconds:
+            raise InputError(
+                f"Party {awaited[0]} has not sent what this party waits for within --timeout. "
+                "Check that all parties make the same calls in the same order."
+            )
+        self._loop.call_later(_TICK_SECONDS, self.watch_for_deadlock, seconds, idle, now)
+
     # Sharing
+
+    def check_alike(self, cls: type, shape: tuple[int, ...], integral: bool = False) -> None:
+        """Fail the run unless all parties give an input the same public type and shape."""
+        if not self.checks_calls:
+            return
+        text = f"shape {shape} of {'integral ' * integral}{cls.__name__}"
+        own = text.encode()[:_DESCRIPTION_BYTES].ljust(_DESCRIPTION_BYTES)
+        collect = self.post(self.everyone, [own] * len(self.everyone), _DESCRIPTION_BYTES)
+
+        async def compare() -> None:
+            for party, theirs in enumerate(await collect()):
+                if theirs != own:
+                    other = printable(theirs.decode(errors="replace").strip())
+                    raise ValueError(
+                        f"party {self.pid} gives {text} here, and party {party} gives {other}: "
+                        "pad private inputs to one public shape"
+                    )
+
+        self.spawn_to_finish(compare())
 
     async def deal(
         self,
@@ -174,102 +258,40 @@ class Runtime(runtime.Runtime):  # type: ignore[misc]
     async def reduce_degree(self, field: Any, products: Integers) -> Integers:
         """Fresh shares of degree t from shares of degree 2t, which need not be reduced."""
         dealers = self.committee(2 * self.threshold + 1)
-        flat = products.reshape(-1)
+        flat = np.asarray(products, object).reshape(-1)
         flat = flat % field.modulus if self.pid in dealers else flat
         combine = partial(shamir.recombine, field=field, parties=dealers)
-        return (await self.deal(field, flat, dealers, combine)).reshape(products.shape)
+        return (await self.deal(field, flat, dealers, combine)).reshape(np.shape(products))
 
     def secure(
-        self, array_type: Any, shape: tuple[int, ...], shares: Callable[[], Awaitable[Integers]]
+        self,
+        array_type: Any,
+        shape: tuple[int, ...],
+        shares: Callable[[], Awaitable[Integers]],
+        integral: bool = False,
     ) -> SecureArray:
         """A secure array of class `array_type`, whose reduced shares are on their way."""
 
         async def wrap() -> Any:
             return array_type.sectype.field.array(await shares(), check=False).reshape(shape)
 
-        return array_type(self.spawn(wrap()), shape)
+        array = array_type(self.spawn(wrap()), shape)
+        if array_type.frac_length:
+            array.integral = integral
+        return array
 
     async def shares(self, array: SecureArray) -> Integers:
         values: Integers = (await self.gather(array)).value
         return values
 
-    def _reshare(self, x: Any) -> Any:
-        if not isinstance(x, finfields.FiniteFieldArray):
-            return super()._reshare(x)
-
-        async def reshare() -> Any:
-            return type(x)(await self.reduce_degree(x.field, x.value), check=False)
-
-        return self.spawn(reshare())
-
     # Opening
 
-    async def open(
-        self, kind: str, about: str, secret: SecureArray | Openable, degree: int | None = None
-    ) -> NDArray[Any]:
-        """Open `secret` to every party and write it to the ledger. Nothing else opens anything.
-
-        Verdicts come back as booleans and secure integers as signed Python integers.
-        """
+    async def open(self, kind: str, about: str, secret: Openable) -> Any:
+        """Open `secret` and write it to the ledger. Nothing else opens anything."""
         self.ledger.admit(kind)
-        if isinstance(secret, Openable):
-            values = await secret.exchange()
-        else:
-            if isinstance(secret, sectypes.SecureArray):
-                secret = await self.gather(secret)
-            values = await self._join_shares(secret, degree or self.threshold)
-        self.ledger.record(kind, about, secret.envelope if isinstance(secret, Letter) else values)
-        return values
-
-    async def _join_shares(self, shares: Any, degree: int) -> Integers:
-        field, flat = shares.field, shares.value.reshape(-1)
-        pending = [
-            self.post_to_open(shamir.encode(flat[start : start + PIECE], field), degree)
-            for start in range(0, max(len(flat), 1), PIECE)
-        ]
-        pieces = []
-        for senders, collect in pending:
-            received = [shamir.decode(payload, field.byte_length) for payload in await collect()]
-            pieces.append(shamir.recombine(received, field, senders))
-        values = np.concatenate(pieces).reshape(shares.shape)
-        return np.where(values > field.modulus // 2, values - field.modulus, values)
-
-    def output(self, x: Any, threshold: int | None = None) -> Any:
-        """What MPyC's own array protocols call on their masked values, which are bare shares."""
-        if not isinstance(x, finfields.FiniteFieldArray):
-            raise TypeError("open one secure array at a time, with Party.open and its kind")
-
-        async def open_masked() -> Any:
-            is_product = threshold is not None and threshold > self.threshold
-            shares = self._rerandomised(x) if is_product else x
-            return type(x)(await self.open(MASKED, "", shares, threshold))
-
-        return self.spawn(open_masked())
-
-    # Guards
-
-    def _rerandomised(self, products: Any) -> Any:
-        """MPyC's zero and equality tests open bare products, whose shares give away a factor."""
-        field, parties = products.field, len(self.everyone)
-        zeros = thresha.np_pseudorandom_share_0(
-            field, parties, self.pid, self.prfs(field.order), self._prss_uci(), products.size
-        )
-        return products + zeros.reshape(products.shape)
-
-    def np_argmax(self, a: SecureArray, *arguments: Any, **options: Any) -> Any:
-        if a.ndim > 2:
-            raise TypeError("MPyC's argmax is wrong beyond two dimensions: use best_ratio")
-        return super().np_argmax(a, *arguments, **options)
-
-    def transfer(self, *arguments: Any, **options: Any) -> NoReturn:
-        raise TypeError("transfer would unpickle a peer's bytes: share and open integers instead")
-
-    @staticmethod
-    def SecFxp(*arguments: Any, **options: Any) -> NoReturn:
-        raise TypeError(
-            "MPyC's fixed-point arrays truncate with too short a mask and branch on private "
-            "values: use scaled integers and Party.truncate"
-        )
+        opened = await secret.exchange()
+        self.ledger.record(kind, about, secret.entry(opened))
+        return opened
 
 
 def _portable_hop(counter: list[int]) -> int:

@@ -11,6 +11,12 @@ from hushrules.base.arrays import Integers
 from protocols.shares.quiet_mpyc import thresha
 
 
+def suits(field: Any) -> bool:
+    """Whether this is a prime field just under a power of two, as MPyC picks for its numbers."""
+    prime = field.order
+    return field.ext_deg == 1 and (1 << prime.bit_length()) - prime < prime >> 32
+
+
 def encode(values: Integers, field: Any) -> bytes:
     return b"".join(map(int.to_bytes, values.tolist(), repeat(field.byte_length)))
 
@@ -22,9 +28,12 @@ def decode(payload: bytes, width: int) -> Integers:
 
 
 def random_elements(field: Any, count: int) -> Integers:
-    """Exactly uniform: the prime is so near a power of 256 that a redraw is all but unheard of."""
+    """Exactly uniform: the prime is so near a power of two that a redraw is all but unheard of."""
+    width = field.byte_length
     while True:
-        values = decode(os.urandom(count * field.byte_length), field.byte_length)
+        digits = np.frombuffer(os.urandom(count * width), np.uint8).copy()
+        digits[::width] >>= 8 * width - field.modulus.bit_length()
+        values = decode(digits.tobytes(), width)
         if (values < field.modulus).all():
             return values
 

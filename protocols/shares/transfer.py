@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from protocols.net.faults import EXPLANATIONS, Cause, Fault
+from protocols.net.faults import garbled
 from protocols.shares.ledger import MASKED, Envelope
 from protocols.shares.party import Party
 from protocols.shares.runtime import Letter
@@ -51,14 +51,9 @@ async def send(
         )
         return np.frombuffer(b"".join(pieces), _WIRE).astype(np.float64)
 
-    array = await runtime.open(
+    array: NDArray[np.float64] = await runtime.open(
         kind, about, Letter(shape, exchange, Envelope(sender, receivers, shape))
     )
     if not np.isfinite(array).all():
         raise garbled(sender)
     return array.reshape(shape) if party.index in (sender, *receivers) else array
-
-
-def garbled(sender: int) -> Fault:
-    """The error for values that no party who follows the protocol would have sent."""
-    return Fault(Cause.GARBLED, [sender], f"party {sender} {EXPLANATIONS[Cause.GARBLED]}")

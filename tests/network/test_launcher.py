@@ -144,10 +144,10 @@ def test_a_python_caller_learns_why_a_rehearsal_failed(capfd):
 def test_a_party_frozen_before_or_after_the_confirmation_is_named(when):
     script = (
         "import os, signal, sys, protocols\n"
-        "from protocols.running import script\n"
+        "from protocols.running import scripting\n"
         "freeze = lambda *_: os.kill(os.getpid(), signal.SIGSTOP)\n"
-        "if script.launched_index() == 1:\n"
-        "    script.hand_over = freeze\n"
+        "if scripting.launched_index() == 1:\n"
+        "    scripting.hand_over = freeze\n"
         "async def protocol(party):\n"
         "    if party.index == 1 and 'before' in sys.argv:\n"
         "        freeze()\n"

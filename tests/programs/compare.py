@@ -8,6 +8,7 @@ import numpy as np
 
 import protocols
 from protocols import Margin
+from protocols.shares.quiet_mpyc import StockRuntime
 
 
 def values_for(bits, rng, count):
@@ -37,7 +38,9 @@ async def compare(party):
         sample = (
             np.r_[:7, 28 : len(values) : max(len(values) // some, 1)] if bits > 8 else np.r_[:some]
         )
-        theirs = await party.open("test", "", party.runtime.np_sgn(secret[sample], l=bits, LT=True))
+        theirs = await party.open(
+            "test", "", StockRuntime.np_sgn(party.mpc, secret[sample], l=bits, LT=True)
+        )
         report[bits] = {
             "checked": len(values),
             "opened": values[opened != (values >= 0)].tolist(),

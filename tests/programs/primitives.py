@@ -7,9 +7,10 @@ import random
 import numpy as np
 
 import protocols
-from protocols import Margin, at_least, best_ratio, percentiles, secure_sum
+from protocols import Margin, at_least, best_ratio, divide, percentiles, secure_sum
 
 SIZES = [1, 2, 3, 9, 70, 1, 1500]
+DIVISIONS = [(7, 2), (-7, 2), (0, 9), (511, 1), (-512, 1), (8190, 8191), (8191, 8191)]
 FLOATS = [-1e100, -2.5, -0.0, 5e-324, 0.1, 0.1, 0.30000000000000004, 7, 1e100, 12]
 
 
@@ -59,18 +60,29 @@ async def try_everything(party):
     report["public >= secret"] = await opened(public >= small)
     negative = np.array([-1, -2], object)
     report["public operand"] = [await opened(small + negative), negative.tolist()]
-    report["statistical bits"] = runtime.options.sec_param
+    for count in (len(DIVISIONS), 300):  # a long batch takes smaller digits
+        sides = np.resize(np.array(DIVISIONS), (count, 2)).T * (own == 0)
+        quotients = divide(party, *(secure_sum(party, side, 24) for side in sides), 10)
+        report[f"quotients {count}"] = await opened(quotients)
+    number, mpc = small[1], party.mpc
+    fifth = 1 / mpc.convert(number, mpc.SecFxp())
+    report["numbers"] = [
+        await party.open("test", "", [number * number, mpc.max(small.tolist()), fifth]),
+        await opened(at_least(party, number, 5, 8)),
+        await opened(divide(party, number * 5, small[0] + 1, 5)),
+        await opened(np.minimum(small, 3)),
+    ]
+    report["verdict to one"] = await party.open("test", "", at_least(party, small, 3, 8), to=0)
+    assert repr(report.pop("verdict to one")) == ("None" if own else "array([False,  True])")
     report["threshold"] = runtime.threshold
     report["refused"] = {
         "floats": refusal(lambda: secure_sum(party, np.array([0.5]), 8)),
         "floats in a list": refusal(lambda: type(small)(np.array([1, 0.5], object))),
         "truth": refusal(lambda: bool(small)),
         "division": refusal(lambda: small / 2),
-        "fixed point": refusal(runtime.SecFxp),
-        "argmax": refusal(lambda: np.argmax(total.reshape(1, 2, 2), axis=0)),
         "output": refusal(lambda: runtime.output(small)),
-        "output of a list": refusal(lambda: runtime.output([small, small])),
         "transfer": refusal(lambda: runtime.transfer("text")),
+        "degree": refusal(lambda: party.quadratic(lambda x: x * x * x, small)),
         "too many bits": refusal(lambda: party.holds(Margin(small, 200))),
         "mixed lengths": refusal(lambda: party.linear(np.add, small, total[0])),
         "empty group": refusal(lambda: best_ratio(party, small, small, 8, [0, 2])),

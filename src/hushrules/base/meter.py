@@ -23,13 +23,13 @@ PHASES = tuple(_ACTIVITIES)
 
 
 class Meter:
-    def __init__(self) -> None:
+    def __init__(self, first_phase: str = "reading") -> None:
         self.progress = ""  # how far the work has got, in words
         # The longest chain of messages, each sent after the one before arrived. On quick links it
         # overcounts, since a message may arrive before an unrelated one is sent.
         self.rounds = 0
         self._phases: dict[str, Counter[str]] = {}
-        self._phase = "reading"
+        self._phase = first_phase
         self._started = self._since = time.perf_counter()
 
     def count(self, what: str, amount: int) -> None:

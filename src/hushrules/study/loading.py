@@ -46,6 +46,15 @@ def load_study(path: str | os.PathLike[str]) -> Study:
     return parse_study(read_text(file), str(file), file.parent)
 
 
+def load_parties(path: Path) -> tuple[Member, ...]:
+    """The [[parties]] of a study file, which needs nothing else for this."""
+    listed = parse_toml(read_text(path), str(path)).get("parties")
+    if not listed or not isinstance(listed, list):
+        raise InputError(f"{path} has no [[parties]]. Add a table for each party.")
+    members = (convert(raw, Member, str(path), f"parties[{i}]") for i, raw in enumerate(listed))
+    return _members(tuple(members), str(path), path.parent)
+
+
 def parse_study(
     document: str | Mapping[str, Any], source: str = "the study", folder: Path = Path()
 ) -> Study:

@@ -1,0 +1,270 @@
+"""`python -m protocols`: ordinary MPyC programs, in real processes."""
+
+import json
+import re
+import signal
+import sys
+from textwrap import dedent
+
+import msgspec
+import numpy as np
+import pytest
+
+from consortium import Consortium
+from harness import TESTS, finished, free_base_port, run, run_together, started
+from protocols.shares import plain_data
+
+PROGRAM = [sys.executable, "-m", "protocols"]
+CUBE = np.random.default_rng(0).permutation(24).reshape(2, 3, 4) - 12
+EDGES = np.array([-(2**31), -(2**31) + 1, -1, 0, 1, 2**31 - 1])
+LATE_OS_ERROR = """
+    @mpc.coroutine
+    async def read():
+        await mpc.returnType(secint)
+        open("absent")
+    mpc.run(mpc.output(read()))
+"""
+
+
+def script(folder, code, name="program.py"):
+    start = "import numpy as np\nfrom mpyc.runtime import mpc\nsecint = mpc.SecInt()\n"
+    (folder / name).write_text(start + dedent(code).strip())
+    return folder / name
+
+
+@pytest.fixture(scope="module", params=[[], ["--engine", "mpyc"], ["--clear"]], ids=str)
+def outcome(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("ordinary")
+    options = ["-M3", "--ledger", "ledger", "--cost", "cost", *request.param]
+    own = ["-x", "7", "--", "--cost"]
+    done = run(*PROGRAM, TESTS / "programs" / "ordinary.py", *options, *own, cwd=folder)
+    others = dict(re.findall(r"^\[party (\d)\] (.*)", done.stderr, re.MULTILINE))
+    assert len(done.stderr.splitlines()) == 2
+    return list(map(json.loads, [done.stdout, others["1"], others["2"]])), folder
+
+
+def test_numbers_fields_lists_statistics_and_random(outcome):
+    reports, _ = outcome
+    numbers = dict(reports[0]["numbers"])
+    assert numbers.pop("fixed point") == pytest.approx(0.2, abs=1e-3)
+    assert numbers.pop("float") == pytest.approx(6)
+    pairs = [(7, 2), (-7, 2), (7, -2), (-8, -2), (-128, 127), (127, -128)]
+    assert numbers == {
+        "integers": [33, 12, 2, 2],
+        "to one": None,
+        "array to two": "array([4], dtype=object)",
+        "field": 1,
+        "field array": [4, 5],
+        "degree": 1,
+        "list": [10, 99, 12],
+        "statistics": [11, 11],
+        "shuffled": [10, 11, 12],
+        "secret divisors": [list(divmod(*pair)) for pair in pairs],
+        "public test": True,
+    }
+    assert [report["numbers"]["to one"] for report in reports] == [None, None, 110]
+    assert reports[2]["numbers"]["array to two"] == "None"
+    assert reports[0]["arguments"] == ["-x", "7", "--cost"]
+
+
+def test_array_comparisons_agree_with_numpy(outcome):
+    assert outcome[0][0]["arrays"] == {
+        "less": (EDGES[:, None] < EDGES).tolist(),
+        "equal": np.eye(len(EDGES)).tolist(),
+        "sign": np.sign(EDGES).tolist(),
+        "sorted": list(range(-12, 12)),
+        "minimum": CUBE.min(axis=1).tolist(),
+        "argmax": [CUBE.argmax(axis).tolist() for axis in (0, 1, 2)],
+        "argmin": CUBE.argmin(0, keepdims=True).tolist(),
+        "fixed point": [[-0.25, 2.5, 2.5], [1, 0, 1]],
+        "reciprocals": pytest.approx([-0.001, -1, -4, 4, 1, 1 / 3, 1 / 1024], abs=5e-4),
+        "odd prime": [1, 0],
+        "empty": [],
+    }
+
+
+def test_mpycs_silent_faults_are_mended(outcome):
+    mended = dict(outcome[0][0]["mended"])
+    reasons = [
+        "no truth value", "only integers", "outer", "power", "shapes (2,) and (3,)",
+        "public divisor", "never pickles", "not all parties",
+    ]  # fmt: skip
+    for reason, message in zip(reasons, mended.pop("refused"), strict=True):
+        assert reason in (message or "")
+    assert mended == {
+        "public < secret": [[0, 1], [1, 0]],
+        "not reduced in place": [-1, -2],
+        "whole floats": [2, -1],
+        "private flags": [0.25, [1]],
+        "declared flag": True,
+        "large products": [[-(300_000.5**2)]] * 2,
+        "two arrays": [[1, 2], [[3]]],
+        "two types": [3, 0.5],
+    }
+
+
+def test_transfers_reach_their_receivers_alone(outcome):
+    for party, report in enumerate(outcome[0]):
+        assert report["transfers"] == {
+            "to all": [0, 1, 2],
+            "to one": [0, 2] if party == 1 else [],
+            "in a ring": [(party - 1) % 3],
+            "intact": [True] * 4,
+        }
+
+
+def test_the_ledger_names_each_opening_and_its_line(outcome):
+    *entries, masked = map(json.loads, (outcome[1] / "ledger").read_text().splitlines())
+    source = (TESTS / "programs" / "ordinary.py").read_text().splitlines()
+
+    def opened_by(words):
+        (number,) = (n for n, line in enumerate(source, 1) if words in line)
+        return [(e["kind"], e["values"]) for e in entries if e["about"].endswith(f"line {number}")]
+
+    assert {entry["about"].split(",")[0] for entry in entries} == {"ordinary.py"}
+    assert ("output", [33, 12, 2, 2]) in opened_by("values = await mpc.output(secret)")
+    assert opened_by("receivers=2") == [("output", {"from": None, "to": [2], "shape": [1]})]
+    assert opened_by("eq_public") == [("output", "1")]
+    assert opened_by("statistics.median")  # which opens the ranks of its pivots
+    assert sorted(v["from"] for _, v in opened_by("senders=[0, 2]")) == [0, 2]
+    assert masked["count"] > 0
+
+
+def test_each_party_writes_its_cost(outcome):
+    for party in range(3):
+        cost = json.loads((outcome[1] / f"cost.{party}").read_text())
+        assert cost["rounds"] > 0 and cost["phases"]["computing"]["bytes"] > 0
+
+
+@pytest.mark.parametrize("parties", [3, 5])
+def test_every_mask_has_40_spare_bits(parties):
+    done = run(*PROGRAM, TESTS / "programs" / "masks.py", f"-M{parties}", "--engine", "mpyc")
+    spare = json.loads(done.stdout)
+    assert len(spare) == 7 and min(spare.values()) >= 40, spare
+
+
+def test_a_comparison_opens_one_masked_bit_and_a_random_bit_none(tmp_path):
+    code = """
+        values = mpc.input(secint.array(np.arange(1000)), senders=0)
+        print(mpc.run(mpc.output(np.argmax(values))), mpc.ledger.masked)
+        bits = secint.array(mpc.np_random_bits(secint.field, 10_000), (10_000,))
+        print(*np.bincount(mpc.run(mpc.output(bits)).astype(int)), mpc.ledger.masked)
+    """
+    comparisons, bits = run(*PROGRAM, script(tmp_path, code), "-M5").stdout.splitlines()
+    assert comparisons == "999 999"
+    zeros, ones, masked = map(int, bits.split())
+    assert abs(zeros - ones) < 900 and masked == 999  # nine standard deviations
+
+
+@pytest.mark.parametrize(
+    ("code", "status", "words"),
+    [
+        ("1 / (mpc.pid - 1)\nmpc.run(mpc.transfer(0))", 2, ["[party 1]", "line 4: 1 /", "Zero"]),
+        ("a = secint.array(np.arange(2))[5]\nmpc.run(mpc.output(a))", 2, ["line 4", "Index"]),
+        (
+            "a = mpc.input(secint.array(np.arange(6).reshape(3 - mpc.pid // 2, -1)))\n"
+            "mpc.run(mpc.output(a))",
+            2,
+            ["line 4", "(3, 2)", "(2, 3)"],
+        ),
+        ("mpc.run(mpc.output([secint(1)] * (1 + mpc.pid)))", 3, ["does not fit the protocol"]),
+        ("mpc.run(mpc.output(secint(mpc.pid**2)))", 3, ["different result"]),
+        ("mpc.threshold = 0", 2, ["line 4", "stays 1", "--clear"]),
+        ("mpc.run(mpc.transfer(0, senders=(mpc.pid + 1) % 3))", 2, ["same calls"]),
+        (LATE_OS_ERROR, 2, ["line 7", "FileNotFoundError"]),
+        ("raise SystemExit(5 * (mpc.pid == 2))", 2, ["[party 2]", "sys.exit(5)"]),
+    ],
+    ids=[
+        "raises",
+        "fails later",
+        "shapes",
+        "lengths",
+        "constants",
+        "threshold",
+        "deadlock",
+        "file",
+        "exits",
+    ],
+)
+def test_a_failing_program_ends_all_parties_and_says_why(code, status, words, tmp_path):
+    timeout = 3 if "same calls" in words else 60
+    done = run(*PROGRAM, script(tmp_path, code), "-M3", f"--timeout={timeout}", status=status)
+    assert all(word in done.stderr for word in words), done.stderr
+
+
+def test_an_output_that_overflowed_is_pointed_out(tmp_path):
+    path = script(
+        tmp_path, "mpc.run(mpc.output(secint(6) / 2))\nmpc.run(mpc.output(secint(7) / 2))"
+    )
+    done = run(*PROGRAM, path, "-M3")
+    assert done.stderr.count("program.py, line 5: an output does not fit its 32 bits") == 3
+    assert "line 4" not in done.stderr
+
+
+def test_ctrl_c_stops_a_program_that_is_busy_on_its_own(tmp_path):
+    path = script(tmp_path, "import time\nprint('busy', flush=True)\ntime.sleep(1000)")
+    base = free_base_port()
+    commands = [[*PROGRAM, path, "-M3", f"-I{party}", f"-B{base}"] for party in range(3)]
+    with started(*commands[0]) as first, started(*commands[1]), started(*commands[2]):
+        assert first.stdout.readline() == "busy\n"
+        first.send_signal(signal.SIGINT)
+        assert finished(first).returncode == 130
+
+
+def test_separate_machines_need_the_same_script_and_engine(tmp_path):
+    consortium = Consortium.on_loopback(tmp_path, settings="\n")
+    path = script(tmp_path, "print(mpc.run(mpc.output(sum(mpc.input(secint(mpc.pid))))))")
+    other = script(tmp_path, "print(4)", "other.py")
+
+    def together(*last):
+        programs = [[*PROGRAM, path]] * 2 + [[*PROGRAM, *last]]
+        return run_together(
+            consortium.command(party, data=False, program=program)
+            for party, program in enumerate(programs)
+        )
+
+    assert [done.stdout for done in together(path)] == ["3\n"] * 3
+    *_, last = together(other, "--engine", "mpyc")
+    assert last.returncode == 3
+    assert "the script is program.py" in last.stderr and "the engine is default" in last.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("absent.py -M3", "Cannot read absent.py"),
+        ("program.py", "as in -M3"),
+        ("program.py -M2", "-M"),
+        ("program.py -M3 --ssl", "--study"),
+        ("program.py -M3 -K 10", "fixed at safe values"),
+        ("program.py -M3 --ledger program.py", "never replaced"),
+        ("program.py --study s.toml -I0 --key k --clear", "show every input"),
+        ("program.py --study program.toml -I0 --key k", "no [[parties]]"),
+    ],
+)
+def test_wrong_options_are_refused(arguments, words, tmp_path):
+    script(tmp_path, "")
+    (tmp_path / "program.toml").touch()
+    assert words in run(*PROGRAM, *arguments.split(), cwd=tmp_path, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "packed",
+    [
+        ["plain", [1]],
+        ["numpy", ["O", [1], bytes(8)]],
+        ["numpy", ["<i8", [2], bytes(8)]],
+        ["Fraction", [["plain", "1e999999999"]]],
+        ["set", [["list", []]]],
+        ["mpyc", ["SecureNumber", {"__class__": ["plain", 1.0]}]],
+        ["pickle", b"."],
+    ],
+)
+def test_a_transfer_holds_nothing_but_data(packed):
+    with pytest.raises(plain_data.Unreadable):
+        plain_data.decode(msgspec.msgpack.encode(packed))
+
+
+def test_a_transfer_cannot_name_a_class_from_elsewhere():
+    with pytest.raises(LookupError, match="has 0 such"):
+        plain_data.decode(msgspec.msgpack.encode(["mpyc", ["Popen", {}]]))

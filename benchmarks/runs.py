@@ -53,13 +53,12 @@ class Run:
         return sum(self.phases[name][what] for name in phases if name in self.phases)
 
 
-def mine(workload: Workload, mode: str, module: str = "protocols.mine") -> Run:
+def mine(workload: Workload, mode: str, engine: str = "default") -> Run:
     with tempfile.TemporaryDirectory() as folder:
         study = Path(folder, "study.toml")
         study.write_text(workload.study_for(mode))
-        program = (
-            ["hushrules", "mine"] if mode == "cleartext" else [module, f"-M{workload.parties}"]
-        )
+        joint = ["protocols.mine", f"-M{workload.parties}", "--engine", engine]
+        program = ["hushrules", "mine"] if mode == "cleartext" else joint
         return timed([[*program, "--study", study, "--data", *workload.tables]], Path(folder))
 
 

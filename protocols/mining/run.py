@@ -36,7 +36,9 @@ async def mine_jointly(context: Context) -> Outcome[Result]:
     result = replace(
         result,
         date=party.occasion.date,
-        joint_run=JointRun(party.count, tuple(party.holders), names, statement, opened),
+        joint_run=JointRun(
+            party.count, tuple(party.holders), names, statement, opened, context.options.engine
+        ),
         versions=result.versions | {"protocol": str(PROTOCOL_VERSION), "mpyc": MPYC_VERSION},
     )
     return await party.locally(lambda: _outcome(context, result))

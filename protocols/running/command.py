@@ -3,7 +3,6 @@
 import argparse
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
 import msgspec
@@ -36,15 +35,13 @@ def _parser(job: Job[Any]) -> argparse.ArgumentParser:
         parser, "this party's table or site file; in a rehearsal, one for each holder"
     )
     arguments.add_party_options(parser)
+    arguments.add_engine_option(parser)
     network = parser.add_argument_group("separate machines, for a study with [[parties]]")
-    network.add_argument("--key", type=Path, metavar="FILE", help="this party's private key")
+    arguments.add_key_options(network)
     network.add_argument(
         "--approve", type=_reason, metavar="REASON",
         help="take part although this site's history objects, and record this reason in it",
     )  # fmt: skip
-    network.add_argument(
-        "--listen", metavar="HOST:PORT", help="where to listen, if not at the study's address"
-    )
     network.add_argument(
         "--test-connection", action="store_true",
         help="only connect and compare the studies; needs no data and opens nothing",
@@ -167,7 +164,7 @@ def _take_seat(job: Job[Any], options: argparse.Namespace, seat: Seat, parcel: P
         )
         participant.run_party(job, options, seat, parcel, done)
         return
-    participant.only_connect(seat, parcel)
+    participant.only_connect(seat, parcel, options.engine)
     if is_launched:
         launcher.tell_launcher(launcher.Done())
     else:

@@ -66,20 +66,20 @@ def run_party(
         ledger = {"ledger.jsonl": party.ledger.to_jsonl()} if context.saves_for_all else {}
         if options.out:
             await party.locally(lambda: staging.write(ledger | outcome.files))
-        return outcome, outcome.common
+        return outcome, outcome.common + party.ledger.to_jsonl()
 
     terms, openings = {"the job": job.module} | study.meaning(), job.disclosure(study).openings
     with Staging(options.out) as staging, nullcontext() if launched_index() else meter.reporting():
-        outcome = take_part(seat, terms, openings, meter, load, compute)
+        outcome = take_part(seat, terms, openings, meter, load, compute, options.engine)
     done(outcome.value)
     outcome.afterwards()
     if options.cost:
         write_new(Path(f"{options.cost}.{seat.index}"), meter.to_json())
 
 
-def only_connect(seat: Seat, parcel: Parcel) -> None:
+def only_connect(seat: Seat, parcel: Parcel, engine: str) -> None:
     async def nothing(party: Party, loaded: None) -> tuple[None, str]:
         return None, ""
 
     terms = {"the job": "a connection test"} | parcel.study.meaning()
-    take_part(seat, terms, {}, Meter(), lambda: None, nothing)
+    take_part(seat, terms, {}, Meter(), lambda: None, nothing, engine)

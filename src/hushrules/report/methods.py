@@ -12,6 +12,13 @@ from hushrules.study.settings import split_target
 _SOURCE = (
     "Jinsai Jiang, doctoral thesis, Osaka Prefecture University, 2015; hdl.handle.net/10466/14961"
 )
+_ENGINES = {
+    "default": "The MPyC library supplied the prime fields, the secure array types and the "
+    "scheduling; input, multiplication, comparison and output used hushrules' own protocols.",
+    "mpyc": "Input, multiplication, comparison and output used the MPyC library's own protocols, "
+    "over hushrules' connections, with longer masks and with products re-randomised before they "
+    "were opened.",
+}
 _KNOTS = {
     "quantile": "the 10th, 50th and 90th percentiles of all known values",
     "range": "the minimum, the midpoint of the range and the maximum of all known values",
@@ -57,9 +64,10 @@ def _computation(result: Result) -> list[str]:
     place = "" if run.names else ", running as separate processes on one machine,"
     sentences = [
         f"The rows were not pooled: {run.parties} parties ({holding} holding a table){place} "
-        "computed the result by secure multiparty computation with Shamir secret sharing (MPyC), "
+        "computed the result by secure multiparty computation with Shamir secret sharing, "
         "which is secure against passive adversaries given an honest majority (here, no more "
-        f"than {threshold(run.parties)} of the {run.parties} parties corrupted)."
+        f"than {threshold(run.parties)} of the {run.parties} parties corrupted).",
+        _ENGINES[run.engine],
     ]
     if result.settings.privacy.reveal == "decisions":
         sentences.append("The search's intermediate decisions were opened to all parties.")

@@ -3,7 +3,7 @@
 import datetime
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 
@@ -93,6 +93,7 @@ class JointRun(msgspec.Struct, frozen=True, omit_defaults=True):
     names: tuple[str, ...]  # from the study's [[parties]], if it has them
     privacy_statement: tuple[Passage, ...]
     opened: tuple[Opened, ...] = ()
+    engine: Literal["default", "mpyc"] = "default"
 
 
 class Result(msgspec.Struct, frozen=True, kw_only=True):

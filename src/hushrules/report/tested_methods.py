@@ -57,9 +57,10 @@ def _levels(result: Result) -> list[str]:
 
 def _walk(result: Result) -> list[str]:
     mining = result.settings.mining
+    strength = mining.strength.replace("**2", "²").replace(" ", "")
     search = (
-        "For each outcome, the search took the passing condition with the highest U²/V from each "
-        "category value and from the low, middle and high terms of each numeric column"
+        f"For each outcome, the search took the passing condition with the highest {strength} from "
+        "each category value and from the low, middle and high terms of each numeric column"
     )
     if mining.max_conditions > 1:
         search += (

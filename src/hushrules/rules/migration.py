@@ -4,7 +4,7 @@ from typing import Any
 
 _ADDED = ("date", "outcomes", "steps", "left_out_columns", "left_out_outcomes", "absences")
 _ADDED_SETTINGS = {
-    "mining": ("search", "significance", "min_odds_ratio", "width", "adjust"),
+    "mining": ("search", "significance", "min_odds_ratio", "width", "adjust", "strength"),
     "privacy": ("min_sites",),
 }
 

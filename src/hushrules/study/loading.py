@@ -34,6 +34,7 @@ from hushrules.study.settings import (
     find_column,
     split_address,
 )
+from hushrules.study.strength import parse_strength
 
 _MAX_DECIMALS = 18  # a setting's denominator adds to the bit length of every comparison
 _DEFAULT_LABELS = {2: ("small", "large"), 3: FUZZY_LABELS}
@@ -98,6 +99,8 @@ def check_settings(section: Section, where: str) -> None:
     """Hold each setting to the range or the words that it is declared with."""
     for field in fields(section):
         key, setting = field.name, getattr(section, field.name)
+        if key == "strength":
+            _check_strength(setting, where)
         (allowed,) = getattr(field.type, "__metadata__", [None])
         if isinstance(allowed, OneOf) and setting not in allowed:
             choices = " or ".join(f'"{choice}"' for choice in allowed)
@@ -113,6 +116,13 @@ def check_settings(section: Section, where: str) -> None:
                 )
             if exact(number).denominator > 10**_MAX_DECIMALS:
                 raise InputError(f"{where}.{key} has over {_MAX_DECIMALS} decimals. Round it.")
+
+
+def _check_strength(formula: str, where: str) -> None:
+    try:
+        parse_strength(formula)
+    except ValueError as remedy:
+        raise InputError(f'{where}.strength is "{formula[:100]}". {remedy}') from None
 
 
 def _columns(raw: object, source: str) -> dict[str, Column]:

@@ -47,6 +47,7 @@ class Mining(Section, frozen=True):
     min_odds_ratio: Annotated[float, Range(1, 1000)] = 1.5
     width: Annotated[int, Range(1, 1000)] = 10
     adjust: tuple[str, ...] = ()  # once loaded, in study order
+    strength: str = "U**2 / V"
 
     @property
     def has_tails(self) -> bool:
@@ -91,7 +92,10 @@ class Collaboration(Section, frozen=True):
     second_anchors: Annotated[int, Range(10, 5000)] = 2000
 
 
-_UNREAD_BY_SEARCH = {"tested": ("weights",), "thesis": ("significance", "min_odds_ratio", "width")}
+_UNREAD_BY_SEARCH = {
+    "tested": ("weights",),
+    "thesis": ("significance", "min_odds_ratio", "width", "strength"),
+}
 _UNREAD_BY_METHOD = {
     "secure": ("hub", "dimensions", "first_anchors", "second_anchors"),
     "hub": ("anchors", "steps"),

@@ -21,7 +21,7 @@ from hushrules.mining.publishing import Published, publish
 from hushrules.mining.tested.heterogeneity import sites_differ
 from hushrules.mining.tested.local_sums import FindSums
 from hushrules.mining.tested.scope import Scope
-from hushrules.mining.tested.search import open_order, strengths
+from hushrules.mining.tested.search import open_order
 from hushrules.mining.tested.significance import Evidence
 from hushrules.privacy.rounding import Ladder, Step
 from hushrules.rules.figures import Counts, with_test_figures
@@ -83,7 +83,7 @@ async def appraise(
         kept = np.concatenate([kept, sums[:_TOTALS]], axis=1)
 
     totals = _Totals.of(kept)
-    ratios = strengths(totals.excess, totals.variance, scope)
+    ratios = scope.strengths(totals.excess, totals.variance)
     order = await open_order(calculator, [rule.lead for rule in marked], ratios)
     marked, totals = [marked[index] for index in order], _Totals.of(kept[:, order])
     found = Found([rule.lead for rule in marked], Sums(totals.a, totals.b), scope.bits)

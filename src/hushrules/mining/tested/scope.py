@@ -7,6 +7,7 @@ from hushrules.base.arrays import bits_for
 from hushrules.mining.leads import Goal
 from hushrules.mining.tested.heterogeneity import differ_bits
 from hushrules.mining.tested.significance import Bar, layered_level
+from hushrules.mining.tested.strength import Ranking
 from hushrules.privacy.spread import Spread
 from hushrules.study.settings import Study, exact
 from hushrules.study.terms import GRID, ONE_ROW, Vocabulary
@@ -56,12 +57,12 @@ class Scope:
         self.proportion_bits = bits_for(largest * exact(mining.min_proportion).denominator)
         self.lift_bits = bits_for(2 * largest * sum(exact(mining.min_lift).as_integer_ratio()))
         self.excess_bits = bits_for(largest // GRID)
-        self.strength_bits = bits_for((largest // GRID) ** 3)
+        self.strengths = Ranking(mining.strength, largest // GRID)
         self.expected_bits = bits_for(3 * largest**2)
         self.bits = max(
             *(bar.bits for bar in (*self.bars.values(), self.reversal)),
             *(self.coverage_bits, self.spread_bits, self.proportion_bits, self.lift_bits),
-            *(self.excess_bits, self.strength_bits, self.expected_bits, differ_bits(rows, sites)),
+            *(self.excess_bits, self.strengths.bits, self.expected_bits, differ_bits(rows, sites)),
         )
 
     def sides(self) -> list[tuple[int, ...]]:

@@ -25,11 +25,6 @@ from hushrules.study.terms import ONE_ROW
 _BATCH_CANDIDATES = 30_000  # bounds a party's memory
 
 
-def strengths(excess: Secret, variance: Secret, scope: Scope) -> Ratios:
-    """U²/V of whole rules."""
-    return Ratios(excess * excess, variance, scope.strength_bits)
-
-
 async def search_tested(joint: Joint, scope: Scope) -> list[Lead]:
     """All finds, by length and then by goal. Those that could be extended come strongest first."""
     calculator, settings, vocabulary = joint.calculator, scope.settings, scope.vocabulary
@@ -52,7 +47,7 @@ async def search_tested(joint: Joint, scope: Scope) -> list[Lead]:
             excess = np.concatenate([excess, own_excess])
             variance = np.concatenate([variance, own_variance])
         if length < settings.max_conditions:
-            ratios = strengths(excess, variance, scope)
+            ratios = scope.strengths(excess, variance)
             finds = [finds[index] for index in await open_order(calculator, finds, ratios)]
             choices = list(_extensions(scope, finds))
         found += finds
@@ -123,7 +118,7 @@ async def _open_winners(
     passes = calculator.as_integers(calculator.holds(*margins))
 
     sizes = np.array([len(choice.candidates) for choice in choices], np.intp)
-    marks = mark_eligible_best(calculator, strengths(excess, variance, scope), passes, sizes)
+    marks = mark_eligible_best(calculator, scope.strengths(excess, variance), passes, sizes)
     about = f"for each choice of a condition {length}, the strongest candidate that passes, or 0"
     places = await calculator.open("search", about, marked_place(calculator, marks, sizes))
     winners = [

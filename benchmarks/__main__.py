@@ -6,11 +6,11 @@ import platform
 import tempfile
 from pathlib import Path
 
-from benchmarks import insight, reading, rules, speed
+from benchmarks import insight, programs, reading, rules, speed
 from benchmarks.runs import markdown
 from hushrules.base.text import notify
 
-PARTS = ("speed", "reading", "insight", "rules", "collaboration")
+PARTS = ("speed", "programs", "reading", "insight", "rules", "collaboration")
 
 
 def main() -> None:
@@ -46,6 +46,8 @@ def _measure(part: str, scratch: Path, options: argparse.Namespace) -> str:
     notify(f"Measuring {part}")
     if part == "speed":
         return speed.measure(scratch, options.out, options.repeats, options.spu)
+    if part == "programs":
+        return programs.measure(scratch, options.repeats)
     if part == "insight":
         return insight.measure()
     if part == "rules":

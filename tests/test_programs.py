@@ -140,7 +140,53 @@ def test_each_party_writes_its_cost(outcome):
 def test_every_mask_has_40_spare_bits(parties):
     done = run(*PROGRAM, TESTS / "programs" / "masks.py", f"-M{parties}", "--engine", "mpyc")
     spare = json.loads(done.stdout)
-    assert len(spare) == 7 and min(spare.values()) >= 40, spare
+    assert len(spare) == 8 and min(spare.values()) >= 40, spare
+
+
+def test_asking_for_one_bit_of_a_binary_field_hides_the_others(tmp_path):
+    code = """
+        field, seen, record = mpc.SecFld(2**8), [], mpc.ledger.record
+        mpc.ledger.record = lambda *entry: seen.extend(entry[2].flat) or record(*entry)
+        array = mpc.input(field.array(np.full(40, 0xA7)), senders=1)
+        at_once = lambda: mpc.np_to_bits(array, 1)
+        for find in (at_once, lambda: [mpc.to_bits(a, 1)[0] for a in array]):
+            seen.clear()
+            mpc.run(mpc.gather(bits := find()))
+            high_bits = {int(value) >> 1 for value in seen}
+            print(len(high_bits) > 10, {int(bit) for bit in np.ravel(mpc.run(mpc.output(bits)))})
+    """
+    assert run(*PROGRAM, script(tmp_path, code), "-M3").stdout == "True {1}\n" * 2
+
+
+def test_the_sine_hides_the_number_of_turns(tmp_path):
+    code = """
+        bounds, prfs, secfxp = [], mpc.prfs, mpc.SecFxp(32, 16)
+        mpc.prfs = lambda bound: bounds.append(bound) or prfs(bound)
+        sine, _ = mpc.run(mpc.output(mpc.sincos(mpc.input(secfxp(30_000), senders=1))))
+        print(sine, *(bound.bit_length() - 1 for bound in bounds if bound.bit_count() == 1))
+    """
+    sine, *mask_bits = map(float, run(*PROGRAM, script(tmp_path, code), "-M3").stdout.split())
+    assert sine == pytest.approx(np.sin(30_000), abs=0.01)
+    assert min(mask_bits) >= 40 + np.log2(30_000)
+
+
+def test_every_kind_of_divisor_rounds_down(tmp_path):
+    code = """
+        a, b = mpc.input([mpc.SecInt(8)(100), mpc.SecInt(8)(-7)], senders=1)
+        print(mpc.run(mpc.output([a % -3, a // -3, 50 // b, 50 % b, mpc.mod(a, b), a % 2])))
+    """
+    wanted = [100 % -3, 100 // -3, 50 // -7, 50 % -7, 100 % -7, 0]
+    assert run(*PROGRAM, script(tmp_path, code), "-M3").stdout == f"{wanted}\n"
+
+
+def test_parties_may_make_one_call_from_different_lines(tmp_path):
+    code = """
+        if mpc.pid == 0:
+            print(mpc.run(mpc.transfer(5, senders=0)))
+        else:
+            mpc.run(mpc.transfer(None, senders=0))
+    """
+    assert run(*PROGRAM, script(tmp_path, code), "-M3").stdout == "5\n"
 
 
 def test_a_comparison_opens_one_masked_bit_and_a_random_bit_none(tmp_path):
@@ -169,6 +215,8 @@ def test_a_comparison_opens_one_masked_bit_and_a_random_bit_none(tmp_path):
         ),
         ("mpc.run(mpc.output([secint(1)] * (1 + mpc.pid)))", 3, ["does not fit the protocol"]),
         ("mpc.run(mpc.output(secint(mpc.pid**2)))", 3, ["different result"]),
+        ("mpc.run(mpc.output(1 / secint(0)))", 2, ["line 4", "divisor is 0"]),
+        ("secint(1) % 0", 2, ["line 4", "by 0"]),
         ("mpc.threshold = 0", 2, ["line 4", "stays 1", "--clear"]),
         ("mpc.run(mpc.transfer(0, senders=(mpc.pid + 1) % 3))", 2, ["same calls"]),
         (LATE_OS_ERROR, 2, ["line 7", "FileNotFoundError"]),
@@ -180,6 +228,8 @@ def test_a_comparison_opens_one_masked_bit_and_a_random_bit_none(tmp_path):
         "shapes",
         "lengths",
         "constants",
+        "secret zero",
+        "public zero",
         "threshold",
         "deadlock",
         "file",

@@ -49,6 +49,8 @@ def test_two_splits_give_one_ledger_with_only_the_allowed_kinds():
         allowed = {"rows", "spread", "rules", "masked"} | (
             {"knots"} if case.study.columns_without_knots else set()
         )
+        if case.study.columns_of_unstated_scale:
+            allowed |= {"units"}
         if case.study.privacy.reveal == "decisions":
             allowed |= {"coverage", "order", "winners"}
         assert {entry["kind"] for entry in entries} == allowed

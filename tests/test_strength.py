@@ -24,7 +24,9 @@ def test_another_strength_is_the_same_in_the_clear_and_on_shares(tmp_path):
     assert [rule["if"] for rule in clear["rules"]] != [rule["if"] for rule in usual["rules"]]
 
 
-@pytest.mark.parametrize("formula", ["U", "U**2 / V", "(U + 2.5)**3 * V / (V**2 + 10)", "1 / V"])
+@pytest.mark.parametrize(
+    "formula", ["U", "U**2 / V", "(U + 2.5)**3 * V / (V**2 + 10)", "(U + 1) / V"]
+)
 def test_a_strength_keeps_the_proportions_of_its_formula_and_fits_its_bits(formula):
     largest = 900 * GRID
     u, v = np.array([[1, 7 * GRID, largest], [largest, GRID // 3, largest]], object)
@@ -39,7 +41,21 @@ def test_a_strength_keeps_the_proportions_of_its_formula_and_fits_its_bits(formu
 
 
 @pytest.mark.parametrize(
-    "formula", ["", "U - V", "V / U", "U**5", "U**3 * V**2", "U / V / V", "b", "0 * U", "U^2", "U("]
+    "formula",
+    [
+        "",
+        "U - V",
+        "V / U",
+        "U**5",
+        "U**3 * V**2",
+        "U / V / V",
+        "b",
+        "0 * U",
+        "U^2",
+        "U(",
+        "U #**2 / V",
+        "1 / V",
+    ],
 )
 def test_a_strength_that_could_go_wrong_is_refused(formula):
     columns = {"x": {"type": "number"}, "y": {"type": "number"}}

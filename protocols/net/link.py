@@ -12,6 +12,7 @@ MAX_HELLO = 4 << 20
 MAX_UNCLAIMED = 2 << 30  # bytes that have arrived before the protocol asked for them
 
 _HEADER = struct.Struct("<BqII")  # frame kind, label, round, payload size
+_LABELS = 1 << 63  # a label need only tell apart the messages that are under way
 
 
 class Frame(IntEnum):
@@ -77,7 +78,7 @@ class Link(asyncio.Protocol):
         if len(payload) > MAX_MESSAGE:
             raise ValueError(f"a message of {len(payload):,} bytes; the limit is {MAX_MESSAGE:,}")
         self._meter.count("bytes", _HEADER.size + len(payload))
-        self.send_frame(Frame.DATA, payload, pc)
+        self.send_frame(Frame.DATA, payload, pc % _LABELS)
 
     def send_frame(self, frame: Frame, payload: bytes = b"", label: int = 0) -> None:
         if not self.muted and not self.transport.is_closing():
@@ -85,11 +86,12 @@ class Link(asyncio.Protocol):
             self.transport.write(header + payload)
 
     def receive(self, pc: int) -> "bytes | asyncio.Future[bytes]":
-        message = self._messages.pop(pc, None)
+        label = pc % _LABELS
+        message = self._messages.pop(label, None)
         if isinstance(message, bytes):
             self._unclaimed -= len(message)
             return message
-        return self._messages.setdefault(pc, asyncio.Future())
+        return self._messages.setdefault(label, asyncio.Future())
 
     async def expect(self, label: int, size: int) -> bytes:
         """The message with this label, which must have exactly `size` bytes."""

@@ -47,8 +47,8 @@ class Ledger:
         return "".join(map(_line, entries))
 
     def in_any_order(self) -> str:
-        """The entries alike at all parties, even if openings ran side by side."""
-        return "".join(sorted(map(_line, self.entries)))
+        """Alike at all parties, even if they opened side by side, or from lines of their own."""
+        return "".join(sorted(_line(entry | {"about": ""}) for entry in self.entries))
 
 
 def _line(entry: Mapping[str, Any]) -> str:

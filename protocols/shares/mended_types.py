@@ -42,12 +42,12 @@ def _polynomials_from_bytes(field: Any, data: bytes) -> list[Any]:
     return list(map(type(field.modulus), _stock_from_bytes(field, data)))
 
 
-def _is_mpycs(frame: FrameType) -> bool:
+def is_mpycs(frame: FrameType) -> bool:
     return str(frame.f_globals.get("__name__")).startswith("mpyc.")
 
 
 def _truth_value(self: Any) -> bool:
-    if _is_mpycs(sys._getframe(1)):  # its polynomials ask in this way whether an array is empty
+    if is_mpycs(sys._getframe(1)):  # its polynomials ask in this way whether an array is empty
         return bool(self.size)
     raise TypeError("a secure array has no truth value: open it, or select by multiplying")
 
@@ -73,7 +73,7 @@ def _is_declared(integral: bool | None) -> bool:
 
     Otherwise MPyC works the flag out from values, and those of an input are private.
     """
-    return bool(integral) and not _is_mpycs(sys._getframe(2))
+    return bool(integral) and not is_mpycs(sys._getframe(2))
 
 
 def _long_division(dividend: Any, divisor: Any) -> tuple[Any, Any]:
@@ -90,10 +90,20 @@ def _long_division(dividend: Any, divisor: Any) -> tuple[Any, Any]:
     return quotient, rest * sign
 
 
-def _public_divisor(divisor: Any) -> Any:
+def _divmod_by_public(dividend: Any, divisor: Any) -> Any:
+    """MPyC's own gives garbage for a negative divisor, and never ends for 0."""
     if isinstance(divisor, sectypes.SecureObject):
-        raise TypeError("on fixed point, // and % need a public divisor: use /, or secure integers")
-    return divisor
+        raise TypeError("// and % need a public divisor, or two secure integers of one type")
+    if divisor == 0:
+        raise ZeroDivisionError("// or % by 0")
+    if divisor > 0:
+        return sectypes.SecureNumber.__divmod__(dividend, divisor)
+    quotient, rest = sectypes.SecureNumber.__divmod__(-dividend, -divisor)
+    return quotient, -rest
+
+
+def _is_positive(divisor: Any) -> bool:
+    return isinstance(divisor, int | float) and divisor > 0
 
 
 class SecureInteger(sectypes.SecureInteger):  # type: ignore[misc]
@@ -102,12 +112,19 @@ class SecureInteger(sectypes.SecureInteger):  # type: ignore[misc]
     __slots__ = ()
 
     def __divmod__(self, other: Any) -> Any:
-        return (
-            _long_division(self, other) if type(other) is type(self) else super().__divmod__(other)
-        )
+        return (_long_division if type(other) is type(self) else _divmod_by_public)(self, other)
 
     def __mod__(self, other: Any) -> Any:
-        return divmod(self, other)[1] if type(other) is type(self) else super().__mod__(other)
+        return super().__mod__(other) if _is_positive(other) else divmod(self, other)[1]
+
+    def __rdivmod__(self, other: Any) -> Any:
+        return _long_division(type(self)(other), self)
+
+    def __rfloordiv__(self, other: Any) -> Any:
+        return divmod(other, self)[0]
+
+    def __rmod__(self, other: Any) -> Any:
+        return divmod(other, self)[1]
 
 
 class SecureIntegerArray(sectypes.SecureIntegerArray):  # type: ignore[misc]
@@ -134,10 +151,10 @@ class SecureFixedPoint(sectypes.SecureFixedPoint):  # type: ignore[misc]
         self.is_declared_integral = _is_declared(integral)
 
     def __divmod__(self, other: Any) -> Any:
-        return super().__divmod__(_public_divisor(other))
+        return _divmod_by_public(self, other)
 
     def __mod__(self, other: Any) -> Any:
-        return super().__mod__(_public_divisor(other))
+        return super().__mod__(other) if _is_positive(other) else divmod(self, other)[1]
 
 
 class SecureFixedPointArray(sectypes.SecureFixedPointArray):  # type: ignore[misc]

@@ -1,19 +1,23 @@
 """The `mpc` object that programs see: MPyC's own protocols, mended, on our links and ledger."""
 
 import asyncio
+import sys
 import time
+from argparse import Namespace
 from collections.abc import Awaitable
 from typing import Any, TypeVar
 
 import numpy as np
 
 from protocols.shares.arrays import ARRAYS, field_of
-from protocols.shares.mended_types import with_public_flags
+from protocols.shares.mended_types import is_mpycs, with_public_flags
 from protocols.shares.openings import OpeningRuntime, go_one_by_one
 from protocols.shares.quiet_mpyc import StockRuntime, sectypes
 from protocols.shares.views import View, expecting
 
 T = TypeVar("T")
+
+_TURN_BITS = 6  # MPyC's sine takes angles of up to this many bits more than the fraction has
 
 
 class Mpc(OpeningRuntime):
@@ -91,13 +95,37 @@ class Mpc(OpeningRuntime):
     def _mod(self, a: Any, modulus: int) -> Any:
         """MPyC masks the quotient as if it were a single bit."""
         quotient_bits = max(a.bit_length - modulus.bit_length() + 1, 0)
+        return StockRuntime._mod(self._with_longer_masks(quotient_bits), a, modulus)
 
-        def longer_mask(field: Any, bound: int) -> Any:
-            return self._random(field, bound << quotient_bits)
+    def sincos(self, a: Any) -> Any:
+        """MPyC masks the number of whole turns as if it were a single bit."""
+        return StockRuntime.sincos(self._with_longer_masks(a.frac_length + _TURN_BITS), a)
 
-        return StockRuntime._mod(View(self, _random=longer_mask), a, modulus)
+    def _with_longer_masks(self, bits: int) -> View:
+        return View(self, _random=lambda field, bound: self._random(field, bound << bits))
+
+    def _convert(self, numbers: list[Any], target: Any) -> Any:
+        """MPyC sizes the mask by the narrower type, and so shows a value that does not fit it."""
+        spare = self.options.sec_param + max(numbers[0].bit_length - target.bit_length, 0)
+        view = View(self, options=Namespace(sec_param=spare, no_prss=False))
+        return StockRuntime._convert(view, numbers, target)
+
+    def to_bits(self, a: Any, l: int | None = None) -> Any:  # noqa: E741
+        """In a binary field, MPyC masks only the bits that are asked for and opens the rest."""
+        if l is None or field_of(a).characteristic != 2:
+            return super().to_bits(a, l)
+        return super().to_bits(a)[:l]
+
+    def np_to_bits(self, a: Any, l: int | None = None) -> Any:  # noqa: E741
+        if l is None or field_of(a).characteristic != 2:
+            return super().np_to_bits(a, l)
+        return super().np_to_bits(a)[..., :l]
 
     # Other wrong results
+
+    def mod(self, a: Any, b: Any) -> Any:
+        """MPyC takes each party's share for `b`. Only its own % is sure to pass a public one."""
+        return super().mod(a, b) if is_mpycs(sys._getframe(1)) else a % b
 
     def np_add(self, a: Any, b: Any) -> Any:
         return _without_extra_axis(super().np_add(a, b), a, b)

@@ -15,7 +15,7 @@ from hushrules.base.text import notify
 from protocols.net.faults import garbled
 from protocols.net.link import MAX_MESSAGE
 from protocols.shares import plain_data
-from protocols.shares.arrays import ARRAYS, field_of
+from protocols.shares.arrays import ARRAYS, STATISTICAL_BITS, field_of
 from protocols.shares.ledger import MASKED, OUTPUT, TRANSFER, Envelope
 from protocols.shares.lines import current_line
 from protocols.shares.quiet_mpyc import StockRuntime, finfields, sectypes, thresha
@@ -43,6 +43,7 @@ _MASKING = {
     "mpyc.secgroups": {"_bit_length"},
 }  # fmt: skip
 _RERANDOMISING = {"random_bits", "np_random_bits"}  # these add a sharing of zero themselves
+_DIVIDING = {"reciprocal", "np_reciprocal"}  # these open a random multiple of the divisor
 
 
 def _masking_caller() -> str | None:
@@ -77,7 +78,8 @@ class OpeningRuntime(Runtime):
     ) -> Any:
         if caller := _masking_caller():
             is_fresh = caller in _RERANDOMISING
-            return self.reveal(MASKED, "", x, receivers, threshold, raw, is_fresh)
+            opened = self.reveal(MASKED, "", x, receivers, threshold, raw, is_fresh)
+            return self.spawn(_never_zero(opened)) if caller in _DIVIDING else opened
         if hasattr(x[0] if isinstance(x, list) and x else x, "_output"):
             return super().output(x, receivers, threshold, raw)  # which passes its parts back here
         return self.reveal(OUTPUT, str(current_line()), x, receivers, threshold, raw)
@@ -230,6 +232,14 @@ def go_one_by_one(items: list[Any]) -> bool:
 
 async def _all_of(futures: "list[asyncio.Future[T]]") -> list[T]:
     return [await future for future in futures]
+
+
+async def _never_zero(multiples: "asyncio.Future[Any]") -> Any:
+    """MPyC takes a zero for its own bad luck, and tries for ever. In a large field it is not."""
+    opened = await multiples
+    if field_of(opened).order >> STATISTICAL_BITS and not np.all(opened.value):
+        raise ZeroDivisionError("a secret divisor is 0, which all parties have now seen")
+    return opened
 
 
 _noticed: set[str] = set()

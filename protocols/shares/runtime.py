@@ -31,6 +31,7 @@ T = TypeVar("T")
 PIECE = 1 << 14
 _DESCRIPTION_BYTES = 64
 _TICK_SECONDS = 0.25
+_COUNTER_BYTES = 16
 
 _stock_reconcile = asyncoro._reconcile
 
@@ -199,6 +200,11 @@ class Runtime(StockRuntime):  # type: ignore[misc]
 
     # Sharing
 
+    def _prss_uci(self) -> bytes:
+        """The nonce of a pseudorandom sharing. If one came twice, so would a mask."""
+        self._program_counter[0] += 1
+        return int(self._program_counter[0]).to_bytes(_COUNTER_BYTES + 1)
+
     def check_alike(self, cls: type, shape: tuple[int, ...], integral: bool = False) -> None:
         """Fail the run unless all parties give an input the same public type and shape."""
         if not self.checks_calls:
@@ -295,5 +301,5 @@ class Runtime(StockRuntime):  # type: ignore[misc]
 
 
 def _portable_hop(counter: list[int]) -> int:
-    """MPyC labels messages by hash(), which differs between 32-bit and 64-bit machines."""
-    return int.from_bytes(blake2b(repr(counter).encode(), digest_size=7).digest())
+    """MPyC uses hash(), which differs between machines and is too short for a mask's nonce."""
+    return int.from_bytes(blake2b(repr(counter).encode(), digest_size=_COUNTER_BYTES).digest())

@@ -16,6 +16,7 @@ CASES = {
     "array comparison": (lambda: secint.array(np.array([5])) < 0, 32, 2**32),
     "remainder": (lambda: whole % 3, 32, 3),
     "conversion": (lambda: mpc.convert(whole, secfxp), 32, 1),
+    "narrowing": (lambda: mpc.convert(whole, mpc.SecInt(8)), 32, 1),
     "product": (lambda: half * half, 48, 2**16),
     "product of lists": (lambda: mpc.schur_prod([half], [half]), 48, 2**16),
     "product of arrays": (lambda: halves * halves, 48, 2**16),

@@ -5,19 +5,20 @@ positive strength, no denominator is negative, and the bit lengths follow from t
 """
 
 import ast
+import re
 from fractions import Fraction
 from typing import NamedTuple, TypeAlias
 
 Polynomial: TypeAlias = dict[tuple[int, int], Fraction]  # by the powers of U and of V
 
 MAX_DEGREE = 4
-_MAX_LENGTH = 100
+_PLAIN = re.compile(r"[UV0-9.+*/() ]{1,100}")  # Python would also take comments
 _MAX_DIGITS = 6
 _ONE: Polynomial = {(0, 0): Fraction(1)}
 _FORM = (
     f'Write it like "U**2 / (V + 10)": U, V and positive numbers of up to {_MAX_DIGITS} digits, '
-    f"with +, * and **, to degree {MAX_DEGREE} at most, and divided at most once, by a part "
-    "without U."
+    f"with +, * and **, to degree {MAX_DEGREE} at most. It needs U, and is divided at most once, "
+    "by a part without U."
 )
 
 
@@ -29,15 +30,16 @@ class Strength(NamedTuple):
 def parse_strength(formula: str) -> Strength:
     """Raises ValueError with the remedy."""
     try:
-        tree = ast.parse(formula.strip(), mode="eval").body if len(formula) <= _MAX_LENGTH else None
-    except (SyntaxError, ValueError):
+        tree = ast.parse(formula.strip(), mode="eval").body if _PLAIN.fullmatch(formula) else None
+    except SyntaxError:
         tree = None
     match tree:
         case ast.BinOp(above, ast.Div(), below):
             strength = Strength(_expanded(above), _expanded(below))
         case _:
             strength = Strength(_expanded(tree), _ONE)
-    if any(power_of_u for power_of_u, _ in strength.denominator):
+    u_above, u_below = (any(power_of_u for power_of_u, _ in side) for side in strength)
+    if u_below or not u_above:
         raise ValueError(_FORM)
     return strength
 

@@ -47,10 +47,11 @@ def all_hold(runtime: Runtime, margins: Sequence[Margin]) -> Verdicts:
     signs = [runtime.spawn(_at_least_zero(runtime, margin)) for margin in margins]
 
     async def conjoin() -> Bits:
-        result = await signs[0]
-        for sign in signs[1:]:
-            result = await bits.both(runtime, result, await sign)
-        return result
+        rows = np.stack([await sign for sign in signs], axis=1)
+        while (half := rows.shape[1] // 2) > 0:
+            both = await bits.both(runtime, rows[:, :half], rows[:, half : 2 * half])
+            rows = np.concatenate([both, rows[:, 2 * half :]], axis=1)
+        return rows[:, 0]
 
     shares = runtime.spawn(conjoin())
 

@@ -41,7 +41,7 @@ def answer(
         scores = by_term[terms.names.index(rule.target[1])]
         combine(scores, degree * rule.p, out=scores)
         np.maximum(strongest, degree * rule.p, out=strongest)
-    return _chosen(by_term, terms), strongest
+    return _heaviest(by_term) if terms.values else _centroid(by_term, terms.knots), strongest
 
 
 def weighed_answer(
@@ -76,13 +76,17 @@ def weighed_answer(
     if terms.values and len(uncounted) > 1:
         # Which of the values without a count it would be is not known, so that is no answer.
         weights *= weights.max(axis=0) > weights[uncounted].sum(axis=0)
-    return _chosen(weights, terms), strongest
+    return _heaviest(weights) if terms.values else _mean_knot(weights, terms.knots), strongest
 
 
-def _chosen(by_term: Floats, terms: ColumnTerms) -> NDArray[Any]:
-    if not terms.values:
-        return _centroid(by_term, terms.knots)
+def _heaviest(by_term: Floats) -> NDArray[np.int16]:
     return np.where(by_term.any(axis=0), by_term.argmax(axis=0), MISSING_CODE).astype(np.int16)
+
+
+def _mean_knot(chances: Floats, knots: tuple[float, ...]) -> Floats:
+    """A number is its memberships times the knots, so this is its expected value."""
+    total, moment = chances.sum(axis=0), (chances * np.array(knots)[:, None]).sum(axis=0)
+    return np.divide(moment, total, out=np.full_like(total, np.nan), where=total > 0)
 
 
 def _centroid(by_term: Floats, knots: tuple[float, ...]) -> Floats:

@@ -179,6 +179,17 @@ def test_every_kind_of_divisor_rounds_down(tmp_path):
     assert run(*PROGRAM, script(tmp_path, code), "-M3").stdout == f"{wanted}\n"
 
 
+def test_conversions_and_unit_vectors_keep_their_values(tmp_path):
+    code = """
+        from mpyc.mpctools import reduce
+        five, two = mpc.input([mpc.SecFld(2**61 - 1)(5), mpc.SecFxp()(2, True)], senders=1)
+        mpc.run(mpc.output(mpc.np_unit_vector(two, 4)))
+        rest = reduce(mpc.mod, mpc.input([mpc.SecInt(4)(7), mpc.SecInt(4)(4)], senders=1))
+        print(mpc.run(mpc.output([mpc.convert(five, secint), two, rest])))
+    """
+    assert run(*PROGRAM, script(tmp_path, code), "-M3").stdout == "[5, 2.0, 3]\n"
+
+
 def test_parties_may_make_one_call_from_different_lines(tmp_path):
     code = """
         if mpc.pid == 0:
@@ -217,6 +228,8 @@ def test_a_comparison_opens_one_masked_bit_and_a_random_bit_none(tmp_path):
         ("mpc.run(mpc.output(secint(mpc.pid**2)))", 3, ["different result"]),
         ("mpc.run(mpc.output(1 / secint(0)))", 2, ["line 4", "divisor is 0"]),
         ("secint(1) % 0", 2, ["line 4", "by 0"]),
+        ("mpc.run(mpc.output(secint(5) % 10**12))", 2, ["line 4", "wider type"]),
+        ("mpc.sin(mpc.SecFxp(64, 8)(1))", 2, ["line 4", "cannot hide"]),
         ("mpc.threshold = 0", 2, ["line 4", "stays 1", "--clear"]),
         ("mpc.run(mpc.transfer(0, senders=(mpc.pid + 1) % 3))", 2, ["same calls"]),
         (LATE_OS_ERROR, 2, ["line 7", "FileNotFoundError"]),
@@ -230,6 +243,8 @@ def test_a_comparison_opens_one_masked_bit_and_a_random_bit_none(tmp_path):
         "constants",
         "secret zero",
         "public zero",
+        "wide divisor",
+        "wide angle",
         "threshold",
         "deadlock",
         "file",

@@ -42,12 +42,12 @@ def _polynomials_from_bytes(field: Any, data: bytes) -> list[Any]:
     return list(map(type(field.modulus), _stock_from_bytes(field, data)))
 
 
-def is_mpycs(frame: FrameType) -> bool:
+def _is_mpycs(frame: FrameType) -> bool:
     return str(frame.f_globals.get("__name__")).startswith("mpyc.")
 
 
 def _truth_value(self: Any) -> bool:
-    if is_mpycs(sys._getframe(1)):  # its polynomials ask in this way whether an array is empty
+    if _is_mpycs(sys._getframe(1)):  # its polynomials ask in this way whether an array is empty
         return bool(self.size)
     raise TypeError("a secure array has no truth value: open it, or select by multiplying")
 
@@ -73,7 +73,7 @@ def _is_declared(integral: bool | None) -> bool:
 
     Otherwise MPyC works the flag out from values, and those of an input are private.
     """
-    return bool(integral) and not is_mpycs(sys._getframe(2))
+    return bool(integral) and not _is_mpycs(sys._getframe(2))
 
 
 def _long_division(dividend: Any, divisor: Any) -> tuple[Any, Any]:

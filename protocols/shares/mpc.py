@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from protocols.shares.arrays import ARRAYS, field_of
-from protocols.shares.mended_types import is_mpycs, with_public_flags
+from protocols.shares.mended_types import with_public_flags
 from protocols.shares.openings import OpeningRuntime, go_one_by_one
 from protocols.shares.quiet_mpyc import StockRuntime, sectypes
 from protocols.shares.views import View, expecting
@@ -94,19 +94,26 @@ class Mpc(OpeningRuntime):
 
     def _mod(self, a: Any, modulus: int) -> Any:
         """MPyC masks the quotient as if it were a single bit."""
-        quotient_bits = max(a.bit_length - modulus.bit_length() + 1, 0)
+        if (quotient_bits := a.bit_length - modulus.bit_length() + 1) < 0:
+            raise ValueError(f"the divisor does not fit {a.bit_length} bits: use a wider type")
         return StockRuntime._mod(self._with_longer_masks(quotient_bits), a, modulus)
 
     def sincos(self, a: Any) -> Any:
         """MPyC masks the number of whole turns as if it were a single bit."""
-        return StockRuntime.sincos(self._with_longer_masks(a.frac_length + _TURN_BITS), a)
+        whole_bits = a.frac_length + _TURN_BITS
+        if a.bit_length - a.frac_length > whole_bits:  # a longer mask would not fit its field
+            raise ValueError("the sine cannot hide so wide a number: make half its bits fraction")
+        return StockRuntime.sincos(self._with_longer_masks(whole_bits), a)
 
     def _with_longer_masks(self, bits: int) -> View:
         return View(self, _random=lambda field, bound: self._random(field, bound << bits))
 
     def _convert(self, numbers: list[Any], target: Any) -> Any:
         """MPyC sizes the mask by the narrower type, and so shows a value that does not fit it."""
-        spare = self.options.sec_param + max(numbers[0].bit_length - target.bit_length, 0)
+        source = type(numbers[0])
+        if issubclass(source, self.SecureFiniteField) and source.bit_length > target.bit_length:
+            numbers = self._convert(numbers, self.SecInt(source.bit_length))  # for its `_mod`
+        spare = self.options.sec_param + max(source.bit_length - target.bit_length, 0)
         view = View(self, options=Namespace(sec_param=spare, no_prss=False))
         return StockRuntime._convert(view, numbers, target)
 
@@ -125,7 +132,11 @@ class Mpc(OpeningRuntime):
 
     def mod(self, a: Any, b: Any) -> Any:
         """MPyC takes each party's share for `b`. Only its own % is sure to pass a public one."""
-        return super().mod(a, b) if is_mpycs(sys._getframe(1)) else a % b
+        is_operator = sys._getframe(1).f_globals is vars(sectypes)
+        return super().mod(a, b) if is_operator else a % b
+
+    def np_unit_vector(self, a: Any, n: int) -> Any:
+        return super().np_unit_vector(a + 0, n)  # a copy, which MPyC shifts in place
 
     def np_add(self, a: Any, b: Any) -> Any:
         return _without_extra_axis(super().np_add(a, b), a, b)

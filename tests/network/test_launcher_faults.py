@@ -69,7 +69,7 @@ def test_a_party_that_cannot_be_started_is_an_error(tmp_path):
 
 def test_a_process_that_a_party_leaves_behind_does_not_hold_the_launcher():
     with started(*script("subprocess.Popen(['sleep', '1000'], stderr=1)")) as rehearsal:
-        assert rehearsal.communicate(timeout=60) == ("None\n", "")
+        assert rehearsal.communicate(timeout=60) == ("", "")
         assert rehearsal.returncode == 0
 
 
@@ -80,9 +80,9 @@ def test_party_0_is_not_blamed_for_the_launchers_output(tmp_path):
     assert done.stderr.startswith("Cannot write to standard output")
 
 
-def test_party_0s_prints_come_through_whole():
+def test_each_partys_prints_come_through_whole():
     halves = "os.write(1, b'\\xc3'); time.sleep(0.6); os.write(1, b'\\xa9')"  # a pulse between
-    assert run(*script(halves), encoding="utf-8").stdout == "éNone\n"
+    assert run(*script(halves), encoding="utf-8").stdout == "é" * 3
 
 
 def test_children_leave_a_killed_launcher_without_waiting_on_standard_input():

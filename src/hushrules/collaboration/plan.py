@@ -51,8 +51,16 @@ async def make_plan(study: Study, joint: Joint) -> Plan:
     space = await joint_space(study, joint, rows)
     task.check_features(study, len(space.features))
     if elsewhere and study.collaboration.method == "secure":
-        class_elsewhere = await _class_rows_elsewhere(space, joint, elsewhere)
+        anchors = min(study.collaboration.anchors, room_for_anchors(space, kept, elsewhere))
+        class_elsewhere = await _class_rows_elsewhere(space, joint, max(anchors, 1))
     return Plan(space, kept, elsewhere, class_elsewhere)
+
+
+def room_for_anchors(space: Space, kept: ClassMask, elsewhere: int) -> int:
+    """Every score is an equation in the rows that a site lacks, so those set how many there are."""
+    numbers = elsewhere * space.columns // task.CELLS_PER_NUMBER
+    for_each_class = numbers // (int(kept.sum()) - 1) - len(space.features)
+    return min(elsewhere // task.ROWS_PER_ANCHOR, for_each_class)
 
 
 async def _kept_classes(study: Study, joint: Joint) -> ClassMask:
@@ -81,13 +89,12 @@ async def _rows_elsewhere(study: Study, joint: Joint, most: int) -> int:
     return int(step.low)
 
 
-async def _class_rows_elsewhere(space: Space, joint: Joint, elsewhere: int) -> int:
+async def _class_rows_elsewhere(space: Space, joint: Joint, anchors: int) -> int:
     """Opens the step of the fewest rows of a class that a site lacks, and not which or where.
 
     The steps end where they no longer limit the anchors, so most runs open only that.
     """
     study, calculator, most = space.study, joint.calculator, int(space.rows.high)
-    anchors = min(study.collaboration.anchors, elsewhere // task.ROWS_PER_ANCHOR)
     ladder = Ladder(study.privacy.min_rows, 1)
     enough = ladder.step(ladder.index_of((anchors * task.CELLS_PER_NUMBER - 1) // space.columns))
     if not enough.low:

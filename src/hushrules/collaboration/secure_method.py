@@ -15,7 +15,7 @@ from hushrules.base.arrays import Floats, Integers
 from hushrules.base.errors import Refusal
 from hushrules.collaboration.features import ClassMask, Space, blocks, labels_of, of_classes
 from hushrules.collaboration.kernel import kernel, one_hot
-from hushrules.collaboration.plan import Plan
+from hushrules.collaboration.plan import Plan, room_for_anchors
 from hushrules.collaboration.task import CELLS_PER_NUMBER, ROWS_PER_ANCHOR, classes_of
 from hushrules.study.table import Table
 
@@ -30,13 +30,11 @@ _LEAST_EIGENVALUE = 1e-12  # of the largest; anything smaller is rounding noise
 
 
 def anchor_count(plan: Plan) -> int:
-    """Every score is an equation in the rows that a site lacks, so those set how many there are."""
     space, classes = plan.space, int(plan.kept.sum())
     wanted = space.study.collaboration.anchors
     if plan.elsewhere is None:
         return min(wanted, max(int(space.rows.low) // ROWS_PER_ANCHOR, 2))
-    numbers = plan.elsewhere * space.columns // CELLS_PER_NUMBER
-    room = min(plan.elsewhere // ROWS_PER_ANCHOR, numbers // (classes - 1) - len(space.features))
+    room = room_for_anchors(space, plan.kept, plan.elsewhere)
     if plan.class_elsewhere:  # a class's scores are equations in its own rows, however few
         room = min(room, plan.class_elsewhere * space.columns // CELLS_PER_NUMBER)
     if room < min(wanted, classes):  # with fewer anchors than classes, some could never win

@@ -51,6 +51,11 @@ def collaboration_disclosure(study: Study) -> Disclosure:
             " Also whether the fewest rows of one class that a site lacks limit the model's size "
             f"and, if so, that number in steps of {fewest:,} or more, but not which class or site."
         )
+        if study.privacy.min_sites < 3:
+            openings["rows elsewhere"] += (
+                f" That tells a site whether the others have none of a class or under {fewest:,}, "
+                f"which then count as {fewest:,}."
+            )
         scores = (
             f"The model: at {points}, how far each class's score is above the last class's, "
             "rounded to 1/32. There is at most one point for every five rows outside the largest "

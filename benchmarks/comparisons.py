@@ -1,9 +1,10 @@
-"""Time for each 64-bit comparison in a large batch: ours and MPyC's, in one joint run.
+"""Time for each 64-bit comparison in a large batch.
 
-Run as `python -m benchmarks.comparisons -M3`. Prints JSON.
+Run as `python -m benchmarks.comparisons BATCH -M3`, with either engine. Prints JSON.
 """
 
 import json
+import sys
 import time
 from collections.abc import Awaitable, Callable
 from statistics import median
@@ -12,33 +13,21 @@ import numpy as np
 
 import protocols
 from protocols import Margin, Party
-from protocols.shares.quiet_mpyc import StockRuntime
-
-OUR_BATCH = 200_000
-MPYC_BATCH = 4_000
 
 
 async def measure(party: Party) -> str:
-    values = np.random.default_rng(0).integers(-(2**63), 2**63, OUR_BATCH)
+    values = np.random.default_rng(0).integers(-(2**63), 2**63, int(sys.argv[1]))
     secret = party.sum(values * (party.index == 0), 64)
 
     async def everyone_is_ready() -> None:
         await party.open("result", "", party.sum([0], 8))
 
-    async def ours_opened() -> object:
+    async def opened() -> object:
         return await party.open("result", "", party.holds(Margin(secret, 64)))
 
-    async def ours_secret() -> object:
+    async def kept_secret() -> object:
         await party.settle(verdicts := party.as_integers(party.holds(Margin(secret, 64))))
         return verdicts
-
-    async def mpyc_secret() -> object:
-        negative = StockRuntime.np_sgn(party.mpc, secret[:MPYC_BATCH], l=64, LT=True)
-        await party.settle(negative)
-        return 1 - negative
-
-    async def mpyc_opened() -> object:
-        return await party.open("result", "", await mpyc_secret())
 
     async def cost(compare: Callable[[], Awaitable[object]]) -> tuple[float, float]:
         await everyone_is_ready()
@@ -48,12 +37,12 @@ async def measure(party: Party) -> str:
         seconds, sent = time.perf_counter() - start, party.meter.total("bytes") - sent
         if not isinstance(verdicts, np.ndarray):
             verdicts = await party.open("result", "", verdicts)
-        if (verdicts != (values[: len(verdicts)] >= 0)).any():
+        if (verdicts != (values >= 0)).any():
             raise RuntimeError(f"{compare.__name__} gave a wrong verdict")
         return seconds / len(verdicts), sent / len(verdicts)
 
     await party.settle(secret)
-    contenders = (ours_opened, mpyc_opened, ours_secret, mpyc_secret)
+    contenders = (opened, kept_secret)
     turns = [[await cost(compare) for compare in contenders] for _ in range(3)]
     report = {}
     for compare, costs in zip(contenders, zip(*turns, strict=True), strict=True):

@@ -76,8 +76,11 @@ def _delayed(workload: Workload, milliseconds: int) -> Runs:
 
 def _comparisons(spu: Path | None) -> dict[str, dict[str, float]]:
     notify("Timing comparisons")
-    command = [sys.executable, "-m", "benchmarks.comparisons", "-M3"]
-    costs = json.loads(subprocess.check_output(command, cwd=REPO))
+    costs = {}
+    for engine, batch in (("default", "200000"), ("mpyc", "4000")):
+        command = [sys.executable, "-m", "benchmarks.comparisons", batch, "-M3", "--engine", engine]
+        for verdict, cost in json.loads(subprocess.check_output(command, cwd=REPO)).items():
+            costs[f"{engine}_{verdict}"] = cost
     if spu:
         python = spu / "bin" / "python" if spu.is_dir() else spu
         printed = subprocess.check_output([python, "-P", REPO / "benchmarks" / "spu_comparison.py"])
@@ -87,10 +90,10 @@ def _comparisons(spu: Path | None) -> dict[str, dict[str, float]]:
 
 def _comparison_table(costs: dict[str, dict[str, float]]) -> str:
     names = {
-        "ours_opened": "ours, verdict opened",
-        "ours_secret": "ours, verdict kept secret",
+        "default_opened": "ours, verdict opened",
+        "default_kept_secret": "ours, verdict kept secret",
         "mpyc_opened": "MPyC's, verdict opened",
-        "mpyc_secret": "MPyC's, verdict kept secret",
+        "mpyc_kept_secret": "MPyC's, verdict kept secret",
         "spu": "SPU (ABY3, C++, links in memory)",
     }
     return markdown(
@@ -113,8 +116,8 @@ def _ratio_table(
     thesis: dict[str, Runs],
 ) -> str:
     def faster(verdict: str) -> str:
-        ratio = costs[f"mpyc_{verdict}"]["microseconds"] / costs[f"ours_{verdict}"]["microseconds"]
-        return f"{ratio:.0f} times faster"
+        ours, mpyc = (costs[f"{name}_{verdict}"]["microseconds"] for name in ("default", "mpyc"))
+        return f"{mpyc / ours:.0f} times faster"
 
     def slower(runs: Runs, mode: str = "secure") -> str:
         return f"{runs[mode].seconds / runs['cleartext'].seconds:.2f} times"
@@ -142,7 +145,7 @@ def _ratio_table(
             f"{engines['mpyc'].seconds / engines['ours'].seconds:.0f} times faster",
         ],
         ["64-bit comparisons, opened, against MPyC's", faster("opened")],
-        ["The same, kept secret", faster("secret")],
+        ["The same, kept secret", faster("kept_secret")],
     ]
     return markdown(["Work", "Measured"], table)
 

@@ -79,8 +79,8 @@ def mining_disclosure(study: Study) -> Disclosure:
             "For each number column without knots or a range in the study: whether some site's "
             "median of positive values is five times off the joint one, or seven times off another "
             "site's. If so the run stops, and that joint median is opened to within a quarter or "
-            "so. No site is named, though with few sites it can be inferred. If not, each site "
-            "knows that the others' medians are within about nine times its own."
+            "so. No site is named, though with few sites it can be inferred. If the run goes on, "
+            "sites with 30 values know that their medians are under nine times apart."
         )
     openings |= _spread_openings(study) | _knot_openings(study)
     openings["rules"] = (

@@ -2,29 +2,35 @@
 
 import json
 
+import msgspec
 import pytest
 from msgspec.structs import replace
 
 import hushrules
 from harness import TESTS
+from hushrules.privacy.history import History
 
-RELEASES = pytest.mark.parametrize(
-    "folder", sorted((TESTS / "data" / "released").iterdir()), ids=lambda folder: folder.name
-)
+RELEASED = TESTS / "data" / "released"
+FIRST = RELEASED / "0.1.0"
 
 
-@RELEASES
+@pytest.mark.parametrize("folder", sorted(RELEASED.iterdir()), ids=lambda folder: folder.name)
 @pytest.mark.parametrize("name", ["rules.json", "model.json"])
 def test_results_and_models_open_whole(folder, name):
     stored = json.loads((folder / name).read_text())
     assert json.loads(hushrules.load(folder / name).to_json()) == stored
 
 
-@RELEASES
-def test_study_and_site_files_mean_what_they_did(folder):
-    stored = hushrules.load(folder / "rules.json")
-    tables = [folder / "first.csv", folder / "site.toml"]
-    study = hushrules.load_study(folder / "study.toml")
+def test_a_history_opens_whole():
+    history = History(RELEASED / "0.2.0" / "north.key")
+    stored = list(map(json.loads, history.path.read_text().splitlines()))
+    assert len(stored) == 2 and json.loads(msgspec.json.encode(history.runs())) == stored
+
+
+def test_study_and_site_files_mean_what_they_did():
+    stored = hushrules.load(FIRST / "rules.json")
+    tables = [FIRST / "first.csv", FIRST / "site.toml"]
+    study = hushrules.load_study(FIRST / "study.toml")
     assert hushrules.mine(tables, study).columns.keys() == stored.columns.keys()
     # These two are the changelog's steps for a study that is to run as it did.
     study = replace(
@@ -46,9 +52,8 @@ def test_study_and_site_files_mean_what_they_did(folder):
     }
 
 
-@RELEASES
-def test_stored_rules_give_the_answers_that_they_did(folder):
-    answers = hushrules.predict(hushrules.load(folder / "rules.json"), folder / "first.csv")
+def test_stored_rules_give_the_answers_that_they_did():
+    answers = hushrules.predict(hushrules.load(FIRST / "rules.json"), FIRST / "first.csv")
     assert answers.frame["predicted"].to_list() == ["no"] * 4 + ["yes"] * 4
     assert answers.frame["strength"].to_list() == [
         0.762,

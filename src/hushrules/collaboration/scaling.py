@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from itertools import compress
 from math import floor, log10, sqrt
 
-import numpy as np
-
 from hushrules.base.calculator import Margin
 from hushrules.collaboration.features import Space, variables_of
 from hushrules.privacy.rounding import Ladder, Step
@@ -15,7 +13,6 @@ from hushrules.statistics.joint import COUNT_BITS, Joint
 from hushrules.statistics.moments import Scale, open_coarse_scales, open_scales
 from hushrules.statistics.site import Site, Variable
 from hushrules.study.settings import Privacy, Study
-from hushrules.study.table import is_known
 
 _KINDS = ("deviations", "means")
 _FEW_VALUES = 3  # a column is lumpy if one in this many of its values is its site's commonest
@@ -40,19 +37,13 @@ async def unguarded_space(
     return Space.of(study, rows, await open_scales(joint, _KINDS, variables, rows, Privacy(0)))
 
 
-def _commonest(site: Site, variable: Variable) -> int:
-    """How many of the site's rows have the value that is commonest there."""
-    values = site.table.columns[variable[0]]
-    return int(np.unique(values[is_known(values)], return_counts=True)[1].max(initial=0))
-
-
 def _telling_rows(site: Site, variable: Variable) -> int:
     """The rows that a variable's mean and deviation are really about."""
     moments = site.moments(variable)
     if variable[1] is not None:
         return moments.nonzero
     # Whatever value a column mostly has, at least this many rows here have another.
-    return moments.known - _commonest(site, variable)
+    return moments.known - site.commonest(variable[0])
 
 
 async def _well_supported(study: Study, joint: Joint) -> list[Variable]:
@@ -102,7 +93,7 @@ async def _lumpy(joint: Joint, numbers: Sequence[Variable]) -> list[Variable]:
         return []
 
     def excess(site: Site) -> list[int]:
-        return [_FEW_VALUES * _commonest(site, v) - site.moments(v).known for v in numbers]
+        return [_FEW_VALUES * site.commonest(v[0]) - site.moments(v).known for v in numbers]
 
     margin = Margin(await joint.sum(excess, COUNT_BITS + 1), COUNT_BITS + 1)
     about = "whether each kept number column is lumpy"

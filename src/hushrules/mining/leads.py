@@ -89,14 +89,18 @@ class SumRequest:
             self._rows.setdefault(Weighing(group, column, target, path), len(self._rows)),
         )
 
+    def starts(self, leads: Sequence[Lead]) -> Indices:
+        """Where the sums under each lead's weight begin: without the outcome, and with it."""
+        rows = np.array([self.rows(*lead) for lead in leads], np.intp)
+        return rows.reshape(-1, 2).T * (self.whole + 1)
+
     def cells(self, leads: Sequence[Lead]) -> Indices:
         """Where a and b of each lead are among the flattened sums, as two rows.
 
         For an empty path these are the number of rows that know the target, and b0.
         """
-        rows = np.array([self.rows(goal, path[:-1]) for goal, path in leads], np.intp)
         terms = np.array([path[-1] if path else self.whole for _, path in leads], np.intp)
-        return rows.reshape(-1, 2).T * (self.whole + 1) + terms
+        return self.starts([Lead(goal, path[:-1]) for goal, path in leads]) + terms
 
     async def share(
         self, joint: Joint, cells: Sequence[Indices], spread: Spread, bits: int

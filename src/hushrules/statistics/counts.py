@@ -11,7 +11,7 @@ from hushrules.base.limits import MAX_PARTIES, MAX_ROWS
 from hushrules.privacy.rounding import Ladder, Step
 from hushrules.privacy.spread import Spread
 from hushrules.statistics.guessing import open_rungs
-from hushrules.statistics.joint import Joint, Local
+from hushrules.statistics.joint import COUNT_BITS, Joint, Local
 from hushrules.statistics.site import Site
 from hushrules.study.settings import Privacy
 
@@ -20,7 +20,7 @@ _MOST_ROWS = MAX_ROWS * MAX_PARTIES
 
 async def open_row_count(joint: Joint, about: str, privacy: Privacy) -> Step:
     """Secret inputs: each site's row count. Output and all that it reveals: the total's step."""
-    total = await joint.sum(Site.rows, bits_for(_MOST_ROWS))
+    total = await joint.sum(Site.rows, COUNT_BITS)
     ladder = Ladder.of_total(privacy)
     return (await open_counts(joint.calculator, "rows", about, total, ladder, _MOST_ROWS))[0]
 

@@ -38,6 +38,7 @@ class Site:
         self.recorded = recorded or self  # the same site before its table was changed
         self.strata = cache(self._strata)
         self.moments = cache(self._moments)
+        self.commonest = cache(self._commonest)
         self.summer = cache(lambda vocabulary: PathSummer(table, vocabulary, index))
         self._sorted = cache(lambda column: np.sort(_known(table.columns[column])))
 
@@ -79,6 +80,11 @@ class Site:
         values = self._sorted(column)
         values = values[values > 0]
         return float(values[(len(values) - 1) // 2]) if len(values) >= needed else np.nan
+
+    def _commonest(self, column: str) -> int:
+        """How many rows have the value that is commonest here."""
+        counts = np.unique(_known(self.table.columns[column]), return_counts=True)[1]
+        return int(counts.max(initial=0))
 
     def _strata(self, vocabulary: Vocabulary, adjust: tuple[str, ...]) -> list[Indices]:
         """The rows of each combination of these columns' values, deciles and gaps."""

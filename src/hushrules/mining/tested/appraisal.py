@@ -120,9 +120,8 @@ async def _open_marks(joint: Joint, scope: Scope, rules: list[Lead], sums: Secre
             is_other[place[name], index] = False
     columns, of_rule = is_other.nonzero()
     *against, capped = (sums[_AGAINST + part * count + columns, of_rule] for part in range(4))
-    spread_out = Margin(capped - scope.spread.needed * ONE_ROW, scope.spread_bits)
     reverses = calculator.holds(
-        spread_out, *scope.reversal.significant(calculator, Evidence(*against))
+        scope.has_spread(capped), *scope.reversal.significant(calculator, Evidence(*against))
     )
     differ = calculator.holds(
         sites_differ(calculator, sums[_TOTALS:_AGAINST], scope.rows, len(joint.holders))

@@ -32,11 +32,6 @@ class _Cells:
         """In place of each condition, that its column is known."""
         return tuple(self._known[term] for term in path)
 
-    def _starts(self, leads: Sequence[Lead]) -> Indices:
-        """Where the sums under each lead's weight begin: without the outcome, and with it."""
-        rows = np.array([self._request.rows(*lead) for lead in leads], np.intp)
-        return rows.reshape(-1, 2).T * (self._request.whole + 1)
-
     def _strata(self, site: Site) -> Iterator[NDArray[np.int64]]:
         recorded = site.recorded
         strata = recorded.strata(self._vocabulary, self._adjust)
@@ -69,7 +64,7 @@ class CandidateSums(_Cells):
         stems = [Lead(goal, tuple(sorted(path))) for goal, path, _ in choices]
 
         def under(weights: Sequence[Lead], terms: Indices | int) -> Indices:
-            return np.repeat(self._starts(weights), sizes, axis=1) + terms
+            return np.repeat(self._request.starts(weights), sizes, axis=1) + terms
 
         # Every test of a rule has the same a and b. Its n and r are under the other conditions,
         # on the rows that know the tested one's column.
@@ -105,11 +100,15 @@ class FindSums(_Cells):
         super().__init__(goals, vocabulary, adjust)
         last = np.array([path[-1] for _, path in finds])
         stems = [Lead(goal, tuple(sorted(path[:-1]))) for goal, path in finds]
-        self._rule = self._starts(stems) + last
-        self._roots = self._starts([Lead(goal, ()) for goal, _ in finds]) + self._request.whole
+        self._rule = self._request.starts(stems) + last
+        self._roots = (
+            self._request.starts([Lead(goal, ()) for goal, _ in finds]) + self._request.whole
+        )
         # These two have a sum for every term, as a further weight.
-        self._under_rule = self._starts([Lead(goal, tuple(sorted(path))) for goal, path in finds])
-        self._under_known = self._starts(
+        self._under_rule = self._request.starts(
+            [Lead(goal, tuple(sorted(path))) for goal, path in finds]
+        )
+        self._under_known = self._request.starts(
             [Lead(g, self._knowing(tuple(sorted(p)))) for g, p in finds]
         )
         self._margins = self._under_known + self._request.whole

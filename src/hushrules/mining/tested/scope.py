@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from hushrules.base.arrays import bits_for
+from hushrules.base.calculator import Margin, Secret
 from hushrules.mining.leads import Goal
 from hushrules.mining.tested.heterogeneity import differ_bits
 from hushrules.mining.tested.significance import Bar, layered_level
@@ -64,6 +65,10 @@ class Scope:
             *(self.coverage_bits, self.spread_bits, self.proportion_bits, self.lift_bits),
             *(self.excess_bits, self.strengths.bits, self.expected_bits, differ_bits(rows, sites)),
         )
+
+    def has_spread(self, capped: Secret) -> Margin:
+        """From the sum of the sites' counts, each capped at `spread.cap` rows."""
+        return Margin(capped - self.spread.needed * ONE_ROW, self.spread_bits)
 
     def sides(self) -> list[tuple[int, ...]]:
         """Conditions that say much the same, of which only the strongest starts a rule."""

@@ -108,7 +108,7 @@ async def _open_winners(
     excess, variance, capped, covered = (sums[row] for row in range(3 * length, 3 * length + 4))
     margins = [
         Margin(covered, scope.coverage_bits),
-        Margin(capped - spread.needed * ONE_ROW, scope.spread_bits),
+        scope.has_spread(capped),
         Margin(excess - 1, scope.excess_bits),
     ]
     for test in range(length):

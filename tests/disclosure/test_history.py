@@ -72,6 +72,25 @@ def test_nor_do_rows_that_know_only_another_target(key, targets):
     assert not review(run_on(patients(0, 220) + waiting, key, second), history).objection
 
 
+def test_nor_do_rows_that_lack_a_column_that_is_no_target(key):
+    history, undosed = [run_on(ROWS, key)], [row | {"dose": None} for row in patients(1, 20)]
+    assert "fewer than 5" in review(run_on(ROWS[1:] + undosed, key), history).objection
+    assert not review(run_on(ROWS + undosed, key), history).objection
+
+
+def test_thresholds_may_change_but_a_series_of_them_needs_approval(key):
+    def with_least(share, rows=ROWS, approved=""):
+        return run_on(rows, key, study_with(mining={"min_proportion": share}), approved)
+
+    history = []
+    for share in (0, 0.9, 0.95, 0.9):
+        assert not review(with_least(share), history).objection
+        history.append(with_least(share))
+    assert "a series of thresholds" in review(with_least(0.925), history).objection
+    assert not review(with_least(0.925, approved="a stricter protocol"), history).objection
+    assert not review(with_least(0.925, patients(0, 260)), history).objection
+
+
 @pytest.mark.parametrize(("known", "targets"), [(0, ["ill"]), (6, ["ill", "smoker"])])
 def test_a_target_that_the_site_hardly_records_does_not_stop_its_next_quarter(key, known, targets):
     rows = ROWS[:known] + [row | {"ill": None} for row in ROWS[known:]]

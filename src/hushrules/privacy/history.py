@@ -20,6 +20,8 @@ from hushrules.study.settings import Study
 from hushrules.study.table import Table
 
 ID_BITS = 48
+# A threshold is held against exact sums, so each new one tells a bit, and a series tells a count.
+_FREE_THRESHOLDS = 3
 
 
 class Run(msgspec.Struct, frozen=True, kw_only=True):
@@ -39,6 +41,7 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     layout: str  # a digest of the key, columns and values; without the same, rows do not compare
     knots: str  # a digest of the study's own, and of how the others are found
     training: str = ""  # a digest of what else decides a model's equations
+    thresholds: str = ""  # a digest of the settings that a search holds against its sums
     table: Digest
     target_columns: tuple[str, ...]
     knowing: dict[str, Digest]  # for each column with gaps, the rows that know it
@@ -65,6 +68,7 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
             layout=_digest([secret.hex(), column_keys(study)]),
             knots=_digest(knots),
             training=_digest(_training(study.read_by(job))),
+            thresholds=_digest(msgspec.to_builtins([study.mining, study.inference])),
             table=whole,
             target_columns=tuple(map(name_key, study.target_columns)),
             knowing=knowing,
@@ -145,7 +149,7 @@ def review(new: Run, history: Sequence[Run]) -> Review:
     near = [
         run
         for run, rows in zip(comparable, apart, strict=True)
-        if rows and min([rows, *_outcomes_apart(run, new)]) < new.min_rows
+        if rows and min([rows, *_knowing_apart(run, new)]) < new.min_rows
     ]
     ids = [run.id for run in same if _holders(run) == _holders(new)]
     if new.approved:
@@ -166,19 +170,22 @@ def review(new: Run, history: Sequence[Run]) -> Review:
             if ids
             else "but other sites now bring the tables."
         )
-    return Review(_new_question(new, related, comparable), unless_repeat, ids)
+    objection = _new_question(new, related, comparable) or _probing(new, same)
+    return Review(objection, unless_repeat, ids)
 
 
-def _outcomes_apart(earlier: Run, new: Run) -> Iterator[int]:
-    """Rows without an outcome move none of its counts, so they must not pass for a large change.
+def _knowing_apart(earlier: Run, new: Run) -> Iterator[int]:
+    """Rows with a gap move none of that column's counts, so they must not pass for a large change.
 
-    Among several targets, one that few rows knew is passed over: it seldom gains `min_rows`.
+    A target's rows must also change at all, unless it is one of several and few rows knew it.
     """
-    for name in {*earlier.target_columns, *new.target_columns}:
+    targets = {*earlier.target_columns, *new.target_columns}
+    for name in new.columns:
         before, now = (run.knowing.get(name, run.table) for run in (earlier, new))
         is_sole = (name,) in (earlier.target_columns, new.target_columns)
-        if (before.rows or now.rows) and (is_sole or 2 * before.rows >= earlier.table.rows):
-            yield rows_apart(before, now)
+        is_main = is_sole or (name in targets and 2 * before.rows >= earlier.table.rows)
+        if (apart := rows_apart(before, now)) or (is_main and now.rows):
+            yield apart
 
 
 def _holders(run: Run) -> set[str]:
@@ -192,7 +199,17 @@ def _as_many_rows(earlier: Run, new: Run) -> bool:
 def _near(earlier: Run, new: Run) -> str:
     return (
         f"Its rows differ from {earlier.label} by fewer than {new.min_rows}, in all or among those "
-        "that know a target, so the two results together could describe those few."
+        "that know one of its columns, so the two results together could describe those few."
+    )
+
+
+def _probing(new: Run, same: Sequence[Run]) -> str:
+    tried = {run.thresholds for run in same if run.job == new.job}
+    if new.thresholds in tried or len(tried) < _FREE_THRESHOLDS:
+        return ""
+    return (
+        f"These rows have been mined with {len(tried)} other settings under [mining], and a series "
+        "of thresholds can narrow a rounded count down to the row."
     )
 
 

@@ -11,10 +11,10 @@ from hushrules.base.saving import PrivateText, Staging, view_file
 from hushrules.mining.job import mine
 from hushrules.mining.site_view import site_view
 from hushrules.mining.thesis.search import search_adaptively
-from hushrules.mining.units import one_sided_notices
 from hushrules.privacy.statement import Disclosure, mining_disclosure, privacy_statement
 from hushrules.report import files, terminal
 from hushrules.rules.result import JointRun, Opened, Result
+from hushrules.statistics.units import one_sided_notices
 from protocols.mining.oblivious import search_obliviously
 from protocols.net.agreement import PROTOCOL_VERSION
 from protocols.running.arguments import party_notice
@@ -63,7 +63,7 @@ def _outcome(context: Context, result: Result) -> Outcome[Result]:
 
 
 def _tell_site(context: Context, result: Result) -> None:
-    for notice in one_sided_notices(context.study, context.joint.sites[0].table, result):
+    for notice in one_sided_notices(context.study, context.joint.sites[0].table, result.columns):
         party_notice(f"Private to this site: {notice}")
     _show_site_view(context, result)
 

@@ -280,4 +280,4 @@ def test_a_keyed_site_allows_a_repeat_but_not_fresh_equations(tmp_path):
         commands = [group.command(party, study=study, program=COLLABORATE) for party in range(3)]
         for done in run_together(commands):
             assert done.returncode == status, done.stderr
-            assert ("[collaboration] settings have changed" in done.stderr) == bool(status)
+            assert ("its settings have changed" in done.stderr) == bool(status)

@@ -104,13 +104,26 @@ def test_a_target_that_the_site_hardly_records_does_not_stop_its_next_quarter(ke
         {"columns": dict(reversed(COLUMNS.items()))},
         {"columns": COLUMNS | {"smoker": {"type": "category", "values": ["yes", "no"]}}},
         {"privacy": {"min_sites": 2}},
+        {"privacy": {"digits": 3}},
+        {"targets": ["smoker"]},
+        {"collaboration": {"method": "hub"}},
     ],
 )
-def test_whatever_moves_the_anchors_is_a_new_question_for_a_model_alone(key, changes):
+def test_whatever_gives_fresh_equations_is_a_new_question_for_a_model_alone(key, changes):
     for job in ("mine", "collaborate"):
         again = run_on(ROWS, key, study_with(**changes), job=job)
         objection = review(again, [run_on(ROWS, key, job=job)]).objection
         assert bool(objection) == (job == "collaborate")
+
+
+def test_a_model_may_be_repeated_but_not_put_together_from_two_earlier_ones(key):
+    def model(label, method):
+        study = study_with(targets=[label], collaboration={"method": method})
+        return run_on(ROWS, key, study, job="collaborate")
+
+    history = [model("ill", "secure"), model("smoker", "hub")]
+    assert not any(review(run, history).objection for run in history)
+    assert "The label, the method" in review(model("ill", "hub"), history).objection
 
 
 def test_blank_rows_do_not_hide_a_withdrawal(key):

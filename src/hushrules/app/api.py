@@ -19,11 +19,11 @@ from hushrules.collaboration.model import Model, model_from
 from hushrules.collaboration.reference import hub_reference, secure_reference
 from hushrules.collaboration.task import check_study
 from hushrules.mining.job import mine_tables
-from hushrules.mining.units import one_sided_notices
 from hushrules.mining.workload import check_clear_size
 from hushrules.report.files import RULE_FIELDS, rule_records
 from hushrules.rules.result import Result, result_from
 from hushrules.rules.similarity import Difference, compare_rules
+from hushrules.statistics.units import one_sided_notices
 from hushrules.study.loading import load_study, parse_study
 from hushrules.study.settings import Study
 from hushrules.study.table import Table
@@ -54,7 +54,7 @@ def mine_sources(sources: Sequence[object], study: Study, meter: Meter | None = 
     tables = read_tables(sources, study)
     result = mine_tables(study, tables, meter)
     for index, table in enumerate(tables):
-        for notice in one_sided_notices(study, table, result):
+        for notice in one_sided_notices(study, table, result.columns):
             notify(f"Table {index}: {notice}")
     return result
 

@@ -19,6 +19,7 @@ from hushrules.statistics.counts import (
 )
 from hushrules.statistics.joint import COUNT_BITS, Joint
 from hushrules.statistics.site import Site
+from hushrules.statistics.units import check_units
 from hushrules.study.settings import Study
 
 
@@ -36,8 +37,8 @@ class Plan(NamedTuple):
 async def make_plan(study: Study, joint: Joint) -> Plan:
     """Secret inputs: each site's labelled rows. Outputs: the plan, and the step of the row count.
 
-    Reveals nothing else but what `joint_space` does. The classes come first, because rows of a
-    class that is left out take no part, and so cannot help to hide the others.
+    Reveals nothing else but what `check_units` and `joint_space` do. The classes come first,
+    because rows of a class that is left out take no part, and so cannot hide the others.
     """
     joint.calculator.meter.phase("scaling")
     kept = await _kept_classes(study, joint)
@@ -48,6 +49,7 @@ async def make_plan(study: Study, joint: Joint) -> Plan:
     if study.privacy.min_rows and len(joint.holders) > 1:
         elsewhere = await _rows_elsewhere(study, joint, int(rows.high))
         task.check_rows_elsewhere(study, elsewhere)
+    await check_units(study, joint, int(rows.high))
     space = await joint_space(study, joint, rows)
     task.check_features(study, len(space.features))
     if elsewhere and study.collaboration.method == "secure":

@@ -18,6 +18,7 @@ from hushrules.collaboration.secure_method import SCORE_BITS, Basis, Equations
 from hushrules.privacy.rounding import Step
 from hushrules.statistics.clear import finish
 from hushrules.statistics.joint import Joint
+from hushrules.statistics.units import UnitsDiffer
 from hushrules.study.settings import Study
 from hushrules.study.table import Table, is_known
 
@@ -63,6 +64,8 @@ def _planned(study: Study, tables: Sequence[Table], train: Callable[[Plan, Joint
     joint = Joint.pooled(tables)
     try:
         return train(finish(make_plan(study, joint)), joint)
+    except UnitsDiffer:
+        raise
     except Refusal as refusal:
         reason = str(refusal)
     pooled = {name: np.concatenate([t.columns[name] for t in tables]) for name in study.columns}

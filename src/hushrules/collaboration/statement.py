@@ -1,7 +1,7 @@
 """What each method of collaboration may open or send, for the ledger and the privacy statement."""
 
 from hushrules.collaboration.task import ROWS_ELSEWHERE
-from hushrules.privacy.statement import Disclosure, common_caveats, first_openings
+from hushrules.privacy.statement import Disclosure, common_caveats, first_openings, units_opening
 from hushrules.study.settings import Study
 
 PATENT = "The hub method is patented in Japan (JP7792688B2). Check whether you need a licence."
@@ -34,9 +34,8 @@ _SIZE_CAVEAT = (
     "forms, or a site already knows most of them, the scores tell it more about the rest."
 )
 _RERUN_CAVEAT = (
-    "Other [collaboration] settings, another min_sites and another order of columns or values give "
-    "new scores for the same rows, so a site's history objects to them. "
-    "It allows another label, which gives new scores too. Repeating a run can show that "
+    "Another label, method or setting, and another order of columns or values, give new scores "
+    "for the same rows, so a site's history objects to them. Repeating a run can show that "
     "a score is nearly a tie between two steps, as the arithmetic on shares is not exact."
 )
 
@@ -85,6 +84,7 @@ def _scale_caveats(study: Study) -> list[str]:
 
 def _plan_openings(study: Study) -> dict[str, str]:
     openings = first_openings(study, "rows that have a label, of a class that is kept")
+    openings |= units_opening(study)
     if not (fewest := study.privacy.min_rows):
         return openings | {
             "classes": "Which classes occur at all.",

@@ -18,7 +18,6 @@ from hushrules.mining.tested.search import search_tested
 from hushrules.mining.thesis.checks import Checks
 from hushrules.mining.thesis.criteria import Criteria
 from hushrules.mining.thesis.search import search_adaptively
-from hushrules.mining.units import check_units
 from hushrules.privacy.rounding import Ladder, Step
 from hushrules.privacy.spread import Spread
 from hushrules.rules.result import Absence, Filling, GroupRules, Result, Settings, Waypoint
@@ -26,6 +25,7 @@ from hushrules.rules.rule import Rule
 from hushrules.statistics.clear import finish
 from hushrules.statistics.counts import open_counts, open_row_count
 from hushrules.statistics.joint import COUNT_BITS, Joint
+from hushrules.statistics.units import check_units
 from hushrules.study.settings import Mining, Study
 from hushrules.study.table import Table
 from hushrules.study.terms import ColumnTerms, Vocabulary
@@ -41,6 +41,7 @@ def mine_tables(study: Study, tables: Sequence[Table], meter: Meter | None = Non
 async def mine(study: Study, joint: Joint, search: Search = search_adaptively) -> Result:
     """Secret inputs: the sites' tables. Output: the result. Reveals: see `mining_disclosure`."""
     rows = await open_row_count(joint, "the total number of rows", study.privacy)
+    joint.calculator.meter.phase("knots")
     await check_units(study, joint, int(rows.high))
     return await Miner(study, joint, rows, search).mine(*await find_terms(study, joint, rows))
 

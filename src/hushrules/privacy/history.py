@@ -39,7 +39,7 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     min_rows: int
     columns: tuple[str, ...]
     layout: str  # a digest of the key, columns and values; without the same, rows do not compare
-    knots: str  # a digest of the study's own, and of how the others are found
+    knots: str  # a digest of the study's own, and of how the others are found; empty without terms
     training: str = ""  # a digest of what else decides a model's equations
     thresholds: str = ""  # a digest of the settings that a search holds against its sums
     table: Digest
@@ -51,6 +51,7 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
         secret = "".join(read_text(key).split()).encode()
         whole, knowing = digest_rows(study, table, secret)
         partition = study.mining.partition
+        has_terms = job != "collaborate" or study.collaboration.method == "scorecard"
         knots = {
             name_key(name): column.knots or partition
             for name, column in study.columns.items()
@@ -66,7 +67,7 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
             min_rows=study.privacy.min_rows,
             columns=tuple(column_keys(study)),
             layout=_digest([secret.hex(), column_keys(study)]),
-            knots=_digest(knots),
+            knots=_digest(knots) if has_terms else "",
             training=_digest(_training(study.read_by(job))),
             thresholds=_digest(msgspec.to_builtins([study.mining, study.inference])),
             table=whole,
@@ -82,7 +83,9 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
 def _training(study: Study) -> object:
     """Anchors are drawn feature by feature, so their order, or one more of them, moves them all."""
     order = [(name_key(name), [*map(value_key, c.categories)]) for name, c in study.columns.items()]
-    return msgspec.to_builtins([study.collaboration, study.privacy.min_sites, order])
+    label, knots = [*map(name_key, study.target_columns)], [c.knots for c in study.columns.values()]
+    settings = [study.collaboration, study.mining, study.privacy]
+    return msgspec.to_builtins([label, settings, order, knots])
 
 
 def _digest(value: object) -> str:
@@ -221,13 +224,14 @@ def _new_question(new: Run, related: Sequence[Run], comparable: Sequence[Run]) -
         return (
             f"min_rows has changed since {comparable[0].label}, which shifts every count's steps."
         )
-    same_job = [run for run in comparable if run.job == new.job]
-    if same_job and all(run.knots != new.knots for run in same_job):
-        return f"The study's knots have changed since {same_job[0].label}."
-    if new.job != "mine" and same_job and all(run.training != new.training for run in same_job):
+    knotted = [run for run in comparable if run.knots and new.knots]
+    if knotted and all(run.knots != new.knots for run in knotted):
+        return f"The study's knots have changed since {knotted[0].label}."
+    models = [run for run in comparable if run.job == new.job == "collaborate"]
+    if models and all(run.training != new.training for run in models):
         return (
-            f"The study's [collaboration] settings have changed since {same_job[0].label}, or "
-            "min_sites or the order of its columns or values has, so the two models together "
+            f"The label, the method or its settings have changed since {models[0].label}, or "
+            "the order of the study's columns or values has, so the two models together "
             "would say more about the rows than one may."
         )
     return ""

@@ -71,18 +71,28 @@ def common_caveats(study: Study) -> list[str]:
     ]
 
 
-def mining_disclosure(study: Study) -> Disclosure:
-    privacy = study.privacy
-    openings = first_openings(study, "rows")
-    if study.columns_of_unstated_scale:
-        openings["units"] = (
+def units_opening(study: Study) -> dict[str, str]:
+    if not study.columns_of_unstated_scale:
+        return {}
+    return {
+        "units": (
             "For each number column without knots or a range in the study: whether some site's "
             "median of positive values is five times off the joint one, or seven times off another "
             "site's. If so the run stops, and that joint median is opened to within a quarter or "
             "so. No site is named, though with few sites it can be inferred. If the run goes on, "
             "sites with 30 values know that their medians are under nine times apart."
         )
-    openings |= _spread_openings(study) | _knot_openings(study)
+    }
+
+
+def term_openings(study: Study) -> dict[str, str]:
+    """What it takes to give every column its terms."""
+    return _spread_openings(study) | _knot_openings(study)
+
+
+def mining_disclosure(study: Study) -> Disclosure:
+    privacy = study.privacy
+    openings = first_openings(study, "rows") | units_opening(study) | term_openings(study)
     openings["rules"] = (
         "The rules and their order. For each outcome, how many rows have it and how many do not; "
         "for each rule, how many rows bear it out and how many are exceptions. "

@@ -1,6 +1,6 @@
 """Noticing a site that records a number column in another unit than the rest."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import compress
 
 import numpy as np
@@ -11,12 +11,12 @@ from hushrules.base.calculator import Margin, Secret
 from hushrules.base.errors import Refusal
 from hushrules.base.text import printable
 from hushrules.privacy.spread import Spread
-from hushrules.rules.result import Result
 from hushrules.statistics.counts import open_all_hold, spread_margin
 from hushrules.statistics.joint import Joint
 from hushrules.statistics.site import Site
 from hushrules.study.settings import Study
 from hushrules.study.table import Table, is_known
+from hushrules.study.terms import ColumnTerms
 
 _FACTOR = 5
 # The joint median can lie between two units and be far from neither, as with g/L and g/dL. So
@@ -25,6 +25,10 @@ _PAIR_FACTOR, _PAIR_VALUES = 7, 30
 # The joint median is placed between two of these, which are a quarter or so apart.
 _EDGES = np.ldexp(np.tile([1, 1.25, 1.6], 70), np.repeat(np.arange(-28, 42), 3))
 _BATCH_COLUMNS = 100  # bounds a party's memory
+
+
+class UnitsDiffer(Refusal):
+    """Unlike other refusals, not one that pooling the tables would cure."""
 
 
 def _values_needed(study: Study) -> int:
@@ -39,7 +43,6 @@ async def check_units(study: Study, joint: Joint, most_rows: int) -> None:
     run ends, and the edges around that joint median are opened, so that a site can tell whether it
     is the cause. Reveals nothing else, and names no site to the others.
     """
-    joint.calculator.meter.phase("knots")
     names = study.columns_of_unstated_scale
     for start in range(0, len(names) if len(joint.holders) > 1 else 0, _BATCH_COLUMNS):
         await _check(study, joint, names[start : start + _BATCH_COLUMNS], most_rows)
@@ -92,9 +95,9 @@ async def _refusal(study: Study, joint: Joint, names: list[str], is_over: Secret
     over_by_column = await joint.calculator.open("units", about, is_over)
     lines = [
         f"Some site's values of {', '.join(names)} are typically {_FACTOR} or more times larger or "
-        "smaller than the rest, as when units differ, so no rule on them would be right. Each site "
-        "that is far from the joint median is told, but most rows may be in the wrong unit, so "
-        "all should check theirs. Convert with scale in the site file or, if the difference is "
+        "smaller than the rest, as when units differ, so no result on them would be right. Each "
+        "site that is far from the joint median is told, but most rows may be in the wrong unit, "
+        "so all should check theirs. Convert with scale in the site file or, if the difference is "
         "real, give the column a range in the study. Sites with keys may have to --approve the "
         "next run."
     ]
@@ -111,14 +114,14 @@ async def _refusal(study: Study, joint: Joint, names: list[str], is_over: Secret
                     f"Private to site {site.index}: it {verb} a cause. Its median of {name} is "
                     f"{own:g}, and the joint one is between {under:.3g} and {over:.3g}."
                 )
-    return Refusal("\n".join(map(printable, lines)))
+    return UnitsDiffer("\n".join(map(printable, lines)))
 
 
-def one_sided_notices(study: Study, table: Table, result: Result) -> list[str]:
+def one_sided_notices(study: Study, table: Table, terms: Mapping[str, ColumnTerms]) -> list[str]:
     """For one site alone: its values lie wholly to one side of the joint middle."""
     notices = []
     for name in study.columns_of_unstated_scale:
-        values, knots = table.columns[name], result.columns[name].knots
+        values, knots = table.columns[name], terms[name].knots
         if knots and is_known(values).sum() >= _values_needed(study):
             low, high = np.nanmin(values), np.nanmax(values)
             if not low <= knots[1] <= high:

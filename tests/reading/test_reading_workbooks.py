@@ -1,6 +1,7 @@
 """A workbook is read as a spreadsheet program shows it."""
 
 import re
+import struct
 import subprocess
 import sys
 import zipfile
@@ -204,6 +205,66 @@ def test_a_whole_column_that_was_never_calculated(tmp_path):
     path = write_xlsx(tmp_path / "book", data=rows)
     assert_mentions(refusal(path), "never calculated", "59 later rows")
     assert_mentions(draft_study([path]).notices[0], 'Left out column "x"', "never calculated")
+
+
+EMPTY_RESULT = b"\x03\0\0\0\0\0\xff\xff"
+
+
+def xls_with_formulas(path, results, flags=0, by_excel=False):
+    """`results` are the stored ones, by the row of column x."""
+    rows = [[xlwt.Formula("1") if at in results else x, c] for at, (x, c) in enumerate(TABLE)]
+    data = xls(path, rows).read_bytes()
+    for at in sorted(results):
+        stored = EMPTY_RESULT if results[at] == "" else struct.pack("<d", results[at])
+        place = re.escape(struct.pack("<HH", at + 2, 1)) + b".." + EMPTY_RESULT
+        end = re.search(place, data, re.DOTALL).end()
+        data = data[: end - 8] + stored + bytes([flags]) + data[end + 1 :]
+    if by_excel:  # its mark takes the place of the record with the author's name
+        data = data.replace(b"\x5c\0\x70\0", b"\xc1\x01\x70\0", 1)
+    path.write_bytes(data)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("results", "flags", "by_excel"),
+    [
+        ({5: ""}, 0, False),
+        ({5: "", 60: ""}, 0, False),
+        ({5: 0}, 3, False),
+        ({5: 0, 9: 0}, 0, False),
+        ({5: 0, 9: 0}, 2, True),
+    ],
+    ids=["xlwt", "in the last row", "WriteExcel", "unflagged", "added to Excel's file"],
+)
+def test_an_xls_formula_that_was_never_calculated(tmp_path, results, flags, by_excel):
+    path = xls_with_formulas(tmp_path / "book", results, flags, by_excel)
+    assert_mentions(named(path), 'row 8, column "x"', "never calculated", "recalculate")
+    read = cells(write_site(path, 'missing = ["#UNCALCULATED!"]'))["x"]
+    assert read == [None if at in results else x for at, x in enumerate(SHOWN, 1)]
+
+
+@pytest.mark.parametrize(
+    ("results", "flags", "by_excel"),
+    [({5: "", 6: 0, 7: 26}, 0, False), ({5: "", 6: 0, 7: 26}, 2, False), ({5: "", 6: 0}, 0, True)],
+    ids=["beside a result", "LibreOffice", "Excel"],
+)
+def test_an_xls_formula_may_give_nothing_or_zero(tmp_path, results, flags, by_excel):
+    path = xls_with_formulas(tmp_path / "book", results, flags, by_excel)
+    assert cells(path)["x"][3:7] == [23, None, 0, 26]
+
+
+def test_a_formula_may_give_nothing_in_the_other_formats(tmp_path):
+    empty = '<table:table-cell table:formula="of:=T(1)"><text:p/></table:table-cell>'
+    book = xlsx(tmp_path / "book", [*with_cell("=T(1)")[:6], ["=25", "a"], *TABLE[7:]])
+    rewritten(book, r"><f>T\(1\)</f><v>0", ' t="str"><f>T(1)</f><v>')
+    rewritten(book, "25</f><v>0", "25</f><v>25")
+    for path in (book, ods(tmp_path / "other", with_cell(empty))):
+        assert cells(path)["x"][3:6] == [23, None, 25]
+
+
+def test_a_whole_xls_column_that_was_never_calculated(tmp_path):
+    path = xls_with_formulas(tmp_path / "book", dict.fromkeys(range(1, 61), ""))
+    assert_mentions(refusal(path), "never calculated", "59 later rows")
 
 
 def test_calculated_formulas_are_values(tmp_path):

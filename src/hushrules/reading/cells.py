@@ -77,8 +77,8 @@ def spreadsheet_error(cell: str) -> str:
     """The cause and the remedy, to follow the cell's text."""
     if cell == UNCALCULATED:
         return (
-            "stands for a formula that was never calculated. Open the workbook in a spreadsheet "
-            "program, recalculate it and save it."
+            "stands for a formula that was never calculated, as far as the file tells. Open the "
+            "workbook in a spreadsheet program, recalculate it and save it as .xlsx."
         )
     return (
         "is a spreadsheet error. Correct or empty the cell, or list it under missing in a site "

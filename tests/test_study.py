@@ -49,7 +49,7 @@ def member(name, address="host:1"):
         ("name = ", "not valid TOML"),
         ('targets = ["sexx"]', 'targets: there is no column "sexx". Did you mean sex?'),
         ("targets = []", "targets is empty"),
-        ('[columns.x]\ntype = "date"', 'columns.x.type is "date"'),
+        ('[columns.x]\ntype = "time"', 'columns.x.type is "time"'),
         ("[columns.x]\nvalues = [1]", "columns.x: add `type`"),
         ('[columns.x]\ntype = "category"', "columns.x.values is missing"),
         ('[columns.x]\ntype = "category"\nvalues = ["A", "a"]', '"A" and "a" are the same'),

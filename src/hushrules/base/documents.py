@@ -23,6 +23,8 @@ _TYPE_NAMES = {
     "`bool`": "true or false",
     "`array`": "a list",
     "`object`": "a table",
+    "`float | date`": "a number or a date",
+    "`datetime`": "a date with a time",
 }
 
 # tomllib's memory grows with the square of a key's parts. Ours have at most four.
@@ -100,10 +102,10 @@ def read_json(path: Path, what: str) -> dict[str, Any]:
 def convert(raw: object, cls: type[T], source: str, key: str = "") -> T:
     """`raw` as a `cls`. `key` is where it stands in the file `source`."""
     if isinstance(raw, dict) and issubclass(cls, Section):
-        for unknown in (name for name in raw if name not in cls.__struct_fields__):
+        for unknown in (name for name in raw if name not in cls.__struct_encode_fields__):
             raise InputError(
                 f"{source}: unknown key {f'{key}.{unknown}'.lstrip('.')}. "
-                + suggestion(str(unknown), cls.__struct_fields__)
+                + suggestion(str(unknown), cls.__struct_encode_fields__)
             )
     try:
         return msgspec.convert(raw, cls)
@@ -111,7 +113,7 @@ def convert(raw: object, cls: type[T], source: str, key: str = "") -> T:
         problem, _, place = str(error).partition(" - at `$")
         where = (key + place.rstrip("`")).lstrip(".") or "the top level"
         problem = problem.replace(" | null", "").replace("Object missing required field", "add")
-        problem = re.sub(r"`\w+`", lambda name: _TYPE_NAMES.get(name[0], name[0]), problem)
+        problem = re.sub(r"`[\w| ]+`", lambda name: _TYPE_NAMES.get(name[0], name[0]), problem)
         raise InputError(f"{source}: {where}: {problem[0].lower()}{problem[1:]}.") from None
 
 

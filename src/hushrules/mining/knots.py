@@ -64,7 +64,7 @@ async def find_terms(
             knots[name] = low + (mean - low) / 3, mean, high - (high - mean) / 3
     deciles = await percentiles(banded, range(10, 100, 10))
     columns = {
-        name: replace(terms, tails=tails.get(name, ()), deciles=deciles.get(name, ()))
+        name: replace(terms, tails=tails.get(name, terms.tails), deciles=deciles.get(name, ()))
         for name, terms in column_terms(study, knots).items()
     }
     return columns, [name for name in asked if name not in known]

@@ -21,6 +21,14 @@ from hushrules.base.documents import (
 )
 from hushrules.base.errors import InputError
 from hushrules.base.spelling import name_key, value_key
+from hushrules.study.earlier_knots import with_earlier_knots
+from hushrules.study.question import (
+    find_label,
+    read_cohort,
+    spelled,
+    with_durations,
+    with_hypotheses,
+)
 from hushrules.study.settings import (
     FUZZY_LABELS,
     OTHER,
@@ -31,12 +39,17 @@ from hushrules.study.settings import (
     Range,
     Study,
     exact,
-    find_column,
     split_address,
 )
 from hushrules.study.strength import parse_strength
 
 _MAX_DECIMALS = 18  # a setting's denominator adds to the bit length of every comparison
+_MAX_WORDING = 200
+_KEYS_BY_TYPE = {
+    "number": ("knots", "labels", "range", "unit", "days_between"),
+    "category": ("values", "other", "meanings"),
+    "date": (),
+}
 _DEFAULT_LABELS = {2: ("small", "large"), 3: FUZZY_LABELS}
 _PEM = re.compile(r"-----BEGIN CERTIFICATE-----([A-Za-z0-9+/=\s]+)-----END CERTIFICATE-----")
 
@@ -59,7 +72,7 @@ def load_parties(path: Path) -> tuple[Member, ...]:
 def parse_study(
     document: str | Mapping[str, Any], source: str = "the study", folder: Path = Path()
 ) -> Study:
-    """A study from TOML text or the same as a dictionary. Certificates are found from `folder`."""
+    """A study from TOML text or the same as a dictionary. Other files are found from `folder`."""
     raw = parse_toml(document, source) if isinstance(document, str) else dict(document)
     if isinstance(raw.get("format"), int):
         check_format(raw, 1, source)
@@ -68,19 +81,34 @@ def parse_study(
     for field in (field for field in fields(Study) if isinstance(field.default, Section)):
         raw[field.name] = convert(raw.get(field.name, {}), field.type, source, field.name)
         check_settings(raw[field.name], f"{source}: {field.name}")
-    raw["columns"] = _columns(raw.get("columns"), source)
+    if "unmined" in raw:
+        raise InputError(f"{source}: unknown key unmined. Put mine = false under a column.")
+    columns = with_durations(_columns(raw.get("columns"), source), source)
+    if (earlier := raw.pop("knots_from", None)) is not None:
+        path = folder / convert(earlier, str, source, "knots_from")
+        columns = with_earlier_knots(columns, path, f"{source}: knots_from")
+    raw["columns"] = {name: column for name, column in columns.items() if column.mine}
+    raw["unmined"] = {name: column for name, column in columns.items() if not column.mine}
+    raw["cohort"] = read_cohort(raw.get("cohort", {}), columns, source)
+    hypotheses = raw.pop("hypotheses", ())
     study = convert(raw, Study, source)
     if "targets" in raw and not study.targets:
         raise InputError(f"{source}: targets is empty. Name a column, or remove the key for all.")
     study = _with_adjust(study, f"{source}: mining.adjust").with_targets(
         study.targets, f"{source}: targets"
     )
+    if study.mining.search == "none" and study.mining.absent_columns == "infer":
+        raise InputError(
+            f'{source}: mining.absent_columns = "infer" has no use with search = "none", since a '
+            "filled-in value is never evidence. Remove it."
+        )
+    study = with_hypotheses(study, hypotheses, source)
     return replace(study, parties=_members(study.parties, source, folder))
 
 
 def _with_adjust(study: Study, where: str) -> Study:
-    named = {find_column(name, study.columns, where) for name in study.mining.adjust}
-    if named and study.mining.search != "tested":
+    named = {study.mined_column(name, where) for name in study.mining.adjust}
+    if named and study.mining.search == "thesis":
         raise InputError(f'{where} needs search = "tested". Remove one of the two.')
     if len(study.columns) - len(named) < 2:
         raise InputError(f"{where} leaves under two columns to find rules in. Hold fewer fixed.")
@@ -138,6 +166,11 @@ def _columns(raw: object, source: str) -> dict[str, Column]:
         )
     refuse_repeats(raw, name_key, f"{source}: columns")
     columns = {name: _column(column, source, f"columns.{name}") for name, column in raw.items()}
+    if sum(column.mine for column in columns.values()) < 2:
+        raise InputError(
+            f"{source}: columns: a study needs at least two columns besides dates and those with "
+            "mine = false. Add one."
+        )
     terms = sum(column.term_count for column in columns.values())
     if terms > limits.MAX_TERMS:
         raise InputError(
@@ -149,17 +182,28 @@ def _columns(raw: object, source: str) -> dict[str, Column]:
 
 def _column(raw: Any, source: str, key: str) -> Column:
     if isinstance(raw, dict) and isinstance(raw.get("values"), list | tuple):
-        raw = raw | {"values": [_spelled(value) for value in raw["values"]]}
+        raw = raw | {"values": spelled(raw["values"])}
     column = convert(raw, Column, source, key)
     where = f"{source}: {key}"
-    if column.type not in ("number", "category"):
-        raise InputError(f'{where}.type is "{column.type}". Use "number" or "category".')
-    for misplaced in ("values", "other") if column.is_number else ("knots", "labels", "range"):
+    if column.type not in _KEYS_BY_TYPE:
+        raise InputError(f'{where}.type is "{column.type}". Use "number", "category" or "date".')
+    if column.tails:
+        raise InputError(f"{where}.tails is set by knots_from alone. Remove it.")
+    for wording in (column.description, column.unit, *column.meanings.values()):
+        if len(wording) > _MAX_WORDING:
+            raise InputError(
+                f'{where}: "{wording[:40]}…" has over {_MAX_WORDING} characters. Shorten it.'
+            )
+    for misplaced in (k for t, keys in _KEYS_BY_TYPE.items() if t != column.type for k in keys):
         if getattr(column, misplaced):
             raise InputError(
                 f"{where}.{misplaced} does not apply to a {column.type}. "
                 "Remove it or change the type."
             )
+    if column.is_date:
+        if raw.get("mine"):
+            raise InputError(f"{where}: a date is never mined. Mine a number with days_between.")
+        return replace(column, mine=False)
     if column.is_number:
         return _number_column(column, where)
     if not column.values:
@@ -167,14 +211,16 @@ def _column(raw: Any, source: str, key: str) -> Column:
     if column.other and OTHER in map(value_key, column.values):
         raise InputError(f'{where}.values lists "{OTHER}", which other = true adds. Remove it.')
     refuse_repeats(column.values, value_key, f"{where}.values")
-    return column
+    return replace(column, meanings=_meanings(column, f"{where}.meanings"))
 
 
-def _spelled(value: object) -> object:
-    """Codes and flags may be listed without quotes."""
-    if isinstance(value, bool):
-        return str(value).lower()
-    return repr(value).removesuffix(".0") if isinstance(value, int | float) else value
+def _meanings(column: Column, where: str) -> dict[str, str]:
+    """By value, in the values' order. No two values may read the same."""
+    refuse_repeats(column.meanings, value_key, where)
+    values = dict.fromkeys(column.categories, "")
+    given = {find_label(v, values, "it", where): text for v, text in column.meanings.items()}
+    refuse_repeats((given.get(value, value) for value in values), value_key, where)
+    return {value: given[value] for value in values if value in given}
 
 
 def _number_column(column: Column, where: str) -> Column:

@@ -1,7 +1,9 @@
 """The study: the public settings, columns and parties that every party holds alike."""
 
+import datetime
 import hashlib
 import json
+import math
 from collections.abc import Container, Mapping, Sequence
 from fractions import Fraction
 from typing import Annotated, Any, NamedTuple, TypeVar
@@ -42,7 +44,7 @@ class Mining(Section, frozen=True):
     max_conditions: Annotated[int, Range(1, 10)] = 3
     partition: Annotated[str, OneOf(["quantile", "range", "mean"])] = "quantile"
     absent_columns: Annotated[str, OneOf(["skip", "infer"])] = "skip"
-    search: Annotated[str, OneOf(["tested", "thesis"])] = "tested"
+    search: Annotated[str, OneOf(["tested", "thesis", "none"])] = "tested"
     significance: Annotated[float, Range(1e-9, 0.5)] = 0.05
     min_odds_ratio: Annotated[float, Range(1, 1000)] = 1.5
     width: Annotated[int, Range(1, 1000)] = 10
@@ -95,7 +97,14 @@ class Collaboration(Section, frozen=True):
 _UNREAD_BY_SEARCH = {
     "tested": ("weights",),
     "thesis": ("significance", "min_odds_ratio", "width", "strength"),
+    "none": (
+        *("min_proportion", "min_coverage", "min_lift", "weights", "max_conditions"),
+        *("min_odds_ratio", "width", "strength"),
+    ),
 }
+# These count towards a fingerprint only if they are set, so that older studies keep theirs.
+_COLUMN_KEYS_IF_SET = ("description", "unit", "meanings", "mine", "days_between", "tails")
+_STUDY_KEYS_IF_SET = ("unmined", "cohort", "hypotheses")
 _UNREAD_BY_METHOD = {
     "secure": ("hub", "dimensions", "first_anchors", "second_anchors"),
     "hub": ("anchors", "steps"),
@@ -109,6 +118,16 @@ class Column(Section, frozen=True):
     knots: tuple[float, ...] = ()
     labels: tuple[str, ...] = ()
     range: tuple[float, ...] = ()  # the least and the greatest value that a site may have
+    description: str = ""
+    unit: str = ""
+    meanings: dict[str, str] = {}  # noqa: RUF012 (msgspec copies it)
+    mine: bool = True  # if not, it serves the cohort alone, and nothing is published about it
+    days_between: tuple[str, ...] = ()  # two date columns, of which this one is the difference
+    tails: tuple[float, ...] = ()  # from `knots_from` only
+
+    @property
+    def is_date(self) -> bool:
+        return self.type == "date"
 
     @property
     def is_number(self) -> bool:
@@ -130,6 +149,35 @@ class Column(Section, frozen=True):
         return (len(self.knots) or 3) if self.is_number else len(self.categories)
 
 
+EPOCH = datetime.date(1970, 1, 1)  # a date is held as its days since
+
+
+class Criterion(Section, frozen=True, omit_defaults=True):
+    """What the [cohort] asks of one column. Both ends are inside."""
+
+    min: float | datetime.date | None = None
+    max: float | datetime.date | None = None
+    values: tuple[str, ...] = ()
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        def number(end: float | datetime.date | None, default: float) -> float:
+            if isinstance(end, datetime.date):
+                return (end - EPOCH).days
+            return default if end is None else end
+
+        return number(self.min, -math.inf), number(self.max, math.inf)
+
+
+class Hypothesis(Section, frozen=True, rename={"conditions": "if", "target": "then"}):
+    conditions: tuple[tuple[str, str], ...]  # once loaded, in study order
+    target: tuple[str, str]
+
+    @property
+    def terms(self) -> tuple[tuple[str, str], ...]:
+        return (*self.conditions, self.target)
+
+
 class Member(Section, frozen=True):
     """One of the study's [[parties]]."""
 
@@ -147,8 +195,33 @@ class Study(Section, frozen=True, kw_only=True):
     comparison: Comparison = Comparison()
     privacy: Privacy = Privacy()
     collaboration: Collaboration = Collaboration()
-    columns: dict[str, Column]
+    columns: dict[str, Column]  # once loaded, only those that jobs see
+    unmined: dict[str, Column] = {}  # noqa: RUF012 (dates, and columns with mine = false)
+    cohort: dict[str, Criterion] = {}  # noqa: RUF012 (msgspec copies it)
+    hypotheses: tuple[Hypothesis, ...] = ()
     parties: tuple[Member, ...] = ()
+
+    @property
+    def all_columns(self) -> dict[str, Column]:
+        return self.columns | self.unmined
+
+    @property
+    def needed_columns(self) -> dict[str, Column]:
+        """Those that jobs see, the cohort's, and the dates behind their durations."""
+        every, used = self.all_columns, {*self.columns, *self.cohort}
+        used |= {end for name in used for end in every[name].days_between}
+        return {name: column for name, column in every.items() if name in used}
+
+    def mined_column(self, text: str, key: str) -> str:
+        """As `find_column`, for a column that jobs must see."""
+        if (name := find_column(text, self.all_columns, key)) in self.columns:
+            return name
+        if self.unmined[name].is_date:
+            raise InputError(
+                f"{key}: {name} is a date, which serves only the cohort and days_between. "
+                "Use a duration in its place."
+            )
+        raise InputError(f"{key}: {name} has mine = false. Remove that, or use another column.")
 
     @property
     def columns_without_knots(self) -> list[str]:
@@ -170,6 +243,8 @@ class Study(Section, frozen=True, kw_only=True):
 
     def with_targets(self, targets: Sequence[str], key: str = "target") -> "Study":
         """This study with other targets. None at all means every column that is not held fixed."""
+        for target in targets:
+            self.mined_column(target_column(target, self.all_columns, key)[0], key)
         wanted = {_find_target(target, self.columns, key) for target in targets}
         for name in (name for name, _ in wanted if name in self.mining.adjust):
             raise InputError(f"{key}: {name} is held fixed by mining.adjust. Remove it from one.")
@@ -191,16 +266,25 @@ class Study(Section, frozen=True, kw_only=True):
                 study = _reset(study, "inference")
             if not self.uses_thesis_search:
                 study = replace(study, privacy=_reset(self.privacy, "reveal"))
-            return replace(
-                study, mining=_reset(self.mining, *_UNREAD_BY_SEARCH[self.mining.search])
-            )
-        return replace(
-            _reset(self, "mining", "inference", "comparison"),
+            unread = {*_UNREAD_BY_SEARCH[self.mining.search]}
+            if self.hypotheses:
+                unread.discard("significance")
+            if self.mining.search == "none":
+                if not self.hypotheses:
+                    raise InputError(
+                        'mining.search is "none", and the study has no [[hypotheses]]. '
+                        "State one, or choose a search."
+                    )
+                study = study.with_targets([h.target[0] for h in self.hypotheses])
+            return replace(study, mining=_reset(self.mining, *unread))
+        study = replace(
+            _reset(self, "mining", "inference", "comparison", "hypotheses"),
             targets=tuple(self.target_columns),
             privacy=_reset(self.privacy, "reveal"),
             collaboration=_reset(self.collaboration, *_UNREAD_BY_METHOD[self.collaboration.method]),
-            columns={name: _reset(c, "knots", "labels") for name, c in self.columns.items()},
+            columns={n: _reset(c, "knots", "labels", "tails") for n, c in self.columns.items()},
         )
+        return _reset(study, "collaboration") if job == "describe" else study
 
     def meaning(self) -> dict[str, str]:
         """Every setting under its dotted key, spelled one way."""
@@ -215,7 +299,11 @@ class Study(Section, frozen=True, kw_only=True):
 
         document = msgspec.to_builtins(self)
         document["parties"] = {str(i): member for i, member in enumerate(document["parties"])}
-        add("", document)
+        plain = msgspec.to_builtins(Column(""))
+        for column in (*document["columns"].values(), *document["unmined"].values()):
+            for key in (key for key in _COLUMN_KEYS_IF_SET if column[key] == plain[key]):
+                del column[key]
+        add("", {k: v for k, v in document.items() if v or k not in _STUDY_KEYS_IF_SET})
         return flat
 
     def fingerprint(self) -> str:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from hushrules.study.settings import CRISP_LABELS, FUZZY_LABELS, Study, split_target
@@ -13,6 +14,7 @@ from hushrules.study.settings import CRISP_LABELS, FUZZY_LABELS, Study, split_ta
 GRID = 1 << 16  # the membership that stands for 1
 ONE_ROW = GRID * GRID  # in a sum of products of two memberships
 
+_AS_STATED = ("description", "unit", "meanings", "days_between")
 _BLOCK_ROWS = 1 << 13  # temporaries of this size stay in the processor's cache
 
 
@@ -36,6 +38,13 @@ class ColumnTerms(msgspec.Struct, frozen=True, omit_defaults=True):
     other: bool = False  # whether the last value gathers all unlisted ones
     tails: tuple[float, ...] = ()  # the 1st and 99th percentile, where those were opened
     deciles: tuple[float, ...] = ()  # of a number column that is held fixed
+    description: str = ""
+    unit: str = ""
+    meanings: dict[str, str] = {}
+    days_between: tuple[str, ...] = ()
+
+    def __hash__(self) -> int:
+        return hash((self.knots, self.values))
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -132,9 +141,12 @@ def column_terms(study: Study, knots: Mapping[str, tuple[float, ...]]) -> dict[s
             labels = CRISP_LABELS if crisp else FUZZY_LABELS
             columns[name] = ColumnTerms(knots[name], labels)
         elif column.is_number:
-            columns[name] = ColumnTerms(column.knots, column.labels, fixed=bool(column.knots))
+            columns[name] = ColumnTerms(
+                column.knots, column.labels, fixed=bool(column.knots), tails=column.tails
+            )
         else:
             columns[name] = ColumnTerms(values=column.categories, other=column.other)
+        columns[name] = replace(columns[name], **{key: getattr(column, key) for key in _AS_STATED})
     return columns
 
 

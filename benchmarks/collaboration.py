@@ -21,7 +21,7 @@ from benchmarks.runs import markdown
 from hushrules.base.arrays import Floats
 from hushrules.collaboration import hub_method, reference
 from hushrules.collaboration.abstraction import draw_abstraction
-from hushrules.collaboration.features import labels_of, of_classes, take
+from hushrules.collaboration.features import labels_of, of_classes
 from hushrules.collaboration.hub_run import HubRun, Post
 from hushrules.collaboration.kernel import fit_ridge
 from hushrules.collaboration.plan import make_plan
@@ -61,14 +61,14 @@ def accuracies(seed: int, parties: int, sorted_by_label: bool) -> list[float]:
     # Sorted, most classes are at one party, and the default min_sites would leave them out.
     study = parse_study(digits_study(seed) + "[privacy]\nmin_sites = 2\n" * sorted_by_label)
     digits = read_table(shuffled_digits(seed), study)
-    held_out = take(digits, slice(max(PARTIES) * ROWS_EACH, None))
+    held_out = digits.take(slice(max(PARTIES) * ROWS_EACH, None))
     rows = np.arange(parties * ROWS_EACH)
     if sorted_by_label:
         rows = np.argsort(labels_of(study, digits)[rows], kind="stable")
-    tables = [take(digits, own) for own in np.split(rows, parties)]
+    tables = [digits.take(own) for own in np.split(rows, parties)]
     *alone, pooled = (
         model.accuracy(held_out)
-        for table in (*tables, take(digits, rows))
+        for table in (*tables, digits.take(rows))
         if (model := reference.own_model(study, table))
     )
     through_hub = _through_hub(study, tables, held_out, np.random.default_rng(seed))

@@ -14,9 +14,9 @@ import thesis
 from cases import KNOWN_CASES, Case, deep_case, random_case, split
 from hushrules.rules.rule import FIGURES, quantify
 from hushrules.statistics.clear import finish
+from hushrules.statistics.exact import TOTAL_BITS, exact_sums
 from hushrules.statistics.joint import Joint
 from hushrules.statistics.moments import open_means
-from hushrules.statistics.site import TOTAL_BITS, exact_sum
 from hushrules.study.table import Table
 from hushrules.study.terms import GRID, ColumnTerms
 
@@ -88,7 +88,8 @@ def test_a_mean_has_ten_digits_at_any_scale():
     for scale in (1e-90, 1e-3, 1, 1e99):
         values = rng.normal(0.1, 1, 500) * scale
         exact = sum(map(Fraction, values))
-        assert exact_sum(values) == exact * 2**TOTAL_BITS
+        squares = sum(Fraction(value) ** 2 for value in values)
+        assert exact_sums(values) == (exact * 2**TOTAL_BITS, squares * 4**TOTAL_BITS)
         (mean,) = finish(open_means(Joint.pooled([Table({"x": values})]), "means", ["x"], 500))
         assert mean == float(f"{float(exact / 500):.9e}")
 

@@ -197,7 +197,12 @@ def test_files_that_are_no_tables(tmp_path):
 
 @pytest.mark.parametrize(
     ("limit", "value"),
-    [("MAX_ROWS", 1000), ("MAX_FILE_BYTES", 1000), ("MAX_FILE_COLUMNS", 2), ("MAX_LINE_LENGTH", 5)],
+    [
+        ("MAX_FILE_ROWS", 1000),
+        ("MAX_FILE_BYTES", 1000),
+        ("MAX_FILE_COLUMNS", 2),
+        ("MAX_LINE_LENGTH", 5),
+    ],
 )
 def test_limits_of_text_files(tmp_path, monkeypatch, limit, value):
     monkeypatch.setattr(limits, limit, value)
@@ -214,7 +219,7 @@ def test_limits_of_other_sources(tmp_path, monkeypatch):
     assert "beyond the table" in refusal(tmp_path / "far.xlsx")
     monkeypatch.setattr(limits, "MAX_WORKBOOK_BYTES", 100)
     assert "unpacks to" in refusal(write_xlsx(tmp_path / "a.xlsx", data=[["x", "c"]]))
-    monkeypatch.setattr(limits, "MAX_ROWS", 2)
+    monkeypatch.setattr(limits, "MAX_FILE_ROWS", 2)
     assert "limit of 2" in refusal(pl.DataFrame({"x": [1, 2, 3], "c": "a"}))
 
 

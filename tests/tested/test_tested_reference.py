@@ -129,7 +129,8 @@ def test_strata_that_straddle_blocks_sum_as_whole_ones_do(monkeypatch, cells):
     case = with_mining(tail_case(1), adjust=("s",))
     case = Case(case.study.with_targets([]), case.parts)
     whole = case.reference()
-    for name, size in {"_BLOCK_ROWS": 24, "_GATHER_CELLS": 1000, "_STRATA_CELLS": cells}.items():
+    monkeypatch.setattr("hushrules.statistics.site._STRATA_CELLS", cells)
+    for name, size in {"_BLOCK_ROWS": 24, "_GATHER_CELLS": 1000}.items():
         monkeypatch.setattr(path_sums, name, size)
     assert case.reference() == whole
     assert {rule.target[0] for rule in whole.rules} >= {"t", "y"}  # a number and a category

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from hushrules.base.errors import InputError
 from hushrules.base.saving import print_result
 from hushrules.base.text import spreadsheet_cell
-from hushrules.collaboration.features import take
 from hushrules.collaboration.model import Model
 from hushrules.reading.reader import read_table
 from hushrules.rules.phrases import Columns, term_text, terms_text
@@ -105,7 +104,7 @@ def _apply_in_blocks(
     values, size = result.columns[target].values, max(_BLOCK_FIRINGS // max(len(rules), 1), 100)
     numbers = np.asarray(table.row_numbers)
     for start in range(0, max(table.rows, 1), size):
-        block = take(table, slice(start, start + size))
+        block = table.take(slice(start, start + size))
         if result.settings.mining.search == "tested":
             predicted, strength = weighed_answer(result, rules, target, block)
         else:

@@ -3,7 +3,9 @@
 MIN_PARTIES = 3
 MAX_PARTIES = 9
 
-MAX_ROWS = 100_000_000  # per table; nine tables' sums on the 2^32 grid still fit in an int64
+MAX_ROWS = 2_000_000_000  # at one site, whose sums on the 2^32 grid must fit in an int64
+MAX_TOTAL_ROWS = 16_000_000_000  # at all sites; sets the bit length of a count
+MAX_FILE_ROWS = 100_000_000  # in one file, frame or query, which is held in memory whole
 MAX_COLUMNS = 1_000  # in a study
 MAX_TERMS = 4_000
 MAX_STRATA = 5_000  # at one site, from the columns in `adjust`

@@ -1,9 +1,9 @@
 """Turning a table's columns into the centred numbers that a kernel compares."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from math import hypot, sqrt
-from typing import Annotated, TypeAlias
+from typing import Annotated, TypeAlias, TypeVar, cast
 
 import msgspec
 import numpy as np
@@ -14,10 +14,12 @@ from hushrules.collaboration.task import classes_of, label_of
 from hushrules.privacy.rounding import Step
 from hushrules.statistics.moments import Scale
 from hushrules.statistics.site import Variable
+from hushrules.study.parts import Parts
 from hushrules.study.settings import Column, Study
 from hushrules.study.table import Table, is_known
 
 ClassMask: TypeAlias = NDArray[np.bool_]  # for each of the label's values, whether it is learnt
+Rows = TypeVar("Rows", bound=Parts)
 
 # No row that helped to set a scale comes near this. It keeps a wild new row's squares finite.
 FARTHEST = 1e9
@@ -97,30 +99,33 @@ class Space:
         return encode(self.features, self.study.columns, table)
 
 
-def take(table: Table, rows: slice | NDArray[np.bool_] | NDArray[np.int64]) -> Table:
-    return Table({name: values[rows] for name, values in table.columns.items()}, table.absent)
-
-
 def blocks(table: Table) -> Iterator[Table]:
     """The table in pieces small enough to meet every anchor at once. At least one."""
     for start in range(0, max(table.rows, 1), _BLOCK_ROWS):
-        yield take(table, slice(start, start + _BLOCK_ROWS))
+        yield table.take(slice(start, start + _BLOCK_ROWS))
 
 
-def labelled(study: Study, table: Table) -> Table:
+def labelled(study: Study, table: Rows) -> Rows:
     """The rows that have a label. No other row takes part in anything."""
-    known = is_known(labels_of(study, table))
-    return table if known.all() else take(table, known)
+    return _where(table, lambda part: is_known(labels_of(study, part)))
 
 
-def of_classes(study: Study, table: Table, kept: ClassMask) -> Table:
+def of_classes(study: Study, table: Rows, kept: ClassMask) -> Rows:
     """For a table of labelled rows."""
-    return table if kept.all() else take(table, kept[labels_of(study, table)])
+    return table if kept.all() else _where(table, lambda part: kept[labels_of(study, part)])
 
 
-def class_rows(study: Study, table: Table) -> NDArray[np.intp]:
+def _where(table: Rows, wanted: Callable[[Table], NDArray[np.bool_]]) -> Rows:
+    def chosen(part: Table) -> Table:
+        return part if (rows := wanted(part)).all() else part.take(rows)
+
+    return cast(Rows, table.changed(chosen))
+
+
+def class_rows(study: Study, table: Parts) -> NDArray[np.intp]:
     """For a table of labelled rows."""
-    return np.bincount(labels_of(study, table), minlength=len(classes_of(study)))
+    classes = len(classes_of(study))
+    return table.total(lambda part: np.bincount(labels_of(study, part), minlength=classes))
 
 
 def labels_of(study: Study, table: Table) -> NDArray[np.int16]:

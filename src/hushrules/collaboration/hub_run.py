@@ -15,6 +15,7 @@ from hushrules.collaboration.model import Model
 from hushrules.collaboration.plan import Plan
 from hushrules.statistics.joint import COUNT_BITS, Joint
 from hushrules.statistics.site import Site
+from hushrules.study.parts import whole
 from hushrules.study.settings import Study
 from hushrules.study.table import Table
 
@@ -79,7 +80,9 @@ class HubRun:
         task.check_terminal_rows(study, counts.values())
 
         calculator.meter.phase("anchors")
-        tables = {index: table for index, table in own_rows.items() if index in joint.holders}
+        tables = await calculator.locally(
+            lambda: {i: whole(table) for i, table in own_rows.items() if i in joint.holders}
+        )
         rows = await calculator.locally(lambda: {i: space.encode(t) for i, t in tables.items()})
         first, second = (space.encode(t) if t else np.empty(0) for t in inputs.anchor_files)
         anchors = Anchors(

@@ -8,7 +8,7 @@ import numpy as np
 from hushrules.base.errors import Refusal
 from hushrules.base.text import notify
 from hushrules.collaboration import secure_method, task
-from hushrules.collaboration.features import class_rows, labelled, labels_of, take, variables_of
+from hushrules.collaboration.features import class_rows, labelled, labels_of, variables_of
 from hushrules.collaboration.hub_run import HubRun, Post, TerminalInputs
 from hushrules.collaboration.kernel import one_hot
 from hushrules.collaboration.model import Model, fit_model
@@ -19,15 +19,16 @@ from hushrules.privacy.rounding import Step
 from hushrules.statistics.clear import finish
 from hushrules.statistics.joint import Joint
 from hushrules.statistics.units import UnitsDiffer
+from hushrules.study.parts import Parts, joined, picked, whole
 from hushrules.study.settings import Study
-from hushrules.study.table import Table, is_known
+from hushrules.study.table import is_known
 
 T = TypeVar("T")
 
 MAX_OWN_ROWS = 4_000  # a model from one table alone takes cubic time, so it uses a sample
 
 
-def secure_reference(study: Study, tables: Sequence[Table]) -> Model:
+def secure_reference(study: Study, tables: Sequence[Parts]) -> Model:
     """The model that the secure method gives every party, unless a score is nearly a tie."""
 
     def train(plan: Plan, joint: Joint) -> Model:
@@ -46,7 +47,7 @@ def secure_reference(study: Study, tables: Sequence[Table]) -> Model:
 
 
 def hub_reference(
-    study: Study, tables: Sequence[Table], random: np.random.Generator, inputs: TerminalInputs
+    study: Study, tables: Sequence[Parts], random: np.random.Generator, inputs: TerminalInputs
 ) -> list[Model]:
     """Each terminal's model by the hub method."""
     file_rows = [table.rows if table else 0 for table in inputs.anchor_files]
@@ -58,7 +59,7 @@ def hub_reference(
     return _planned(study, tables, train)
 
 
-def _planned(study: Study, tables: Sequence[Table], train: Callable[[Plan, Joint], T]) -> T:
+def _planned(study: Study, tables: Sequence[Parts], train: Callable[[Plan, Joint], T]) -> T:
     """Train by a joint run's plan or, if the split would have that refused, by one table's."""
     tables = [labelled(study, table) for table in tables]
     joint = Joint.pooled(tables)
@@ -68,20 +69,21 @@ def _planned(study: Study, tables: Sequence[Table], train: Callable[[Plan, Joint
         raise
     except Refusal as refusal:
         reason = str(refusal)
-    pooled = {name: np.concatenate([t.columns[name] for t in tables]) for name in study.columns}
-    trained = train(finish(make_plan(study, Joint.pooled([Table(pooled, frozenset())]))), joint)
+    pooled = joined([whole(table) for table in tables])
+    trained = train(finish(make_plan(study, Joint.pooled([pooled]))), joint)
     notify(f"The tables were taken as one, because a joint run would be refused: {reason}")
     return trained
 
 
-def own_model(study: Study, table: Table) -> Model | None:
+def own_model(study: Study, own: Parts) -> Model | None:
     """Kernel ridge regression on one table, with nothing from any other. None without a label."""
-    table = labelled(study, table)
-    if not table.rows:
+    own = labelled(study, own)
+    if not own.rows:
         return None
-    if table.rows > MAX_OWN_ROWS:
+    if own.rows > MAX_OWN_ROWS:
         random = np.random.default_rng(study.collaboration.seed)
-        table = take(table, random.choice(table.rows, MAX_OWN_ROWS, replace=False))
+        own = picked(own, random.choice(own.rows, MAX_OWN_ROWS, replace=False))
+    table = whole(own)
     known = [v for v in variables_of(study) if is_known(table.columns[v[0]]).any()]
     rows, kept = Step(table.rows, table.rows), class_rows(study, table) > 0
     space = finish(unguarded_space(study, Joint.pooled([table]), known, rows))

@@ -6,6 +6,7 @@ N is the top of the row count's step.
 """
 
 from dataclasses import dataclass
+from functools import partial
 from math import sqrt
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from hushrules.collaboration.features import ClassMask, Space, blocks, labels_of
 from hushrules.collaboration.kernel import kernel, one_hot
 from hushrules.collaboration.plan import Plan, room_for_anchors
 from hushrules.collaboration.task import CELLS_PER_NUMBER, ROWS_PER_ANCHOR, classes_of
+from hushrules.study.parts import Parts
 from hushrules.study.table import Table
 
 FLOOR_BITS = 20  # 2^-20 on the system's diagonal keeps it positive definite when rounded
@@ -94,8 +96,12 @@ class Equations(NamedTuple):
     targets: Floats  # ΦᵀY/√N
 
 
-def own_equations(basis: Basis, table: Table, kept: ClassMask) -> Equations:
+def own_equations(basis: Basis, table: Parts, kept: ClassMask) -> Equations:
     """Rows of other classes take no part: they would leave a dip in the kept classes' scores."""
+    return table.total(partial(_equations, basis, kept))
+
+
+def _equations(basis: Basis, kept: ClassMask, table: Table) -> Equations:
     space, count = basis.space, len(basis.anchors)
     classes = len(classes_of(space.study))
     system, targets = np.zeros((count, count)), np.zeros((count, classes))

@@ -13,6 +13,7 @@ from hushrules.collaboration.features import labelled, value_of, variables_of
 from hushrules.collaboration.model import Model
 from hushrules.collaboration.reference import own_model
 from hushrules.collaboration.task import classes_of, label_of
+from hushrules.study.parts import Parts
 from hushrules.study.settings import Study
 from hushrules.study.table import Table
 
@@ -49,7 +50,7 @@ def read_held_out(study: Study, source: object) -> Table:
     return Table(known.columns, table.absent, table.notices)
 
 
-def measure_accuracy(study: Study, model: Model, own: Table, held_out: Table) -> Accuracy:
+def measure_accuracy(study: Study, model: Model, own: Parts, held_out: Table) -> Accuracy:
     together = model.accuracy(held_out)
     if alone := own_model(study, own):
         return Accuracy(held_out.rows, together, alone.accuracy(held_out), alone.rows)
@@ -84,15 +85,21 @@ def heading_text(study: Study, model: Model) -> str:
     return "".join(printable(line) + "\n" for line in lines)
 
 
-def outlier_notices(model: Model, own: Table) -> list[str]:
+def outlier_notices(model: Model, own: Parts) -> list[str]:
     """For this site alone: a value that is half of a column's variance flattens all the others."""
+    numbers, rows = [feature for feature in model.features if feature.value is None], model.rows
+
+    def far_out(part: Table) -> list[int]:
+        reach = sqrt(rows / 2)
+        return [
+            int((abs(part.columns[f.column] - f.mean) > f.scale * reach).sum()) for f in numbers
+        ]
+
     return [
         f"One value of {feature.column} here lies so far out that it sets the column's scale, "
         "which spoils the model. If it is a mistake or a code for missing, mend it and run again."
-        for feature in model.features
-        if feature.value is None
-        and np.fmax.reduce(np.abs(own.columns[feature.column] - feature.mean), initial=0)
-        > feature.scale * sqrt(model.rows / 2)
+        for feature, count in zip(numbers, own.total(far_out), strict=True)
+        if count
     ]
 
 

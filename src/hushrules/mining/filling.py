@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from hushrules.rules.prediction import answer
 from hushrules.rules.result import Filling, GroupRules
 from hushrules.rules.rule import Rule
 from hushrules.statistics.site import Site
+from hushrules.study.parts import Parts
 from hushrules.study.settings import exact
 from hushrules.study.table import Table
 from hushrules.study.terms import Vocabulary
@@ -71,14 +73,17 @@ def choose_fillings(
     return fillings
 
 
-def fill(site: Site, fillings: Sequence[Filling], vocabulary: Vocabulary) -> Table:
+def fill(site: Site, fillings: Sequence[Filling], vocabulary: Vocabulary) -> Parts:
     """This site's table with its absent columns filled, each from its real columns alone."""
-    table, columns = site.table, dict(site.table.columns)
-    for filling in (filling for filling in fillings if filling.party == site.index):
-        values, _ = answer(filling.rules, filling.column, vocabulary.columns, table)
+    own = [filling for filling in fillings if filling.party == site.index]
+    return site.table.changed(partial(_filled, own, vocabulary)) if own else site.table
+
+
+def _filled(fillings: Sequence[Filling], vocabulary: Vocabulary, part: Table) -> Table:
+    columns = dict(part.columns)
+    for filling in fillings:
+        values, _ = answer(filling.rules, filling.column, vocabulary.columns, part)
         if filling.mean is not None:
             values = np.where(np.isnan(values), filling.mean, values)
         columns[filling.column] = values
-    return (
-        replace(table, columns=columns) if any(f.party == site.index for f in fillings) else table
-    )
+    return replace(part, columns=columns)

@@ -26,14 +26,14 @@ from hushrules.statistics.clear import finish
 from hushrules.statistics.counts import open_counts, open_row_count
 from hushrules.statistics.joint import COUNT_BITS, Joint
 from hushrules.statistics.units import check_units
+from hushrules.study.parts import Parts
 from hushrules.study.settings import Mining, Study
-from hushrules.study.table import Table
 from hushrules.study.terms import ColumnTerms, Vocabulary
 
 Search = Callable[[Joint, Checks, Sequence[Goal], Vocabulary, str], Awaitable[Found]]
 
 
-def mine_tables(study: Study, tables: Sequence[Table], meter: Meter | None = None) -> Result:
+def mine_tables(study: Study, tables: Sequence[Parts], meter: Meter | None = None) -> Result:
     """The reference: mine the sites' tables in the clear."""
     return finish(mine(study, Joint.pooled(tables, meter)))
 

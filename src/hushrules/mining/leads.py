@@ -118,7 +118,7 @@ class SumRequest:
         to_cap, capped_at = _distinct([b[: None if is_capped else 0] for _, b in cells])
 
         def local(site: Site) -> Indices:
-            own = np.append(site.summer(self._vocabulary)(self.weighings), 0)
+            own = np.append(site.path_sums(self._vocabulary, self.weighings), 0)
             return np.concatenate([own[wanted], np.minimum(own[to_cap], spread.cap * ONE_ROW)])
 
         shared = await joint.sum(local, bits)

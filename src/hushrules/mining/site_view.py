@@ -18,8 +18,8 @@ from hushrules.rules.similarity import Difference, compare_rules
 from hushrules.statistics.clear import finish
 from hushrules.statistics.joint import Joint
 from hushrules.statistics.site import Site
+from hushrules.study.parts import Parts
 from hushrules.study.settings import Study
-from hushrules.study.table import Table
 from hushrules.study.terms import GRID, ONE_ROW, Vocabulary
 
 
@@ -50,7 +50,7 @@ class _Sums(NamedTuple):
     variance: int
 
 
-def site_view(site: str, study: Study, table: Table, joint: Result) -> SiteView:
+def site_view(site: str, study: Study, table: Parts, joint: Result) -> SiteView:
     """Work out each joint rule's figures on this site's real rows, and mine those alone."""
     alone = replace(study, mining=replace(study.mining, absent_columns="skip"))
     local = finish(
@@ -83,8 +83,7 @@ def _own_sums(site: Site, joint: Result) -> Iterator[_Sums]:
     cells = np.concatenate([request.cells(some) for some in (knowing, leads, roots)])
 
     totals = np.zeros((len(_Sums._fields), len(leads)), np.int64)
-    strata = site.strata(vocabulary, joint.settings.mining.adjust)
-    for table in site.summer(vocabulary).by_stratum(request.weighings, strata):
+    for table in site.by_stratum(vocabulary, request.weighings, joint.settings.mining.adjust):
         sums = table.reshape(-1)[cells]
         totals += np.concatenate([sums[2:], stratum_evidence(*sums[:4])[:2]])
     yield from map(_Sums._make, totals.T.tolist())

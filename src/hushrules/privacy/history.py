@@ -16,8 +16,8 @@ from hushrules.base.saving import CannotSave
 from hushrules.base.spelling import name_key, value_key
 from hushrules.base.text import composed, counted, joined_lines
 from hushrules.privacy.row_digest import Digest, column_keys, digest_rows, rows_apart
+from hushrules.study.parts import Parts
 from hushrules.study.settings import Study
-from hushrules.study.table import Table
 
 ID_BITS = 48
 # A threshold is held against exact sums, so each new one tells a bit, and a series tells a count.
@@ -47,7 +47,7 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     knowing: dict[str, Digest]  # for each column with gaps, the rows that know it
 
     @classmethod
-    def of(cls, job: str, study: Study, table: Table, key: Path, approved: str) -> "Run":
+    def of(cls, job: str, study: Study, table: Parts, key: Path, approved: str) -> "Run":
         secret = "".join(read_text(key).split()).encode()
         whole, knowing = digest_rows(study, table, secret)
         partition = study.mining.partition

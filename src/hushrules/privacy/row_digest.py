@@ -4,13 +4,16 @@ Whoever has the key too can test a guessed row against a small table's digest, s
 """
 
 import hashlib
+from functools import partial
 from math import ceil
 from typing import Annotated
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from hushrules.base.spelling import name_key, value_key
+from hushrules.study.parts import Parts
 from hushrules.study.settings import Study
 from hushrules.study.table import Table, is_known
 
@@ -35,18 +38,27 @@ def column_keys(study: Study) -> dict[str, list[str]]:
     return dict(sorted(keys.items()))
 
 
-def digest_rows(study: Study, table: Table, secret: bytes) -> tuple[Digest, dict[str, Digest]]:
-    """Of the rows that hold anything and, for each column with gaps, of those that know it.
+def digest_rows(study: Study, table: Parts, secret: bytes) -> tuple[Digest, dict[str, Digest]]:
+    """Of the rows that hold anything and, for each column with gaps, of those that know it."""
+    key = hashlib.sha256(b"hushrules history " + secret).digest()
+    names = sorted(study.columns, key=name_key)
+    gaps = table.total(lambda part: [int(not is_known(part.columns[n]).all()) for n in names])
+    gappy = [name for name, has_gaps in zip(names, gaps, strict=True) if has_gaps]
+    counts, buckets = table.total(partial(_summed_hashes, study, key, names, gappy))
+    whole, *knowing = (
+        Digest(n, sums.astype(_WIRE).tobytes()) for n, sums in zip(counts, buckets, strict=True)
+    )
+    return whole, dict(zip(map(name_key, gappy), knowing, strict=True))
 
-    A row's hash is its AES CBC-MAC, a pseudorandom function since all rows have one length.
-    """
+
+def _summed_hashes(
+    study: Study, key: bytes, names: list[str], gappy: list[str], table: Table
+) -> tuple[list[int], NDArray[np.uint64]]:
+    """A row's hash is its AES CBC-MAC, a pseudorandom function since all rows have one length."""
     # Slow to import, and a rehearsal has no keys.
     from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
-    key = hashlib.sha256(b"hushrules history " + secret).digest()
     encrypt = Cipher(algorithms.AES(key), modes.ECB()).encryptor().update  # a block for each row
-    names = sorted(study.columns, key=name_key)
-    gappy = [name for name in names if not is_known(table.columns[name]).all()]
     counts, buckets = [0] * (1 + len(gappy)), np.zeros((1 + len(gappy), _BUCKETS), np.uint64)
     for start in range(0, table.rows, _CHUNK_ROWS):
         chunk = [table.columns[name][start : start + _CHUNK_ROWS] for name in names]
@@ -63,10 +75,7 @@ def digest_rows(study: Study, table: Table, secret: bytes) -> tuple[Digest, dict
         for which, rows in enumerate([holding, *(known[name] for name in gappy)]):
             np.add.at(buckets[which], places, state[:, 1] * rows)
             counts[which] += int(rows.sum())
-    whole, *knowing = (
-        Digest(n, sums.astype(_WIRE).tobytes()) for n, sums in zip(counts, buckets, strict=True)
-    )
-    return whole, dict(zip(map(name_key, gappy), knowing, strict=True))
+    return counts, buckets
 
 
 def rows_apart(first: Digest, second: Digest) -> int:

@@ -30,7 +30,7 @@ def body(source: Source, layout: Layout, wanted: Mapping[int, Expectation]) -> I
         if layout.sheet.is_delimited:
             batch = _without_ragged_rows(batch, layout, width, source.findings)
         rows += len(batch.rows)
-        if rows > limits.MAX_ROWS:
+        if rows > limits.MAX_FILE_ROWS:
             raise source.findings.too_many_rows()
         if len(batch.rows):
             yield batch

@@ -55,7 +55,9 @@ class Findings:
         return InputError(f"{self.label}: {message}")
 
     def too_many_rows(self) -> InputError:
-        return self.error(f"more rows than the limit of {limits.MAX_ROWS:,}. Use a sample of them.")
+        return self.error(
+            f"more rows than the limit of {limits.MAX_FILE_ROWS:,}. Use a sample of them."
+        )
 
     def table_problem(self, message: str) -> None:
         self._problems.append(_Problem(None, None, message))

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from hushrules.base.arrays import bits_for
 from hushrules.base.calculator import CHEAP_BATCH, Calculator, Margin, Ratios, Secret
-from hushrules.base.limits import MAX_PARTIES, MAX_ROWS
+from hushrules.base.limits import MAX_TOTAL_ROWS
 from hushrules.privacy.rounding import Ladder, Step
 from hushrules.privacy.spread import Spread
 from hushrules.statistics.guessing import open_rungs
@@ -15,14 +15,12 @@ from hushrules.statistics.joint import COUNT_BITS, Joint, Local
 from hushrules.statistics.site import Site
 from hushrules.study.settings import Privacy
 
-_MOST_ROWS = MAX_ROWS * MAX_PARTIES
-
 
 async def open_row_count(joint: Joint, about: str, privacy: Privacy) -> Step:
     """Secret inputs: each site's row count. Output and all that it reveals: the total's step."""
     total = await joint.sum(Site.rows, COUNT_BITS)
     ladder = Ladder.of_total(privacy)
-    return (await open_counts(joint.calculator, "rows", about, total, ladder, _MOST_ROWS))[0]
+    return (await open_counts(joint.calculator, "rows", about, total, ladder, MAX_TOTAL_ROWS))[0]
 
 
 async def open_counts(

@@ -8,13 +8,13 @@ from numpy.typing import ArrayLike
 
 from hushrules.base.arrays import Integers, bits_for, whole_numbers
 from hushrules.base.calculator import Calculator, Secret
-from hushrules.base.limits import MAX_PARTIES, MAX_ROWS
+from hushrules.base.limits import MAX_TOTAL_ROWS
 from hushrules.base.meter import Meter
 from hushrules.statistics.clear import ClearCalculator
 from hushrules.statistics.site import Site
-from hushrules.study.table import Table
+from hushrules.study.parts import Parts
 
-COUNT_BITS = bits_for(MAX_ROWS * MAX_PARTIES)  # of any count of rows
+COUNT_BITS = bits_for(MAX_TOTAL_ROWS)  # of any count of rows
 
 Local = Callable[[Site], ArrayLike]  # integers, in a shape that does not depend on the rows
 
@@ -28,7 +28,7 @@ class Joint:
     holders: Sequence[int]  # the parties that bring a table, at any process
 
     @classmethod
-    def pooled(cls, tables: Sequence[Table], meter: Meter | None = None) -> "Joint":
+    def pooled(cls, tables: Sequence[Parts], meter: Meter | None = None) -> "Joint":
         sites = [Site(index, table) for index, table in enumerate(tables)]
         return cls(ClearCalculator(meter or Meter()), sites, range(len(sites)))
 
@@ -50,7 +50,7 @@ class Joint:
 
         return await self.sum(in_own_row, bits)
 
-    async def with_tables(self, change: Callable[[Site], Table]) -> "Joint":
+    async def with_tables(self, change: Callable[[Site], Parts]) -> "Joint":
         """The same parties, once each site has changed its own table."""
         sites = await self.calculator.locally(
             lambda: [Site(site.index, change(site), site) for site in self.sites]

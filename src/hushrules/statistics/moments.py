@@ -9,15 +9,16 @@ from hushrules.base.arrays import bits_for
 from hushrules.base.calculator import Ratios
 from hushrules.base.limits import MAX_MAGNITUDE
 from hushrules.privacy.rounding import Step
+from hushrules.statistics.exact import TOTAL_BITS
 from hushrules.statistics.guessing import open_rungs
 from hushrules.statistics.joint import Joint
-from hushrules.statistics.site import TOTAL_BITS, Site, Variable
+from hushrules.statistics.site import Site, Variable
 from hushrules.study.settings import Privacy
 
 _DECADES = 101  # decimals run from 10^-101 to just below 10^101
 # A mean is a whole number of its deviation's last digit, and fewer than this many: floats that
-# differ do so by 2^-54 of their size, there are under 2^30 rows, and a deviation is under 2^10.
-_MOST_UNITS = 1 << 82
+# differ do so by 2^-54 of their size, there are under 2^34 rows, and a deviation is under 2^10.
+_MOST_UNITS = 1 << 83
 _DOUBLINGS = 672  # coarse variances run from about 2^-672 to 2^672, as the decimals' squares do
 _UNIT_BITS = 16  # after the point, in a site's total of such units
 

@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import pairwise
-from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +19,7 @@ from hushrules.study.terms import GRID, Vocabulary
 _BLOCK_ROWS = 1024
 _BLOCK_PATHS = 64
 _GATHER_CELLS = 1 << 20
-_STRATA_CELLS = 1 << 20
+_threads = cache(ThreadpoolController)
 
 # Multiplying by this instead of 1/GRID moves exact halves up and nothing else across a boundary,
 # so one pass of rint rounds as the method says.
@@ -47,13 +47,12 @@ def weighing_path(path: TermPath) -> TermPath:
 
 
 class PathSummer:
-    """The memberships of the party with this index, ready to be summed."""
+    """The memberships in one part at the party with this index, ready to be summed."""
 
     def __init__(self, table: Table, vocabulary: Vocabulary, party: int) -> None:
-        self._table = table
+        self._columns = table.columns  # not the table, which keeps this summer
         self._vocabulary = vocabulary
         self._party = party
-        self._threads = ThreadpoolController()
         self._fuzzy = {
             name: table.memberships(name, terms)
             for name, terms in vocabulary.columns.items()
@@ -70,13 +69,8 @@ class PathSummer:
         # A column without a gap is always known, which is a factor that changes no weight.
         self._always = {vocabulary.spans[n][-1] for n in hedged if is_known(table.columns[n]).all()}
 
-    def __call__(self, weighings: Sequence[Weighing]) -> SumTable:
-        """For each weighing, Σ weight·m for every term m, and last for m = 1."""
-        (sums,) = self.by_stratum(weighings, [np.arange(self._table.rows)])
-        return sums
-
-    def by_stratum(self, weighings: Sequence[Weighing], strata: Strata) -> Iterator[SumTable]:
-        """The same for each of these sets of rows."""
+    def __call__(self, weighings: Sequence[Weighing], strata: Strata) -> SumTable:
+        """For each stratum and weighing, Σ weight·m for every term m, and last for m = 1."""
         by_column = defaultdict(list)
         for index, (group, column, target, path) in enumerate(weighings):
             if group is None or self._party in group:
@@ -91,24 +85,19 @@ class PathSummer:
                 places[target].append((index, place[path]))
             wanted = {target: np.array(pairs).T for target, pairs in places.items()}
             jobs.append((column, _plans(paths), wanted))
-        # Small strata share their blocks, or the time would go to setting each one up.
-        shape = len(weighings), len(self._vocabulary) + 1
-        together = max(_STRATA_CELLS // max(prod(shape), 1), 1)
+        sums = np.zeros((len(strata), len(weighings), len(self._vocabulary) + 1), np.int64)
         # Products this small gain nothing from threads, which stall badly on a busy machine.
-        with self._threads.limit(limits=1, user_api="blas"):
-            for start in range(0, len(strata), together):
-                some = strata[start : start + together]
-                sums = np.zeros((len(some), *shape), np.int64)
-                for column, plans, wanted in jobs:
-                    add = self._add_fuzzy if column in self._fuzzy else self._add_crisp
-                    add(sums, column, plans, wanted, some)
-                yield from sums
+        with _threads().limit(limits=1, user_api="blas"):
+            for column, plans, wanted in jobs:
+                add = self._add_fuzzy if column in self._fuzzy else self._add_crisp
+                add(sums, column, plans, wanted, strata)
+        return sums
 
     def _add_crisp(
         self, sums: SumTable, column: str, plans: "list[list[_Run]]", wanted: Wanted, strata: Strata
     ) -> None:
         """For a category, b sums the rows of one value and a all of them: one product for both."""
-        codes = [self._table.columns[column][rows] for rows in strata]
+        codes = [self._columns[column][rows] for rows in strata]
         paths = sum(runs[-1].places.stop for runs in plans)
         for code, term in enumerate(self._vocabulary.plain[column]):
             total = np.zeros((len(strata), paths, sums.shape[-1]), np.int64)
@@ -129,7 +118,7 @@ class PathSummer:
             for number in np.unique(places // _BLOCK_PATHS):
                 inside = places // _BLOCK_PATHS == number
                 selections[number].append((target, indices[inside], places[inside] % _BLOCK_PATHS))
-        known = [rows[is_known(self._table.columns[column][rows])] for rows in strata]
+        known = [rows[is_known(self._columns[column][rows])] for rows in strata]
         for memberships, parts in self._blocks(known):
             for number, (_, weights) in enumerate(_weights(plans, memberships)):
                 for target, indices, places in selections[number]:
@@ -164,7 +153,7 @@ class PathSummer:
         if column in self._fuzzy:
             self._fuzzy[column].take(rows, axis=1, out=plain, mode="clip")
         else:
-            plain[:] = terms.memberships(self._table.columns[column][rows])
+            plain[:] = terms.memberships(self._columns[column][rows])
         if column in self._hedges:
             known = plain.sum(axis=0, out=out[-1])
             for row, (label, hedge) in zip(

@@ -5,14 +5,12 @@ from dataclasses import dataclass, replace
 from math import gcd
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hushrules.base.arrays import Floats, Indices, Integers, bits_for
 from hushrules.base.calculator import CHEAP_BATCH, Calculator, Margin, Secret
+from hushrules.statistics.exact import float_at
 from hushrules.statistics.guessing import open_largest
 from hushrules.statistics.joint import Joint
-
-_SIGN = np.uint64(1 << 63)
 
 # Decades in rising order, each as the decimal just below it: a whole number and an exponent.
 _EXPONENTS = range(-324, 101)
@@ -86,18 +84,12 @@ async def open_percentiles(
     ranks = await _Ranks.of(joint, columns, percents, most, margin)
 
     async def not_passed(places: Integers) -> Margin:
-        return await ranks.not_above(_float_at(places.astype(np.uint64)), 0)
+        return await ranks.not_above(float_at(places.astype(np.uint64)), 0)
 
     found = await open_largest(
         joint.calculator, kind, "percentiles", not_passed, len(ranks.columns), 2**64, ranks.radix()
     )
-    return _float_at(found.astype(np.uint64)).reshape(len(columns), len(percents))
-
-
-def _float_at(places: NDArray[np.uint64]) -> Floats:
-    """All 2^64 floats in rising order. The NaNs at either end count as that end's infinity."""
-    floats = np.where(places & _SIGN, places ^ _SIGN, ~places).view(np.float64)
-    return np.where(np.isnan(floats), np.where(places & _SIGN, np.inf, -np.inf), floats)
+    return float_at(found.astype(np.uint64)).reshape(len(columns), len(percents))
 
 
 def values_needed(min_rows: int) -> int:

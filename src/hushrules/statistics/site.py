@@ -1,21 +1,24 @@
-"""A site's role: turning its rows into local sums, which are all that ever leaves it."""
+"""A site's role: turning its rows into local sums, which are all that ever leaves it.
 
-from collections.abc import Sequence
-from fractions import Fraction
-from functools import cache
+The functions of a `part` give integers that add up. Whatever does not add up comes afterwards.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
 
 from hushrules.base.arrays import Floats, Indices
-from hushrules.statistics.path_sums import PathSummer
+from hushrules.statistics.exact import TOTAL_BITS, exact_sums
+from hushrules.statistics.path_sums import PathSummer, SumTable, Weighing
+from hushrules.statistics.ranks import Ranks
+from hushrules.study.parts import Parts
 from hushrules.study.table import Table, is_known
-from hushrules.study.terms import GRID, Vocabulary
+from hushrules.study.terms import GRID, ColumnTerms, Vocabulary
 
-# Totals are exact on a grid of 2^-TOTAL_BITS, once magnitudes under about 1e-103 count as zero.
-_SMALLEST_EXPONENT = -340
-TOTAL_BITS = 53 - _SMALLEST_EXPONENT
-_CHUNK_ROWS = 1 << 24  # keeps float64 sums of 27-bit halves exact
+_STRATA_CELLS = 1 << 22  # sums that one pass over the parts works out
 
 Variable = tuple[str, int | None]  # a number column, or one code of a category as 0 and 1
 
@@ -32,15 +35,14 @@ class Moments(NamedTuple):
 class Site:
     """The table of the party with this index. A party without data has one without rows."""
 
-    def __init__(self, index: int, table: Table, recorded: "Site | None" = None) -> None:
+    def __init__(self, index: int, table: Parts, recorded: "Site | None" = None) -> None:
         self.index = index
         self.table = table
         self.recorded = recorded or self  # the same site before its table was changed
-        self.strata = cache(self._strata)
-        self.moments = cache(self._moments)
-        self.commonest = cache(self._commonest)
-        self.summer = cache(lambda vocabulary: PathSummer(table, vocabulary, index))
-        self._sorted = cache(lambda column: np.sort(_known(table.columns[column])))
+        self._ranks = Ranks(table)
+        self.commonest = cache(self._ranks.commonest)
+        self.moments = cache(lambda variable: table.total(partial(_moments, variable)))
+        self._strata = cache(lambda fixed: np.flatnonzero(table.total(partial(_sizes, fixed))))
 
     def rows(self) -> list[int]:
         return [self.table.rows]
@@ -49,82 +51,110 @@ class Site:
         return [name not in self.table.absent for name in columns]
 
     def known(self, columns: Sequence[str]) -> Indices:
-        return np.array([is_known(self.table.columns[name]).sum() for name in columns], np.intp)
+        return self.table.total(partial(_known, columns))
 
     def rows_knowing(self, columns: Sequence[str]) -> int:
         """How many rows have a value in any of these columns."""
-        knows = np.zeros(self.table.rows, bool)
-        for name in columns:
-            knows |= is_known(self.table.columns[name])
-        return int(knows.sum())
+        return self.table.total(partial(_rows_knowing, columns))
 
     def members(self, vocabulary: Vocabulary, terms: Sequence[int]) -> Indices:
         """The rows that belong to each term, on the grid of ONE_ROW."""
-        by_term: dict[int, int] = {}
-        for name in {vocabulary.column(term) for term in terms}:
-            column, values = vocabulary.columns[name], self.table.columns[name]
-            if column.values:
-                sums = np.bincount(values[is_known(values)], minlength=len(column.values)) * GRID
-            else:
-                sums = self.table.memberships(name, column).sum(axis=1, dtype=np.int64)
-            by_term.update(zip(vocabulary.plain[name], sums.tolist(), strict=True))
-        return np.array([by_term[term] for term in terms], np.int64) * GRID
+        return self.table.total(partial(_members, vocabulary, terms))
 
     def below(self, columns: Sequence[str], limits: Floats) -> Indices:
         """How many values of each column lie below each limit in its row of `limits`."""
-        rows = zip(columns, limits, strict=True)
-        return np.array([np.searchsorted(self._sorted(name), row) for name, row in rows])
+        return self._ranks.below(columns, limits)
 
     def positive_median(self, column: str, needed: int) -> float:
         """The lower median of the positive values, or NaN if there are fewer than `needed`."""
-        values = self._sorted(column)
-        values = values[values > 0]
-        return float(values[(len(values) - 1) // 2]) if len(values) >= needed else np.nan
+        others, known = self.below([column], np.array([[np.nextafter(0, 1), np.inf]]))[0].tolist()
+        if known - others < needed:
+            return np.nan
+        return float(self._ranks.values_at(column, [(others + known - 1) // 2])[0])
 
-    def _commonest(self, column: str) -> int:
-        """How many rows have the value that is commonest here."""
-        counts = np.unique(_known(self.table.columns[column]), return_counts=True)[1]
-        return int(counts.max(initial=0))
+    def path_sums(self, vocabulary: Vocabulary, weighings: Sequence[Weighing]) -> SumTable:
+        """For each weighing, Σ weight·m for every term m, and last for m = 1."""
+        return self.table.total(partial(_path_sums, self.index, vocabulary, weighings, (), [0]))[0]
 
-    def _strata(self, vocabulary: Vocabulary, adjust: tuple[str, ...]) -> list[Indices]:
-        """The rows of each combination of these columns' values, deciles and gaps."""
-        keys = np.zeros(self.table.rows, np.intp)
-        for name in adjust:
-            terms, values = vocabulary.columns[name], self.table.columns[name]
+    def by_stratum(
+        self, vocabulary: Vocabulary, weighings: Sequence[Weighing], adjust: Sequence[str]
+    ) -> Iterator[SumTable]:
+        """The same for each combination here of the `adjust` columns' values, deciles and gaps."""
+        fixed = tuple((name, vocabulary.columns[name]) for name in adjust)
+        strata = self._strata(fixed) if fixed else [0]
+        together = max(_STRATA_CELLS // max(len(weighings) * (len(vocabulary) + 1), 1), 1)
+        for start in range(0, len(strata), together):
+            some = strata[start : start + together]
+            yield from self.table.total(
+                partial(_path_sums, self.index, vocabulary, weighings, fixed, some)
+            )
+
+
+_Fixed = tuple[tuple[str, ColumnTerms], ...]  # the columns that make the strata
+
+
+def _known(columns: Sequence[str], part: Table) -> Indices:
+    counts = {name: np.count_nonzero(is_known(part.columns[name])) for name in set(columns)}
+    return np.array([counts[name] for name in columns], np.intp)
+
+
+def _rows_knowing(columns: Sequence[str], part: Table) -> int:
+    knows = np.zeros(part.rows, bool)
+    for name in columns:
+        knows |= is_known(part.columns[name])
+    return int(knows.sum())
+
+
+def _members(vocabulary: Vocabulary, terms: Sequence[int], part: Table) -> Indices:
+    by_term: dict[int, int] = {}
+    for name in {vocabulary.column(term) for term in terms}:
+        column, values = vocabulary.columns[name], part.columns[name]
+        if column.values:
+            sums = np.bincount(values[is_known(values)], minlength=len(column.values)) * GRID
+        else:
+            sums = part.memberships(name, column).sum(axis=1, dtype=np.int64)
+        by_term.update(zip(vocabulary.plain[name], sums.tolist(), strict=True))
+    return np.array([by_term[term] for term in terms], np.int64) * GRID
+
+
+def _moments(variable: Variable, part: Table) -> Moments:
+    column, code = variable
+    values = part.columns[column]
+    if code is not None:
+        ones = int((values == code).sum())
+        return Moments(len(values), ones, ones << TOTAL_BITS, ones << 2 * TOTAL_BITS)
+    values = values[is_known(values)]
+    return Moments(len(values), int(np.count_nonzero(values)), *exact_sums(values))
+
+
+def _path_sums(
+    party: int,
+    vocabulary: Vocabulary,
+    weighings: Sequence[Weighing],
+    fixed: _Fixed,
+    strata: Sequence[int] | Indices,
+    part: Table,
+) -> SumTable:
+    summer = part.once((vocabulary, party), lambda: PathSummer(part, vocabulary, party))
+    rows = _rows_by_stratum(fixed, part)
+    return summer(weighings, [rows[stratum] for stratum in strata])
+
+
+def _sizes(fixed: _Fixed, part: Table) -> Indices:
+    return np.array([len(rows) for rows in _rows_by_stratum(fixed, part)])
+
+
+def _rows_by_stratum(fixed: _Fixed, part: Table) -> list[Indices]:
+    """For every stratum that there could be, so that all parts number them alike."""
+
+    def split() -> list[Indices]:
+        keys = np.zeros(part.rows, np.intp)
+        counts = [len(terms.values) or len(terms.deciles) + 1 for _, terms in fixed]
+        for (name, terms), count in zip(fixed, counts, strict=True):
+            values = part.columns[name]
             bands = values if terms.values else np.searchsorted(terms.deciles, values)
-            count = len(terms.values) or len(terms.deciles) + 1
             keys = keys * (count + 1) + np.where(is_known(values), bands, count)
-        order = np.argsort(keys, kind="stable")
-        return np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
+        sizes = np.bincount(keys, minlength=prod(count + 1 for count in counts))
+        return np.split(np.argsort(keys, kind="stable"), np.cumsum(sizes)[:-1])
 
-    def _moments(self, variable: Variable) -> Moments:
-        column, code = variable
-        values = self.table.columns[column]
-        if code is not None:
-            ones = int((values == code).sum())
-            return Moments(len(values), ones, ones << TOTAL_BITS, ones << 2 * TOTAL_BITS)
-        if not (count := len(values := _known(values))):
-            return Moments(0, 0, 0, 0)
-        # Measured from the first value, a constant has no spread at all and a large offset costs
-        # no precision.
-        spread = int(Fraction((values - values[0]).var() * count) * 4**TOTAL_BITS)
-        total = exact_sum(values)
-        return Moments(count, int(np.count_nonzero(values)), total, total**2 // count + spread)
-
-
-def _known(values: Floats) -> Floats:
-    return values[is_known(values)]
-
-
-def exact_sum(values: Floats) -> int:
-    """The sum of `values` times 2^TOTAL_BITS, the same however they are split or ordered."""
-    total = 0
-    for start in range(0, len(values), _CHUNK_ROWS):
-        fractions, exponents = np.frexp(values[start : start + _CHUNK_ROWS])
-        counts = exponents >= _SMALLEST_EXPONENT
-        shifts = exponents[counts] - _SMALLEST_EXPONENT
-        high, low = np.divmod(np.ldexp(fractions[counts], 53), 2.0**26)
-        for half, offset in ((high, 26), (low, 0)):
-            sums = np.bincount(shifts, weights=half)
-            total += sum(int(sums[shift]) << int(shift + offset) for shift in np.flatnonzero(sums))
-    return total
+    return part.once(fixed, split) if fixed else [np.arange(part.rows)]

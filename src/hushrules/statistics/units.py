@@ -14,8 +14,8 @@ from hushrules.privacy.spread import Spread
 from hushrules.statistics.counts import open_all_hold, spread_margin
 from hushrules.statistics.joint import Joint
 from hushrules.statistics.site import Site
+from hushrules.study.parts import Parts, span
 from hushrules.study.settings import Study
-from hushrules.study.table import Table, is_known
 from hushrules.study.terms import ColumnTerms
 
 _FACTOR = 5
@@ -117,14 +117,13 @@ async def _refusal(study: Study, joint: Joint, names: list[str], is_over: Secret
     return UnitsDiffer("\n".join(map(printable, lines)))
 
 
-def one_sided_notices(study: Study, table: Table, terms: Mapping[str, ColumnTerms]) -> list[str]:
+def one_sided_notices(study: Study, table: Parts, terms: Mapping[str, ColumnTerms]) -> list[str]:
     """For one site alone: its values lie wholly to one side of the joint middle."""
     notices = []
     for name in study.columns_of_unstated_scale:
-        values, knots = table.columns[name], terms[name].knots
-        if knots and is_known(values).sum() >= _values_needed(study):
-            low, high = np.nanmin(values), np.nanmax(values)
-            if not low <= knots[1] <= high:
+        if knots := terms[name].knots:
+            known, low, high = span(table, name)
+            if known >= _values_needed(study) and not low <= knots[1] <= high:
                 notices.append(
                     f"all its values of {name} ({low:g} to {high:g}) lie on one side of the joint "
                     f"middle, {knots[1]:g}. Check that its unit is the same as the other sites'."

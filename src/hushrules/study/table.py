@@ -1,8 +1,8 @@
 """One party's rows, as the study reads them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,9 @@ from hushrules.study.terms import GRID, ColumnTerms
 
 MISSING_CODE = -1
 
+T = TypeVar("T")
+U = TypeVar("U")
+
 
 @dataclass(frozen=True)
 class Table:
@@ -19,21 +22,39 @@ class Table:
 
     A number column is float64, with NaN for a missing value. A category column is int16: a
     position in `Column.categories`, or MISSING_CODE. An absent column is missing throughout.
+    A table is also `Parts`, with itself as the only one.
     """
 
     columns: dict[str, NDArray[Any]]
     absent: frozenset[str] = frozenset()
     notices: tuple[str, ...] = ()  # for this site's eyes only
     row_numbers: NDArray[np.uint32] | None = None  # in the source, as its reader's messages count
-    _memberships: dict[tuple[str, ColumnTerms], NDArray[np.float32]] = field(
-        default_factory=dict, init=False, repr=False, compare=False
-    )
+    _kept: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
+
+    def total(self, work: "Callable[[Table], T]") -> T:
+        return work(self)
+
+    def merged(self, work: "Callable[[Table], T]", merge: Callable[[list[T]], U]) -> U:
+        return merge([work(self)])
+
+    def changed(self, change: "Callable[[Table], Table]") -> "Table":
+        return change(self)
+
+    def tables(self) -> "Iterator[Table]":
+        yield self
+
+    def take(self, rows: slice | NDArray[np.bool_] | NDArray[np.int64]) -> "Table":
+        return Table({name: values[rows] for name, values in self.columns.items()}, self.absent)
+
+    def once(self, key: Hashable, work: Callable[[], T]) -> T:
+        """Keep what `work` gives for as long as this table is in memory."""
+        if key not in self._kept:
+            self._kept[key] = work()
+        return self._kept[key]
 
     def memberships(self, column: str, terms: ColumnTerms) -> NDArray[np.float32]:
         """Worked out once, since a joint run's private view needs them again."""
-        if (column, terms) not in self._memberships:
-            self._memberships[column, terms] = terms.memberships(self.columns[column])
-        return self._memberships[column, terms]
+        return self.once((column, terms), lambda: terms.memberships(self.columns[column]))
 
     def membership(self, column: str, terms: ColumnTerms, label: str) -> NDArray[np.float32]:
         """In one of the column's plain terms or hedges."""

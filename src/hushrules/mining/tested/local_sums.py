@@ -33,15 +33,14 @@ class _Cells:
         return tuple(self._known[term] for term in path)
 
     def _strata(self, site: Site) -> Iterator[NDArray[np.int64]]:
-        recorded = site.recorded
-        strata = recorded.strata(self._vocabulary, self._adjust)
-        for sums in recorded.summer(self._vocabulary).by_stratum(self._request.weighings, strata):
+        weighings = self._request.weighings
+        for sums in site.recorded.by_stratum(self._vocabulary, weighings, self._adjust):
             yield sums.reshape(-1)
 
     def _with_fillings(self, site: Site, recorded: NDArray[np.int64]) -> NDArray[np.int64]:
         if site.table is site.recorded.table:
             return recorded
-        return site.summer(self._vocabulary)(self._request.weighings).reshape(-1)
+        return site.path_sums(self._vocabulary, self._request.weighings).reshape(-1)
 
     def _no_sums(self) -> NDArray[np.int64]:
         return np.zeros(len(self._request.weighings) * (self._request.whole + 1), np.int64)

@@ -13,7 +13,7 @@ class GrowingArray:
 
     def __init__(self, dtype: DTypeLike, likely_size: int) -> None:
         # Room that is never written takes no memory.
-        self._room = np.empty(min(likely_size * 5 // 4, limits.MAX_ROWS // 5), dtype)
+        self._room = np.empty(min(likely_size * 5 // 4, limits.MAX_FILE_ROWS // 5), dtype)
         self.size = 0
 
     def extend(self, values: NDArray[Any]) -> None:

@@ -26,7 +26,7 @@ class PolarsSheet(Sheet):
         self.head = [Row(first_row - 1, self._collect(frame.head(0)).columns)]
         self._height: int = self._collect(frame.select(pl.len())).item()
         self.likely_rows = self._height
-        if self._height > limits.MAX_ROWS:
+        if self._height > limits.MAX_FILE_ROWS:
             raise findings.too_many_rows()
 
     def batches(
@@ -58,7 +58,7 @@ class PandasSheet(Sheet):
     description = "a pandas data frame"
 
     def __init__(self, frame: Any, findings: Findings) -> None:
-        if len(frame) > limits.MAX_ROWS:
+        if len(frame) > limits.MAX_FILE_ROWS:
             raise findings.too_many_rows()
         levels = [name for name in frame.index.names if name is not None and name not in frame]
         self._frame = frame.reset_index(levels) if levels else frame

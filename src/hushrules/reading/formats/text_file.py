@@ -27,7 +27,7 @@ class TextFile:
             self.head = list(islice(iter(lambda: self._line(file), ""), HEAD_ROWS))
         characters = sum(map(len, self.head)) or 1
         self.likely_rows = path.stat().st_size * len(self.head) // characters
-        if self.likely_rows > limits.MAX_ROWS:
+        if self.likely_rows > limits.MAX_FILE_ROWS:
             self._check_row_limit()
 
     def blocks(self, first_row: int) -> Iterator[tuple[str, bool]]:
@@ -87,5 +87,5 @@ class TextFile:
         lines = 0
         for block, _ in self.blocks(1):
             lines += block.count("\n")
-            if lines > limits.MAX_ROWS + HEAD_ROWS:
+            if lines > limits.MAX_FILE_ROWS + HEAD_ROWS:
                 raise self._findings.too_many_rows()

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -76,6 +76,17 @@ class Repeats:
         merged = values.copy()
         merged[persons] = values[known[chosen]]
         return merged[self.is_first_row]
+
+    def filled(self, values: NDArray[Any], which: str) -> NDArray[Any]:
+        """With each gap filled by its person's "first" or "last" known value."""
+        places = np.cumsum(self.is_first_row)[self.persons] - 1
+        return np.where(is_known(values), values, self.one_row_each(values, which, None)[places])
+
+    def among(self, kept: NDArray[np.bool_]) -> "Repeats":
+        if kept.all():
+            return self
+        _, first, places = np.unique(self.persons[kept], return_index=True, return_inverse=True)
+        return replace(self, persons=first[places].astype(np.uint32))
 
     @property
     def is_first_row(self) -> NDArray[np.bool_]:

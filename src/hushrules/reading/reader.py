@@ -11,7 +11,9 @@ from hushrules.base.documents import suggestion
 from hushrules.base.spelling import name_key
 from hushrules.base.text import counted, printable
 from hushrules.reading.body import body
+from hushrules.reading.cohort import Removed, cohort_notice, columns_to_read, durations, select
 from hushrules.reading.columns.category import CategoryColumn, blank_code
+from hushrules.reading.columns.date import DateColumn
 from hushrules.reading.columns.growing import GrowingArray
 from hushrules.reading.columns.number import NumberColumn
 from hushrules.reading.findings import quoted
@@ -42,6 +44,8 @@ class Reading:
     label: str
     decimal_commas: frozenset[str]  # the columns that have them
     units: dict[str, str]  # by column, where the cells carry one
+    removed: dict[str, Removed]  # by each of the cohort's criteria
+    before_cohort: dict[str, NDArray[Any]]  # the columns that jobs do not see
 
 
 def read_table(
@@ -61,9 +65,10 @@ def read(
 ) -> Reading:
     with open_source(given, study) as source:
         site, findings = source.site, source.findings
-        names = [name for name in study.columns if name not in site.absent]
+        names = [name for name in study.needed_columns if name not in site.absent]
         layout = find_layout(source, [site.column(name).source for name in names])
         check_layout(source, layout)
+        names = columns_to_read(study, site, lambda origin: bool(layout.find(origin)))
         positions = _positions(source, layout, names, optional)
         _check_site_names(source, layout, study, set(positions.values()), optional)
         if not positions:
@@ -76,12 +81,28 @@ def read(
             if people:
                 people.add(batch)
         arrays, row_numbers = columns.finish()
+    arrays |= durations(study, arrays, row_numbers, findings)
     findings.raise_problems()
-    if people and (repeats := people.repeats()):
-        arrays, row_numbers = _by_person(source, study, repeats, arrays, row_numbers)
-    rows = len(row_numbers)
-    if not rows:
+    if not len(row_numbers):
         findings.notice("the table has a header but no rows, so it adds nothing.")
+    repeats = people.repeats() if people else None
+    merged = repeats if site.repeats in ("first", "last") else None
+    if repeats and not merged:  # on all rows, so that no refusal depends on the cohort
+        _check_repeats(source, study, repeats, arrays, row_numbers)
+    criteria = {name: arrays[name] for name in study.cohort if name in arrays}
+    if merged:  # a person's age may stand on one of their rows only
+        criteria = {name: merged.filled(values, site.repeats) for name, values in criteria.items()}
+    kept, removed = select(study, criteria, len(row_numbers))
+    unmined = {name: arrays.pop(name) for name in study.unmined if name in arrays}
+    if study.cohort:
+        findings.notice(cohort_notice(removed, len(row_numbers)))
+        arrays, row_numbers = (
+            {name: arrays.pop(name)[kept] for name in [*arrays]},
+            row_numbers[kept],
+        )
+    if merged:
+        arrays, row_numbers = _by_person(source, study, merged.among(kept), arrays, row_numbers)
+    rows = len(row_numbers)
     for name, values in arrays.items():
         if rows and not is_known(values[:1000]).any() and not is_known(values).any():
             findings.notice(f"column {quoted(name)} is blank or missing in every row.")
@@ -98,7 +119,7 @@ def read(
         name for name, column in columns.numbers.items() if "," in column.marks.proofs
     )
     units = {name: unit for name, c in columns.numbers.items() for unit in c.units.examples}
-    return Reading(table, site, layout, findings.label, commas, units)
+    return Reading(table, site, layout, findings.label, commas, units, removed, unmined)
 
 
 def _by_person(
@@ -109,16 +130,25 @@ def _by_person(
     rows: RowNumbers,
 ) -> tuple[dict[str, NDArray[Any]], RowNumbers]:
     which, findings = source.site.repeats, source.findings
-    if which in ("first", "last"):
-        kept = rows[repeats.is_first_row]
-        findings.notice(
-            f"{counted(len(rows), 'row')} became {len(kept):,}, one for each "
-            f"{quoted(repeats.column)}, with the {which} known value of each column."
-        )
-        return {
-            name: repeats.one_row_each(values, which, blank_code(study.columns[name]))
-            for name, values in arrays.items()
-        }, kept
+    kept = rows[repeats.is_first_row]
+    findings.notice(
+        f"{counted(len(rows), 'row')} became {len(kept):,}, one for each "
+        f"{quoted(repeats.column)}, with the {which} known value of each column."
+    )
+    return {
+        name: repeats.one_row_each(values, which, blank_code(study.columns[name]))
+        for name, values in arrays.items()
+    }, kept
+
+
+def _check_repeats(
+    source: Source,
+    study: Study,
+    repeats: Repeats,
+    arrays: dict[str, NDArray[Any]],
+    rows: RowNumbers,
+) -> None:
+    which, findings = source.site.repeats, source.findings
     if apart := columns_apart(arrays):
         findings.notice(
             f"columns {quoted(apart[0])} and {quoted(apart[1])} never share a row, so no rule can "
@@ -127,7 +157,6 @@ def _by_person(
         )
     if study.privacy.min_rows and not which:
         raise findings.error(repeats.problem(rows, findings.is_frame))
-    return arrays, rows
 
 
 def _positions(
@@ -162,13 +191,13 @@ def _check_site_names(
     strangers = [
         name
         for name in site.columns
-        if name not in study.columns and not set(layout.find(site.column(name).source)) - used
+        if name not in study.all_columns and not set(layout.find(site.column(name).source)) - used
     ]
-    strangers += [name for name in site.absent if name not in {*study.columns, *optional}]
+    strangers += [name for name in site.absent if name not in {*study.all_columns, *optional}]
     for name in strangers:
         findings.table_problem(
             f"the site file mentions {quoted(name)}, which is not a column of the study. "
-            f"Correct or remove it. {printable(suggestion(name, study.columns))}"
+            f"Correct or remove it. {printable(suggestion(name, study.all_columns))}"
         )
     for name in (name for name in site.absent if name_key(name) in unused):
         findings.notice(f"column {quoted(name)} is not read: the site file has it absent.")
@@ -181,21 +210,24 @@ class _Columns:
         self, source: Source, study: Study, layout: Layout, positions: dict[str, int]
     ) -> None:
         self._source = source
-        self._study = study
+        self._columns = study.all_columns
         self._layout = layout
         self._positions = positions
         self._rows = GrowingArray(np.uint32, layout.sheet.likely_rows)
         self.numbers: dict[str, NumberColumn] = {}
         self._categories: dict[str, CategoryColumn] = {}
+        self._dates: dict[str, DateColumn] = {}
         for name, at in positions.items():
-            column, own, title = study.columns[name], source.site.column(name), layout.title(at)
+            column, own, title = self._columns[name], source.site.column(name), layout.title(at)
             if column.is_number:
                 self.numbers[name] = NumberColumn(title, own, layout.sheet, source.findings)
+            elif column.is_date:
+                self._dates[name] = DateColumn(title, own, layout.sheet, source.findings)
             else:
                 self._categories[name] = CategoryColumn(
                     title, column, own, layout.sheet, source.findings
                 )
-        listed = [value for name in self._categories for value in study.columns[name].values]
+        listed = [value for name in self._categories for value in self._columns[name].values]
         self._totals = Totals(
             source, layout, {positions[name] for name in self._categories}, listed
         )
@@ -213,6 +245,8 @@ class _Columns:
         for name, number in self.numbers.items():
             at = self._positions[name]
             number.add(batch.columns[at], batch.rows, batch.stored_numbers.get(at))
+        for name, date in self._dates.items():
+            date.add(batch.columns[self._positions[name]], batch.rows)
         bare, partial = np.ones(len(batch.rows), bool), np.zeros(len(batch.rows), bool)
         for name, category in self._categories.items():
             lacks_value = ~category.add(batch.columns[self._positions[name]], batch.rows)
@@ -230,7 +264,8 @@ class _Columns:
         if self._source.site.check_totals:
             self._totals.finish(rows, numbers, self._layout.sheet.is_freehand)
         arrays: dict[str, NDArray[Any]] = {
-            name: self.numbers[name].finish(values, rows, self._study.columns[name].range)
+            name: self.numbers[name].finish(values, rows, self._columns[name].range)
             for name, values in numbers.items()
         }
+        arrays |= {name: c.finish() for name, c in self._dates.items()}
         return arrays | {name: c.finish() for name, c in self._categories.items()}, rows

@@ -1,6 +1,8 @@
 """The site file: one party's private account of how to read its table."""
 
+import datetime
 import math
+import re
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +23,7 @@ class SiteColumn(Section, frozen=True):
     scale: float = 1.0
     offset: float = 0.0
     decimal: str = ""
+    date_format: str = ""
 
 
 class SiteFile(Section, frozen=True):
@@ -29,6 +32,7 @@ class SiteFile(Section, frozen=True):
     encoding: str = ""
     separator: str = ""
     decimal: str = ""
+    date_format: str = ""
     header: tuple[str, ...] = ()
     header_row: int | None = None
     skip_rows: frozenset[int] = frozenset()
@@ -46,6 +50,7 @@ class SiteFile(Section, frozen=True):
             own,
             source=name if own.source == "" else own.source,
             decimal=own.decimal or self.decimal,
+            date_format=own.date_format or self.date_format,
             missing=(*self.missing, *own.missing),
         )
 
@@ -78,7 +83,7 @@ def _with_codes_as_text(column: Any) -> Any:
     """Codes and flags may be written without quotes."""
 
     def text(code: object) -> object:
-        return str(code).lower() if isinstance(code, int | float) else code
+        return str(code).lower() if isinstance(code, int | float | datetime.date) else code
 
     if isinstance(column, dict) and isinstance(column.get("missing"), list):
         column["missing"] = [text(code) for code in column["missing"]]
@@ -102,6 +107,7 @@ def _check_layout(site: SiteFile, source: str) -> None:
             'Use one character, such as ",", ";" or "\\t".'
         )
     _check_decimal(site.decimal, f"{source}: decimal")
+    _check_date_format(site.date_format, f"{source}: date_format")
     if site.header_row is not None and site.header_row < 1:
         raise InputError(f"{source}: header_row is {site.header_row}. The first row is row 1.")
     if any(not 0 <= row < 2**32 for row in site.skip_rows):
@@ -125,7 +131,21 @@ def _check_decimal(mark: str, where: str) -> None:
         raise InputError(f'{where} is {quoted(mark)}. Use "." or ",".')
 
 
+def _check_date_format(form: str, where: str) -> None:
+    codes = "".join(re.findall("%(.?)", form + " ", re.DOTALL))
+    day = "".join(sorted(re.sub("[HIMSpTRaA]", "", codes).lower()))
+    is_whole = day in ("dmy", "bdy") and "D" not in codes
+    has_time = bool(re.search("[HIMSp]", codes))
+    is_whole_time = re.sub("[^HIMSp]", "", codes) in ("HM", "HMS", "IMp", "IMSp")
+    if form and (not is_whole or (has_time and not is_whole_time) or not form.isprintable()):
+        raise InputError(
+            f'{where} is {quoted(form)}. Write it like "%d.%m.%Y", with %d for the day, %m or %b '
+            "for the month and %Y or %y for the year. A time of day may be left out."
+        )
+
+
 def _check_column(column: SiteColumn, where: str) -> None:
+    _check_date_format(column.date_format, f"{where}.date_format")
     _check_decimal(column.decimal, f"{where}.decimal")
     if not column.scale or not math.isfinite(column.scale) or not math.isfinite(column.offset):
         raise InputError(f"{where}: scale and offset must be finite, and scale cannot be 0.")
@@ -139,11 +159,12 @@ def _check_column(column: SiteColumn, where: str) -> None:
 
 def _matched(site: SiteFile, study: Study, source: str) -> SiteFile:
     """Names that the study lacks stay as they are, to be judged beside the table."""
-    spellings = {name_key(name): name for name in study.columns}
+    every = study.all_columns
+    spellings = {name_key(name): name for name in every}
     absent = tuple(spellings.get(name_key(name), name) for name in site.absent)
     columns = {spellings.get(name_key(name), name): own for name, own in site.columns.items()}
-    for name in (name for name in columns if name in study.columns):
-        _check_against(study.columns[name], columns[name], f"{source}: columns.{name}")
+    for name in (name for name in columns if name in every):
+        _check_against(every[name], columns[name], f"{source}: columns.{name}")
     if study.columns.keys() <= set(absent):
         raise InputError(
             f"{source}: absent lists every column of the study. To take part without a table, "
@@ -155,8 +176,14 @@ def _matched(site: SiteFile, study: Study, source: str) -> SiteFile:
 def _check_against(column: Column, own: SiteColumn, where: str) -> None:
     if not column.is_number and (own.scale != 1 or own.offset or own.decimal):
         raise InputError(
-            f"{where}: scale, offset and decimal are for numbers, and the study has a category. "
-            "Remove them, or use recode."
+            f"{where}: scale, offset and decimal are for numbers, and the study has a "
+            f"{column.type}. Remove them, or use recode."
+        )
+    if column.is_date:
+        return
+    if own.date_format:
+        raise InputError(
+            f"{where}: date_format is for dates, and the study has a {column.type}. Remove it."
         )
     values = set(map(value_key, column.values))
     for new in (new for new in own.recode.values() if not is_missing(new)):

@@ -94,6 +94,26 @@ def _criterion(raw: Any, name: str, column: Column, source: str) -> Criterion:
     return criterion
 
 
+def criterion_text(name: str, criterion: Criterion, column: Column) -> str:
+    """As in "Age from 18 to 65 years"."""
+    subject = column.description or name
+    if criterion.values:
+        return f"{subject} = {' or '.join(column.meanings.get(v, v) for v in criterion.values)}"
+    low, high = (
+        f"{end:.15g}" if isinstance(end, int | float) else end
+        for end in (criterion.min, criterion.max)
+    )
+    if low and high:
+        return f"{subject} from {low} to {high} {column.unit}".rstrip()
+    least, most = ("on or after", "on or before") if column.is_date else ("at least", "at most")
+    return f"{subject} {least if low else most} {low or high} {column.unit}".rstrip()
+
+
+def cohort_texts(study: Study) -> tuple[str, ...]:
+    columns = study.all_columns
+    return tuple(criterion_text(name, c, columns[name]) for name, c in study.cohort.items())
+
+
 def _category_labels(column: Column) -> dict[str, str]:
     return dict.fromkeys(column.categories, "") | column.meanings
 

@@ -61,6 +61,8 @@ def test_numbers_fields_lists_statistics_and_random(outcome):
         "shuffled": [10, 11, 12],
         "secret divisors": [list(divmod(*pair)) for pair in pairs],
         "public test": True,
+        "inverses": [[1, 4, 5, 2, 3, 6] * 5, []],
+        "public divisors": [-4, 1, 3.0, 0.75],
     }
     assert [report["numbers"]["to one"] for report in reports] == [None, None, 110]
     assert reports[2]["numbers"]["array to two"] == "None"
@@ -87,10 +89,13 @@ def test_mpycs_silent_faults_are_mended(outcome):
     mended = dict(outcome[0][0]["mended"])
     reasons = [
         "no truth value", "only integers", "outer", "power", "shapes (2,) and (3,)",
-        "public divisor", "never pickles", "not all parties",
+        "public divisor", "never pickles", "not all parties", "share of a secret",
+        "share of a secret", "share of a secret", "no bits", "no bits", "flat arrays",
+        "squeeze", "one or two axes", "cannot sample",
     ]  # fmt: skip
     for reason, message in zip(reasons, mended.pop("refused"), strict=True):
-        assert reason in (message or "")
+        is_harmless = reason == "share of a secret" and outcome[0][0]["is clear"]
+        assert message is None if is_harmless else reason in (message or "")
     assert mended == {
         "public < secret": [[0, 1], [1, 0]],
         "not reduced in place": [-1, -2],
@@ -103,6 +108,10 @@ def test_mpycs_silent_faults_are_mended(outcome):
     }
 
 
+def test_a_removal_outside_a_coroutine_ends_before_the_next_line(outcome):
+    assert outcome[0][0]["removed"] == [[5, 6], "the value is not in the list"]
+
+
 def test_transfers_reach_their_receivers_alone(outcome):
     for party, report in enumerate(outcome[0]):
         assert report["transfers"] == {
@@ -110,6 +119,7 @@ def test_transfers_reach_their_receivers_alone(outcome):
             "to one": [0, 2] if party == 1 else [],
             "in a ring": [(party - 1) % 3],
             "intact": [True] * 4,
+            "constants": [1, [1.5], 0.5],
         }
 
 
@@ -255,6 +265,36 @@ def test_a_failing_program_ends_all_parties_and_says_why(code, status, words, tm
     timeout = 3 if "same calls" in words else 60
     done = run(*PROGRAM, script(tmp_path, code), "-M3", f"--timeout={timeout}", status=status)
     assert all(word in done.stderr for word in words), done.stderr
+
+
+@pytest.mark.parametrize(
+    ("sectype", "divisors", "engine"),
+    [
+        ("mpc.SecInt().array", "np.array([3, 0, 5, 0, 7])", "default"),
+        ("mpc.SecFld(2**8).array", "np.array([3, 4, 0])", "mpyc"),
+        ("mpc.SecFld(7)", "0", "default"),
+    ],
+)
+def test_a_zero_divisor_shows_one_bit_and_leaves_a_ledger(sectype, divisors, engine, tmp_path):
+    code = f"""
+        mpc.run(mpc.output(6 / mpc.input(secint(2), senders=1) + secint(7) // 2))
+        record = mpc.ledger.record
+        mpc.ledger.record = lambda *entry: print(entry[0], entry[2].size) or record(*entry)
+        mpc.run(mpc.output(1 / mpc.input({sectype}({divisors}), senders=1)))
+    """
+    options = ["-M3", "--ledger", "ledger", "--engine", engine]
+    done = run(*PROGRAM, script(tmp_path, code), *options, cwd=tmp_path, status=2)
+    assert "line 7" in done.stderr and "divisor is 0" in done.stderr
+    # Single values make the test's mask, and none is opened for each divisor.
+    assert set(done.stdout.splitlines()) <= {"masked 1", "divisor 1"}
+    entries = list(map(json.loads, (tmp_path / "ledger").read_text().splitlines()))
+    first, result, *rest, failure = entries
+    assert first == {"kind": "divisor", "about": "program.py, line 4", "values": "0"}
+    assert result["values"] == [6] and failure["kind"] == "failure"
+    assert {"kind": "output", "about": "program.py, line 7", "unfinished": True} in rest
+    # Word of another party's failure may come before the last share does.
+    (verdict,) = (entry for entry in rest if entry["kind"] == "divisor")
+    assert verdict.get("values") == "1" or verdict["unfinished"]
 
 
 def test_an_output_that_overflowed_is_pointed_out(tmp_path):

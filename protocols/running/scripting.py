@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from hushrules.base.errors import HushrulesError, InputError
 from hushrules.base.meter import Meter
 from hushrules.base.saving import write_new
+from hushrules.base.text import notify
 from hushrules.study.loading import check_party_count, load_parties
 from protocols.net.seat import Seat
 from protocols.running import arguments
@@ -113,9 +114,15 @@ def _take_part(
     body: "Callable[[Party], Awaitable[str]]",
 ) -> str:
     from protocols.running.session import take_part  # a launcher needs no MPyC
+    from protocols.shares.ledger import DIVISOR, Ledger
     from protocols.shares.lines import explain
 
+    begun: list[Ledger] = []
+    saves_ledger = options.ledger and (seat.index == 0 or launched_index() is None)
+
     async def compute(party: "Party", _: None) -> "tuple[tuple[str, Party], str]":
+        begun.append(party.ledger)
+        party.ledger.allowed.setdefault(DIVISOR, "Whether a secret divisor in a field is 0.")
         party.runtime.checks_calls = True
         meter.phase("computing")
         # Later than the links' own deadlines, whose messages say more.
@@ -127,11 +134,16 @@ def _take_part(
     meter = Meter("connecting")
     try:
         text, party = take_part(seat, terms, openings, meter, lambda: None, compute, options.engine)
-    except (HushrulesError, MemoryError):
-        raise
-    except Exception as error:
+    except BaseException as error:
+        if saves_ledger and begun:
+            try:
+                write_new(options.ledger, begun[0].after_failure())
+            except InputError as unsaved:  # which must not hide why the run failed
+                notify(str(unsaved))
+        if isinstance(error, HushrulesError | MemoryError) or not isinstance(error, Exception):
+            raise
         raise InputError(explain(error)) from None
-    if options.ledger and (seat.index == 0 or launched_index() is None):
+    if saves_ledger:
         write_new(options.ledger, party.ledger.to_jsonl())
     if path := _cost_file(options, seat.index):
         write_new(path, meter.to_json())

@@ -4,6 +4,7 @@
 """
 
 import os
+from argparse import Namespace
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial, reduce
 from operator import mul
@@ -20,10 +21,12 @@ from protocols.shares.comparison import Verdicts
 from protocols.shares.ledger import MASKED
 from protocols.shares.mpc import Mpc
 from protocols.shares.openings import Shares
-from protocols.shares.quiet_mpyc import finfields
+from protocols.shares.quiet_mpyc import StockRuntime, finfields
 from protocols.shares.runtime import PIECE
+from protocols.shares.views import View
 
 _MPYC_PIECE = 1 << 10  # values to compare or truncate: MPyC spends a field element on each bit
+_WIDE_FIELD_BITS = 128  # from here on, a square root costs more than dealing a bit
 _MANY_BITS = 24  # for fewer random bits, MPyC's one round is quicker than our two
 _FEW_DIVISORS = 256  # for more, MPyC's steps on whole arrays cost no more than our comparisons
 
@@ -183,6 +186,12 @@ class MpycEngine(_WithIntegerVerdicts):
     """Only MPyC's own protocols, under the guards of `Mpc`. We merely cut arrays into pieces."""
 
     largest_radix = 2  # its comparisons cost far more than its rounds
+
+    def np_random_bits(self, sftype: Any, n: int, signed: bool = False) -> Any:
+        """MPyC has two ways. Its usual one takes a square root for each bit, in cubic time."""
+        is_wide = getattr(sftype, "field", sftype).order.bit_length() > _WIDE_FIELD_BITS
+        view = View(self, options=Namespace(no_prss=is_wide))
+        return StockRuntime.np_random_bits(view, sftype, n, signed)
 
     async def deal_sum(self, field: Any, values: Integers, dealers: Sequence[int]) -> Integers:
         async def input_and_add(piece: Integers) -> Any:

@@ -1,6 +1,7 @@
 """The record of everything that a run opened."""
 
 import json
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 MASKED = "masked"  # values opened under a fresh random mask, inside a primitive
 OUTPUT = "output"  # what a program opens through `mpc`
 TRANSFER = "transfer"  # what it sends in the clear
+DIVISOR = "divisor"  # whether one of a program's field divisions is by zero
 
 
 class Envelope(NamedTuple):
@@ -23,6 +25,7 @@ class Ledger:
         self.allowed = dict(allowed)
         self.entries: list[dict[str, Any]] = []
         self.masked = 0
+        self.unfinished: Counter[tuple[str, str]] = Counter()  # by kind and `about`
 
     def admit(self, kind: str) -> None:
         """Stop the run, before anything is sent, unless it may open values of this kind."""
@@ -45,6 +48,16 @@ class Ledger:
         about = "values opened under a fresh random mask, which show nothing"
         entries = [*self.entries, {"kind": MASKED, "about": about, "count": self.masked}]
         return "".join(map(_line, entries))
+
+    def after_failure(self) -> str:
+        """As `to_jsonl`, and then the openings that were under way. Others may have seen those."""
+        begun: list[dict[str, Any]] = [
+            {"kind": kind, "about": about, "unfinished": True}
+            for kind, about in self.unfinished.elements()
+            if kind != MASKED
+        ]
+        end = {"kind": "failure", "about": "the run failed, and the parties compared no ledgers"}
+        return self.to_jsonl() + "".join(map(_line, [*begun, end]))
 
     def in_any_order(self) -> str:
         """Alike at all parties, even if they opened side by side, or from lines of their own."""

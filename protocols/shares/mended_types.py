@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from hushrules.base.arrays import Integers
-from protocols.shares.quiet_mpyc import finfields, sectypes
+from protocols.shares.quiet_mpyc import finfields, mpyc, sectypes
 
 _MIRRORED = {
     np.less: operator.gt,
@@ -24,6 +24,7 @@ _MIRRORED = {
 _ONE_WAY = {np.floor_divide, np.remainder, np.divmod, np.power, np.left_shift, np.right_shift}
 
 _stock_ufunc = sectypes.SecureObject.__array_ufunc__
+_stock_sample, _stock_remove = mpyc.random.sample, mpyc.seclists.seclist.remove
 _stock_from_bytes = finfields.FiniteFieldElement.from_bytes.__func__
 
 
@@ -76,6 +77,19 @@ def _is_declared(integral: bool | None) -> bool:
     return bool(integral) and not _is_mpycs(sys._getframe(2))
 
 
+def _constant(secure: Any, value: Any) -> Any:
+    """A copy of the share, if the constructor that calls this was given a value in the clear.
+
+    MPyC's protocols pass shares as plain numbers too. Its constructors pass on what they got.
+    """
+    if not isinstance(value, int | float | np.ndarray):
+        return None
+    caller = sys._getframe(2)
+    if _is_mpycs(caller) and ".__init__" not in caller.f_code.co_qualname:
+        return None
+    return +secure.share
+
+
 def _long_division(dividend: Any, divisor: Any) -> tuple[Any, Any]:
     """`divmod` of two secure integers, bit by bit. Opens only masked values."""
     sign = 1 - 2 * (divisor < 0)
@@ -96,20 +110,36 @@ def _divmod_by_public(dividend: Any, divisor: Any) -> Any:
         raise TypeError("// and % need a public divisor, or two secure integers of one type")
     if divisor == 0:
         raise ZeroDivisionError("// or % by 0")
-    if divisor > 0:
-        return sectypes.SecureNumber.__divmod__(dividend, divisor)
-    quotient, rest = sectypes.SecureNumber.__divmod__(-dividend, -divisor)
-    return quotient, -rest
+    if divisor < 0:
+        quotient, rest = _divmod_by_public(-dividend, -divisor)
+        return quotient, -rest
+    if (public := dividend._coerce(divisor)) is NotImplemented:
+        return NotImplemented
+    rest, one = sectypes.SecureNumber.__mod__(dividend, divisor), 1 << dividend.frac_length
+    # MPyC would invert the divisor as if it were secret.
+    return (dividend - rest) * type(dividend)(one / public.share) * one, rest
 
 
 def _is_positive(divisor: Any) -> bool:
     return isinstance(divisor, int | float) and divisor > 0
 
 
+class SecureFiniteField(sectypes.SecureFiniteField):  # type: ignore[misc]
+    __slots__ = ("constant",)
+
+    def __init__(self, value: Any = None) -> None:
+        super().__init__(value)
+        self.constant = _constant(self, value)
+
+
 class SecureInteger(sectypes.SecureInteger):  # type: ignore[misc]
     """For // and %, MPyC takes each party's share of a secret divisor for the divisor itself."""
 
-    __slots__ = ()
+    __slots__ = ("constant",)
+
+    def __init__(self, value: Any = None) -> None:
+        super().__init__(value)
+        self.constant = _constant(self, value)
 
     def __divmod__(self, other: Any) -> Any:
         return (_long_division if type(other) is type(self) else _divmod_by_public)(self, other)
@@ -128,26 +158,29 @@ class SecureInteger(sectypes.SecureInteger):  # type: ignore[misc]
 
 
 class SecureIntegerArray(sectypes.SecureIntegerArray):  # type: ignore[misc]
-    __slots__ = ()
+    __slots__ = ("constant",)
 
     def __init__(self, value: Any = None, shape: Any = None) -> None:
         super().__init__(_integers(value) if isinstance(value, np.ndarray) else value, shape)
+        self.constant = _constant(self, value)
 
 
 class SecureFiniteFieldArray(sectypes.SecureFiniteFieldArray):  # type: ignore[misc]
-    __slots__ = ()
+    __slots__ = ("constant",)
 
     def __init__(self, value: Any = None, shape: Any = None) -> None:
         if isinstance(value, np.ndarray):
             value = _integers(value) if value.dtype.kind == "f" else value.copy()
         super().__init__(value, shape)
+        self.constant = _constant(self, value)
 
 
 class SecureFixedPoint(sectypes.SecureFixedPoint):  # type: ignore[misc]
-    __slots__ = ("is_declared_integral",)
+    __slots__ = ("constant", "is_declared_integral")
 
     def __init__(self, value: Any = None, integral: bool | None = None) -> None:
         super().__init__(value, integral)
+        self.constant = _constant(self, value)
         self.is_declared_integral = _is_declared(integral)
 
     def __divmod__(self, other: Any) -> Any:
@@ -158,10 +191,11 @@ class SecureFixedPoint(sectypes.SecureFixedPoint):  # type: ignore[misc]
 
 
 class SecureFixedPointArray(sectypes.SecureFixedPointArray):  # type: ignore[misc]
-    __slots__ = ("is_declared_integral",)
+    __slots__ = ("constant", "is_declared_integral")
 
     def __init__(self, value: Any = None, shape: Any = None, integral: bool | None = None) -> None:
         super().__init__(value, shape, integral)
+        self.constant = _constant(self, value)
         self.is_declared_integral = _is_declared(integral)
 
 
@@ -178,10 +212,30 @@ def with_public_flags(inputs: list[Any]) -> list[Any]:
     return [type(array)(array.share, array.shape, integral) for array in inputs]
 
 
+def _sample(sectype: Any, population: Any, k: int) -> Any:
+    """MPyC's own error would come after the call."""
+    if not 0 <= k <= len(population):
+        raise ValueError(f"cannot sample {k} of {len(population)} values")
+    return _stock_sample(sectype, population, k)
+
+
+def _remove(self: Any, value: Any) -> Any:
+    """Outside a coroutine it ends before the next line runs, which MPyC's own does not."""
+    runtime = sectypes.runtime
+    if runtime._loop.is_running():
+        return _stock_remove(self, value)
+    del self[self.index(value)]
+    done = runtime._loop.create_future()  # for a program that waits for it
+    done.set_result(None)
+    return done
+
+
+mpyc.random.sample, mpyc.seclists.seclist.remove = _sample, _remove
 finfields.ExtensionFieldElement.from_bytes = classmethod(_polynomials_from_bytes)
 sectypes.SecureObject.__array_ufunc__ = _ufunc
 sectypes.SecureArray.__bool__ = _truth_value
 for _base in (
+    SecureFiniteField,
     SecureInteger,
     SecureIntegerArray,
     SecureFiniteFieldArray,

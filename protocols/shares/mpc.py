@@ -119,14 +119,39 @@ class Mpc(OpeningRuntime):
 
     def to_bits(self, a: Any, l: int | None = None) -> Any:  # noqa: E741
         """In a binary field, MPyC masks only the bits that are asked for and opens the rest."""
-        if l is None or field_of(a).characteristic != 2:
+        if not _is_binary(a) or l is None:
             return super().to_bits(a, l)
         return super().to_bits(a)[:l]
 
     def np_to_bits(self, a: Any, l: int | None = None) -> Any:  # noqa: E741
-        if l is None or field_of(a).characteristic != 2:
+        if not _is_binary(a) or l is None:
             return super().np_to_bits(a, l)
         return super().np_to_bits(a)[..., :l]
+
+    # Errors that MPyC raises after the call has returned, where `try` cannot catch them
+
+    def np_convolve(self, a: Any, b: Any, mode: str = "full") -> Any:
+        if any(getattr(array, "ndim", 1) != 1 for array in (a, b)):
+            raise ValueError("convolve takes two flat arrays")
+        return super().np_convolve(a, b, mode)
+
+    def np_squeeze(self, a: Any, axis: Any = None) -> Any:
+        np.squeeze(np.broadcast_to(0, a.shape), axis)  # for NumPy's own error
+        return super().np_squeeze(a, axis)
+
+    def np_diag(self, a: Any, k: int = 0) -> Any:
+        if a.ndim not in (1, 2):
+            raise ValueError(f"diag takes one or two axes, not shape {a.shape}")
+        return super().np_diag(a, k)
+
+    def indexOf(self, x: list[Any], a: Any, bits: bool = False) -> Any:
+        """Only outside a coroutine can it wait to learn whether `a` is there."""
+        if self._loop.is_running() or not x:
+            return super().indexOf(x, a, bits)
+        place = self.find(x, a, bits=bits, e=-1)
+        if self.run(self.eq_public(place, -1)):
+            raise ValueError("the value is not in the list")
+        return place
 
     # Other wrong results
 
@@ -181,6 +206,14 @@ class Mpc(OpeningRuntime):
             return array.transpose(np.argsort(order[: last + 1]).tolist()) if has_axis else array
 
         return back(found) if arg_only else tuple(map(back, found))
+
+
+def _is_binary(secret: Any) -> bool:
+    """Whether its field is binary, of the two kinds whose elements have bits."""
+    field = field_of(secret)
+    if field.characteristic != 2 and field.ext_deg > 1:
+        raise TypeError(f"elements of {field.__name__} have no bits: use a binary or prime field")
+    return field.characteristic == 2
 
 
 def _without_extra_axis(result: Any, a: Any, b: Any) -> Any:

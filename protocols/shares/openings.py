@@ -15,8 +15,8 @@ from hushrules.base.text import notify
 from protocols.net.faults import garbled
 from protocols.net.link import MAX_MESSAGE
 from protocols.shares import plain_data
-from protocols.shares.arrays import ARRAYS, STATISTICAL_BITS, field_of
-from protocols.shares.ledger import MASKED, OUTPUT, TRANSFER, Envelope
+from protocols.shares.arrays import ARRAYS, field_of
+from protocols.shares.ledger import DIVISOR, MASKED, OUTPUT, TRANSFER, Envelope
 from protocols.shares.lines import current_line
 from protocols.shares.quiet_mpyc import StockRuntime, finfields, sectypes, thresha
 from protocols.shares.runtime import Letter, Openable, Runtime
@@ -43,7 +43,6 @@ _MASKING = {
     "mpyc.secgroups": {"_bit_length"},
 }  # fmt: skip
 _RERANDOMISING = {"random_bits", "np_random_bits"}  # these add a sharing of zero themselves
-_DIVIDING = {"reciprocal", "np_reciprocal"}  # these open a random multiple of the divisor
 
 
 def _masking_caller() -> str | None:
@@ -78,8 +77,7 @@ class OpeningRuntime(Runtime):
     ) -> Any:
         if caller := _masking_caller():
             is_fresh = caller in _RERANDOMISING
-            opened = self.reveal(MASKED, "", x, receivers, threshold, raw, is_fresh)
-            return self.spawn(_never_zero(opened)) if caller in _DIVIDING else opened
+            return self.reveal(MASKED, "", x, receivers, threshold, raw, is_fresh)
         if hasattr(x[0] if isinstance(x, list) and x else x, "_output"):
             return super().output(x, receivers, threshold, raw)  # which passes its parts back here
         return self.reveal(OUTPUT, str(current_line()), x, receivers, threshold, raw)
@@ -178,6 +176,40 @@ class OpeningRuntime(Runtime):
         self.ledger.admit(OUTPUT)
         return self.spawn_to_finish(self.open(OUTPUT, str(current_line()), _Output((), test)))
 
+    def reciprocal(self, a: Any) -> Any:
+        return StockRuntime.reciprocal(self._after_zero_test(a), a)
+
+    def np_reciprocal(self, a: Any) -> Any:
+        is_retry = not isinstance(a, sectypes.SecureArray)  # for those whose mask was 0
+        return StockRuntime.np_reciprocal(self if is_retry else self._after_zero_test(a), a)
+
+    def _after_zero_test(self, divisors: Any) -> View:
+        """MPyC opens a random multiple of each divisor, which hides it only if it is not 0."""
+        self.ledger.admit(DIVISOR)
+        passed = self.spawn_to_finish(self._refuse_zero(divisors, str(current_line())))
+
+        async def gather(secret: Any) -> Shares:
+            await passed
+            return await self.gather(secret)
+
+        return View(self, gather=gather)
+
+    async def _refuse_zero(self, divisors: Any, line: str) -> None:
+        """Secret inputs: the divisors. Output and all that it reveals: whether any of them is 0."""
+        product = await self.gather(divisors)
+        if isinstance(divisors, ARRAYS):
+            if not (factors := product.reshape(-1)).size:
+                return
+            while (half := factors.size // 2) > 0:
+                pairs = await self._reshare(factors[:half] * factors[half : 2 * half])
+                factors = np.concatenate([pairs, factors[2 * half :]])
+            product = factors[0]
+        test = partial(StockRuntime.is_zero_public, self._for_zero_tests, product)
+        if await self.open(DIVISOR, line, _Output((), test)):
+            raise ZeroDivisionError(
+                "a secret divisor is 0, as all parties now know: divide by b + (b == 0) instead"
+            )
+
     def transfer(
         self,
         obj: object,
@@ -195,7 +227,7 @@ class OpeningRuntime(Runtime):
         else:
             arcs = list(sender_receivers)
             routes = {a: self._listed(to for b, to in arcs if b == a) for a, _ in arcs}
-        payload = plain_data.encode(obj) if routes.get(self.pid) else b""
+        payload = plain_data.encode(obj, self.is_secret) if routes.get(self.pid) else b""
         if len(payload) > MAX_MESSAGE:
             raise ValueError(f"transfer takes up to {MAX_MESSAGE:,} bytes: send this in parts")
         letters = {s: self._send_letter(s, routes[s], payload) for s in self._listed(routes)}
@@ -232,14 +264,6 @@ def go_one_by_one(items: list[Any]) -> bool:
 
 async def _all_of(futures: "list[asyncio.Future[T]]") -> list[T]:
     return [await future for future in futures]
-
-
-async def _never_zero(multiples: "asyncio.Future[Any]") -> Any:
-    """MPyC takes a zero for its own bad luck, and tries for ever. In a large field it is not."""
-    opened = await multiples
-    if field_of(opened).order >> STATISTICAL_BITS and not np.all(opened.value):
-        raise ZeroDivisionError("a secret divisor is 0, which all parties have now seen")
-    return opened
 
 
 _noticed: set[str] = set()

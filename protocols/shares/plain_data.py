@@ -7,6 +7,7 @@ made already, below one of `_MPYC_BASES`.
 
 from collections.abc import Callable, Iterator
 from fractions import Fraction
+from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -22,7 +23,7 @@ _MPYC_BASES = (
     mpyc.fingroups.FiniteGroupElement,
     sectypes.SecureObject,
 )
-_MPYC_SLOTS = ("value", "share", "shape", "integral")
+_MPYC_SLOTS = ("value", "share", "constant", "shape", "integral")
 _AS_THEY_ARE = (type(None), bool, float, str, bytes)
 _COLLECTIONS: dict[str, Callable[[Any], Any]] = {
     cls.__name__: cls for cls in (list, tuple, set, frozenset)
@@ -40,8 +41,9 @@ class Unreadable(Exception):
     """These bytes are not what `encode` writes."""
 
 
-def encode(value: object) -> bytes:
-    return msgspec.msgpack.encode(_pack(value))
+def encode(value: object, is_secret: bool = True) -> bytes:
+    """Unless `is_secret`, a share is the value itself, and so may go too."""
+    return msgspec.msgpack.encode(_pack(value, is_secret))
 
 
 def decode(payload: bytes) -> Any:
@@ -51,32 +53,43 @@ def decode(payload: bytes) -> Any:
         raise Unreadable from None
 
 
-def _pack(value: Any) -> tuple[str, Any]:
-    cls = type(value)
+def _pack(value: Any, is_secret: bool) -> tuple[str, Any]:
+    cls, pack = type(value), partial(_pack, is_secret=is_secret)
     if cls in _AS_THEY_ARE:
         return "plain", value
     if cls in _COLLECTIONS.values():
-        return cls.__name__, list(map(_pack, value))
+        return cls.__name__, list(map(pack, value))
     if cls is dict:
-        return "dict", list(map(_pack, value.items()))
+        return "dict", list(map(pack, value.items()))
     if cls in _RECORDS:
-        return cls.__name__, [_pack(getattr(value, part)) for part in _RECORDS[cls]]
+        return cls.__name__, [pack(getattr(value, part)) for part in _RECORDS[cls]]
     if cls is np.ndarray and value.dtype == object:
-        return "objects", (value.shape, list(map(_pack, value.flat)))
+        return "objects", (value.shape, list(map(pack, value.flat)))
     if (cls is np.ndarray or isinstance(value, np.generic)) and value.dtype.kind in _FLAT_KINDS:
         shape = value.shape if cls is np.ndarray else None
         return "numpy", (value.dtype.str, shape, np.asarray(value).tobytes())
     if isinstance(value, Integral):
         return "int", int(value).to_bytes(int(value).bit_length() // 8 + 1, signed=True)
     if cls is mpyc.seclists.seclist:
-        return "seclist", (_name(value.sectype), _pack(list(value)))
+        return "seclist", (_name(value.sectype), pack(list(value)))
     if isinstance(value, _MPYC_BASES):
-        slots = {slot: _pack(getattr(value, slot)) for slot in _slots(cls)}
-        return "mpyc", (_name(cls), slots)
+        slots = {slot: getattr(value, slot) for slot in _slots(cls)}
+        if is_secret and "constant" in slots:
+            slots["share"] = _constant(value)
+        return "mpyc", (_name(cls), {slot: pack(content) for slot, content in slots.items()})
     raise TypeError(
         f"transfer never pickles, so it cannot send a {cls.__name__}: send numbers, text, bytes, "
         "NumPy arrays and MPyC's field and group elements, in lists, tuples, sets and dicts"
     )
+
+
+def _constant(secure: Any) -> Any:
+    if secure.constant is None:
+        raise TypeError(
+            "transfer would send this party's share of a secret, which can give it away: "
+            "use mpc.output, with receivers if only some parties may see it"
+        )
+    return secure.constant
 
 
 def _slots(cls: type) -> list[str]:

@@ -84,9 +84,8 @@ class Runtime(StockRuntime):  # type: ignore[misc]
         self.meter = meter
         self.driver = driver
         self.everyone = range(parties)
-        self.under_way: set[asyncio.Future[Any]] = (
-            set()
-        )  # openings and checks, to end before the run
+        # Openings and checks, which must end before the run does.
+        self.under_way: set[asyncio.Future[Any]] = set()
         # On for scripts. Our jobs meet these checks in their tests, and so need not pay for them.
         self.checks_calls = False
         runtime.mpc = asyncoro.runtime = sectypes.runtime = self
@@ -295,7 +294,9 @@ class Runtime(StockRuntime):  # type: ignore[misc]
     async def open(self, kind: str, about: str, secret: Openable) -> Any:
         """Open `secret` and write it to the ledger. Nothing else opens anything."""
         self.ledger.admit(kind)
+        self.ledger.unfinished[kind, about] += 1
         opened = await secret.exchange()
+        self.ledger.unfinished[kind, about] -= 1
         self.ledger.record(kind, about, secret.entry(opened))
         return opened
 

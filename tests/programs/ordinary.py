@@ -3,6 +3,7 @@
 import json
 import sys
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 from mpyc import random, statistics
@@ -53,6 +54,11 @@ async def numbers():
         "shuffled": sorted(await opened(random.sample(secint, each, 3))),
         "secret divisors": [await opened(list(divmod(*pair))) for pair in pairs],
         "public test": await mpc.eq_public(each[0], 10),
+        "inverses": [
+            [int(value) % 7 for value in await opened(1 / shared(mpc.SecFld(7), divisors))]
+            for divisors in (np.tile(np.arange(1, 7), 5), np.zeros(0, int))
+        ],
+        "public divisors": await opened([*divmod(3 - each[0], 2), *divmod(secfxp(6.75), 2)]),
     }
 
 
@@ -86,6 +92,8 @@ async def mended():
     large = shared(wide, [-300_000.5])
     (single,) = large.tolist()
     two_arrays = [secint.array(np.array([1, 2])), secint.array(np.array([[3]]))]
+    fields = [await mpc.gather(secret) for secret in (pair, single)]
+    shares = [secint.array(fields[0]), {"a": [wide(fields[1])]}, mpc._random(secint)]
     return {
         "public < secret": [await opened(public < pair), await opened(public >= pair)],
         "not reduced in place": negative.tolist(),
@@ -107,6 +115,13 @@ async def mended():
             refusal(lambda: secfxp(3) % secfxp(2)),
             refusal(lambda: mpc.transfer(print)),
             refusal(lambda: mpc.output(pair, receivers=3)),
+            *(refusal(partial(mpc.transfer, secret)) for secret in shares),
+            refusal(lambda: mpc.to_bits(mpc.SecFld(49)(1))),
+            refusal(lambda: mpc.np_to_bits(mpc.SecFld(49).array(public))),
+            refusal(lambda: np.convolve(pair[None], pair)),
+            refusal(lambda: np.squeeze(pair, 0)),
+            refusal(lambda: np.diag(pair[None, None])),
+            refusal(lambda: random.sample(secint, [1], 2)),
         ],
     }
 
@@ -115,7 +130,9 @@ async def transfers():
     data = {"a": [2**200, -1.5, None], (1, b"x"): {Fraction(1, 3), 1j, range(4), True}}
     table, point = np.arange(6, dtype=np.int16).reshape(2, 3), EllipticCurve("Ed25519").generator
     received = await mpc.transfer((data, table, point, secint.field(7)), senders=1)
+    own = [secint(mpc.pid), secfxp.array(np.array([mpc.pid + 0.5])), mpc.SecFlt()(mpc.pid / 2)]
     return {
+        "constants": [await opened(value) for value in await mpc.transfer(own, senders=1)],
         "to all": await mpc.transfer(mpc.pid),
         "to one": await mpc.transfer(mpc.pid, senders=[0, 2], receivers=1),
         "in a ring": await mpc.transfer(mpc.pid, sender_receivers=[(0, 1), (1, 2), (2, 0)]),
@@ -131,7 +148,15 @@ async def transfers():
 async def main():
     async with mpc:
         report = {part.__name__: await part() for part in (numbers, arrays, mended, transfers)}
-    print(json.dumps(report | {"arguments": sys.argv[1:]}))
+    return report
 
 
-mpc.run(main())
+def removed():
+    items = mpc.seclist([4, 5, 4, 6], secint)
+    items.remove(4)
+    mpc.run(items.remove(4))
+    return [mpc.run(opened(list(items))), refusal(lambda: items.remove(4))]
+
+
+facts = {"removed": removed(), "arguments": sys.argv[1:], "is clear": not mpc.threshold}
+print(json.dumps(mpc.run(main()) | facts))

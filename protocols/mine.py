@@ -28,8 +28,8 @@ class MiningJob(Job["Result"]):
         "With only -M3, it runs the bundled iris example."
     )
 
-    def file_names(self, parties: Sequence[int]) -> list[str]:
-        return [*reversed(RESULT_FILES), *map(view_file, parties)]
+    def file_names(self, labels: Sequence[str]) -> list[str]:
+        return [*reversed(RESULT_FILES), *map(view_file, labels)]
 
     def check(self, study: Study, options: argparse.Namespace) -> None:
         if problem := too_large(study):

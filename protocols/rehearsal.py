@@ -5,13 +5,13 @@ from typing import TypeVar
 
 from hushrules.app.api import StudyLike, read_tables, resolve_study
 from hushrules.base.errors import InputError
-from hushrules.base.limits import MIN_PARTIES
+from hushrules.base.limits import MAX_PARTIES, MIN_PARTIES
 from hushrules.collaboration import task
 from hushrules.collaboration.abstraction import find_transformer
 from hushrules.collaboration.model import Model
 from hushrules.mining.workload import too_large
 from hushrules.rules.result import Result
-from hushrules.study.loading import check_party_count
+from hushrules.study.members import check_party_count
 from hushrules.study.settings import Study
 from protocols.collaborate import CollaborationJob
 from protocols.mine import MiningJob
@@ -31,7 +31,8 @@ def rehearse(
 ) -> Result:
     """Mine data frames or files securely, each in a process of its own on this machine.
 
-    Parties beyond the tables hold no data. `study` and `target` are as for `hushrules.mine`.
+    Parties beyond the tables hold no data. With more tables than `parties`, or than nine, each
+    is a site that only dials out. `study` and `target` are as for `hushrules.mine`.
     """
     resolved = _resolve(study, tables, target, "mine")
     if problem := too_large(resolved):
@@ -79,10 +80,11 @@ def _resolve(study: StudyLike, tables: Sequence[object], target: Sequence[str], 
 def _run(
     job: Job[T], arguments: list[str], tables: Sequence[object], study: Study, parties: int | None
 ) -> list[T]:
-    parties = max(len(tables), MIN_PARTIES) if parties is None else parties
+    if parties is None:
+        parties = len(tables) if MIN_PARTIES < len(tables) <= MAX_PARTIES else MIN_PARTIES
     check_party_count(parties, "parties")
-    if len(tables) > parties:
-        raise InputError(f"{len(tables)} tables need as many parties. Raise or leave out parties.")
+    if command.rehearsed_sites(len(tables), parties, "tables"):
+        job.check_for_sites(study)
     parcels = [
         Parcel(study, None, [values.tobytes() for values in table.columns.values()], table.absent)
         for table in read_tables(tables, study)

@@ -42,7 +42,7 @@ def _outcome(context: Context, rows: int, model: Model | None) -> Outcome[Traini
         held_out = summary.read_held_out(study, path)
         accuracy = summary.measure_accuracy(study, model, site.table, held_out)
     if model and options.out:
-        names = [party_model_file(site.index)] if is_rehearsal else []
+        names = [party_model_file(context.label)] if is_rehearsal else []
         if not is_rehearsal or (context.saves_for_all and model.method == "secure"):
             names.append(MODEL_FILE)
         files = dict.fromkeys(names, PrivateText(model.to_json()))
@@ -50,5 +50,6 @@ def _outcome(context: Context, rows: int, model: Model | None) -> Outcome[Traini
         party_notice(notice)
     # The parties confirm only their ledgers. Models may differ, if only in their last digits.
     return Outcome(
-        Training(site.index, context.seat.name(site.index), rows, accuracy, model), files={**files}
+        Training(site.index, context.seat.name(context.seat.index), rows, accuracy, model),
+        files={**files},
     )

@@ -19,7 +19,8 @@ from protocols.mining.oblivious import search_obliviously
 from protocols.net.agreement import PROTOCOL_VERSION
 from protocols.running.arguments import party_notice
 from protocols.running.job import Context, Outcome
-from protocols.shares.party import MPYC_VERSION, Party
+from protocols.shares.ledger import Ledger
+from protocols.shares.party import MPYC_VERSION
 
 SEARCHES = {"rules": search_obliviously, "decisions": search_adaptively}
 
@@ -29,25 +30,23 @@ async def mine_jointly(context: Context) -> Outcome[Result]:
     result = await mine(study, context.joint, SEARCHES[study.privacy.reveal])
     party.meter.phase("reporting")
     disclosure = mining_disclosure(study)
-    statement, opened = (
-        privacy_statement(disclosure, party.count, names),
-        _opened(party, disclosure),
-    )
+    statement = privacy_statement(disclosure, party.count, names, party.sites)
+    opened, engine = _opened(party.ledger, disclosure), context.options.engine
     result = replace(
         result,
         date=party.occasion.date,
         joint_run=JointRun(
-            party.count, tuple(party.holders), names, statement, opened, context.options.engine
+            party.count, tuple(party.holders), names, statement, opened, engine, party.sites
         ),
         versions=result.versions | {"protocol": str(PROTOCOL_VERSION), "mpyc": MPYC_VERSION},
     )
     return await party.locally(lambda: _outcome(context, result))
 
 
-def _opened(party: Party, disclosure: Disclosure) -> tuple[Opened, ...]:
+def _opened(ledger: Ledger, disclosure: Disclosure) -> tuple[Opened, ...]:
     """The ledger's totals by kind, in which a row of verdicts is one string."""
     verdicts, numbers = Counter[str](), Counter[str]()
-    for entry in party.ledger.entries:
+    for entry in ledger.entries:
         for value in np.array(entry["values"], object).flat:
             verdicts[entry["kind"]] += len(value) if isinstance(value, str) else 0
             numbers[entry["kind"]] += not isinstance(value, str)
@@ -78,8 +77,8 @@ def _show_site_view(context: Context, result: Result) -> None:
         from hushrules.report.pages import site_view_html
 
         with Staging(out) as staging:
-            staging.write({view_file(seat.index): PrivateText(site_view_html(view))})
-        notice += f" See {out / view_file(seat.index)}."
+            staging.write({view_file(context.label): PrivateText(site_view_html(view))})
+        notice += f" See {out / view_file(context.label)}."
     elif context.options.index is not None:
         notice += "\n" + terminal.view_text(view).rstrip()
     party_notice(notice)

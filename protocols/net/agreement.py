@@ -4,7 +4,7 @@ import datetime
 import hashlib
 import secrets
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import msgspec
 
@@ -23,16 +23,17 @@ class Hello(msgspec.Struct, frozen=True):
     index: int
     software: dict[str, str]
     terms: dict[str, str]  # the job and every setting of the study
+    timeout: Annotated[float, msgspec.Meta(ge=0)] = 0  # after which it takes a peer for dead
     nonce: str = msgspec.field(default_factory=lambda: secrets.token_hex(16))
     date: datetime.date = msgspec.field(
         default_factory=lambda: datetime.datetime.now(datetime.UTC).date()
     )
 
     @classmethod
-    def of(cls, index: int, parties: int, terms: Mapping[str, str]) -> "Hello":
+    def of(cls, index: int, parties: int, terms: Mapping[str, str], timeout: float) -> "Hello":
         software = {"the protocol version": str(PROTOCOL_VERSION), "the release": __version__}
         everything = {"the number of parties": str(parties), **terms}
-        return cls(index, software, {key: _short(value) for key, value in everything.items()})
+        return cls(index, software, {k: _short(v) for k, v in everything.items()}, timeout)
 
     def encode(self) -> bytes:
         return msgspec.json.encode(self)
@@ -54,13 +55,14 @@ class Hello(msgspec.Struct, frozen=True):
 
 
 class Occasion(NamedTuple):
-    """What tells this run from any other, alike at all its parties."""
+    """What tells this run from any other, alike at all its parties and sites."""
 
     digest: bytes
     date: datetime.date
 
     @classmethod
     def of(cls, hellos: Iterable[Hello]) -> "Occasion":
+        """From the computing parties' first messages."""
         ordered = sorted(hellos, key=lambda hello: hello.index)
         nonces = msgspec.json.encode([hello.nonce for hello in ordered])
         return cls(hashlib.sha256(nonces).digest(), ordered[0].date)

@@ -1,4 +1,4 @@
-"""Making the links: dialling higher parties, accepting lower ones, and dropping strays."""
+"""Making the links: dialling some peers, accepting the others, and dropping strays."""
 
 import asyncio
 import socket
@@ -7,10 +7,13 @@ from collections.abc import Callable, Coroutine
 from contextvars import ContextVar
 from typing import Any
 
+from hushrules.base.errors import InputError
 from protocols.net.link import Link
-from protocols.net.seat import Seat
+from protocols.net.proxy import ProxyProblem
+from protocols.net.seat import Seat, role_name
 
 _RETRY_SECONDS = 0.1
+_SLOWEST_RETRY_SECONDS = 10  # a site may dial for hours
 _HANDSHAKE_SECONDS = 15
 _EXPIRY_CODES = {9, 10}  # OpenSSL's "not yet valid" and "has expired"
 
@@ -27,19 +30,24 @@ class Connector:
         seat: Seat,
         new_link: Callable[[int | None], Link],
         refuse_certificate: Callable[[int, str], None],
+        fail: Callable[[BaseException], None],
     ) -> None:
         self.obstacles: dict[int, str] = {}
         self._seat = seat
         self._new_link = new_link
         self._refuse_certificate = refuse_certificate
+        self._fail = fail
         self._loop = asyncio.get_running_loop()
         self._tasks: set[asyncio.Task[None]] = set()
 
     def start(self) -> None:
         if self._seat.listener:
             self._spawn(self._accept(self._seat.listener))
-        for peer in range(self._seat.index + 1, len(self._seat.addresses)):
-            self._spawn(self._dial(peer))
+        for peer in self._seat.dials:
+            self.dial(peer)
+
+    def dial(self, peer: int) -> None:
+        self._spawn(self._dial(peer))
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
         task = self._loop.create_task(work)
@@ -48,19 +56,16 @@ class Connector:
 
     async def _dial(self, peer: int) -> None:
         host, port = self._seat.addresses[peer]
-        options: dict[str, Any] = {}
-        if self._seat.credentials:
-            options["ssl"] = self._seat.credentials.client_context
-            options["server_hostname"] = dialler_name(self._seat.index)
         self.obstacles[peer] = f"{host}:{port} does not answer"
+        began = self._loop.time()
         while True:
             try:
-                dialling = self._loop.create_connection(
-                    lambda: self._new_link(peer), host, port, **options
-                )
-                _, link = await asyncio.wait_for(dialling, _HANDSHAKE_SECONDS)
+                link = await asyncio.wait_for(self._connect(peer), _HANDSHAKE_SECONDS)
             except ssl.SSLCertVerificationError as error:
                 self._refuse_certificate(peer, rejection(error))
+                return
+            except InputError as error:
+                self._fail(error)
                 return
             except (OSError, UnicodeError) as error:
                 self.obstacles[peer] = f"{host}:{port} {_describe(error)}"
@@ -68,7 +73,20 @@ class Connector:
                 self.obstacles[peer] = f"{host}:{port} is in use, but not by that party"
                 if await self._greets(link):
                     return
-            await asyncio.sleep(_RETRY_SECONDS)
+            pause = _RETRY_SECONDS + (self._loop.time() - began) / 50
+            await asyncio.sleep(min(pause, _SLOWEST_RETRY_SECONDS))
+
+    async def _connect(self, peer: int) -> Link:
+        seat, (host, port) = self._seat, self._seat.addresses[peer]
+        options: dict[str, Any] = {"host": host, "port": port}
+        if seat.proxy:
+            tunnel = asyncio.to_thread(seat.proxy.tunnel, (host, port), _HANDSHAKE_SECONDS)
+            options = {"sock": await tunnel}
+        if seat.credentials:
+            options["ssl"] = seat.credentials.client_context
+            options["server_hostname"] = dialler_name(seat.index)
+        _, link = await self._loop.create_connection(lambda: self._new_link(peer), **options)
+        return link
 
     async def _accept(self, listener: socket.socket) -> None:
         # It goes on listening to the end, so that a health check keeps finding the port open.
@@ -103,7 +121,7 @@ class Connector:
 
     def _note_failed_handshake(self, claim: str | None, error: OSError) -> None:
         """Anyone can cause one, so it never ends the run. It only explains a later timeout."""
-        for party in range(self._seat.index):
+        for party in self._seat.accepts:
             if claim != dialler_name(party):
                 continue
             if isinstance(error, ssl.SSLCertVerificationError):
@@ -126,6 +144,8 @@ class Connector:
 
 
 def _describe(error: Exception) -> str:
+    if isinstance(error, ProxyProblem):
+        return str(error)
     if isinstance(error, socket.gaierror | UnicodeError):
         return "is not a known host"
     if isinstance(error, ssl.SSLError | ConnectionResetError):
@@ -140,7 +160,7 @@ def dialler_name(party: int) -> str:
 
     It proves nothing, and only ever words an error.
     """
-    return f"from-party-{party}.hushrules.invalid"
+    return f"from-{role_name(party).replace(' ', '-')}.hushrules.invalid"
 
 
 def rejection(error: ssl.SSLCertVerificationError) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from enum import IntEnum
 
 from hushrules.base.errors import HushrulesError, JointRunError
+from protocols.net.seat import role_name
 
 
 class Cause(IntEnum):
@@ -19,6 +20,8 @@ class Cause(IntEnum):
     CERTIFICATE = 9
     OTHER_RESULT = 10
     OUT_OF_STEP = 11
+    TWICE = 12
+    CONTRADICTS = 13
 
 
 _AGAIN = "Then start every party again."
@@ -34,6 +37,8 @@ EXPLANATIONS = {
     Cause.CERTIFICATE: "has a certificate problem. Compare the certificates in the studies.",
     Cause.OTHER_RESULT: "arrived at a different result. Reinstall the same release everywhere.",
     Cause.OUT_OF_STEP: "finished before the protocol did. Check that all run the same code.",
+    Cause.TWICE: "has dialled twice. Only one of its processes can take part: end the other.",
+    Cause.CONTRADICTS: "told a site something other than the rest did. Check its software.",
 }
 
 
@@ -48,7 +53,7 @@ class Fault(JointRunError):
 
 def garbled(sender: int) -> Fault:
     """The error for values that no party who follows the protocol would have sent."""
-    return Fault(Cause.GARBLED, [sender], f"party {sender} {EXPLANATIONS[Cause.GARBLED]}")
+    return Fault(Cause.GARBLED, [sender], f"{role_name(sender)} {EXPLANATIONS[Cause.GARBLED]}")
 
 
 class Interrupted(HushrulesError):

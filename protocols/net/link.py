@@ -2,6 +2,7 @@
 
 import asyncio
 import struct
+from collections.abc import Callable
 from enum import IntEnum
 from typing import Any, Protocol
 
@@ -9,6 +10,7 @@ from hushrules.base.meter import Meter
 
 MAX_MESSAGE = 64 << 20
 MAX_HELLO = 4 << 20
+MAX_SUMMAND = 32 << 10  # small, since hundreds of links may each hold part of one
 MAX_UNCLAIMED = 2 << 30  # bytes that have arrived before the protocol asked for them
 
 _HEADER = struct.Struct("<BqII")  # frame kind, label, round, payload size
@@ -21,9 +23,20 @@ class Frame(IntEnum):
     HEARTBEAT = 0xB3
     RESULT = 0xB4
     GOODBYE = 0xB5
+    ROLL = 0xB6  # whom a computing party still awaits
+    START = 0xB7  # from a computing party to a site
+    SUMMAND = 0xB8  # a site's shares, which a computing party adds up as they arrive
 
 
-_LARGEST = {Frame.DATA: MAX_MESSAGE, Frame.HEARTBEAT: 0, Frame.RESULT: 64, Frame.GOODBYE: 64}
+_LARGEST = {
+    Frame.DATA: MAX_MESSAGE,
+    Frame.HEARTBEAT: 0,
+    Frame.RESULT: 64,
+    Frame.GOODBYE: 256,
+    Frame.ROLL: 256,
+    Frame.START: 0,
+    Frame.SUMMAND: MAX_SUMMAND,
+}
 
 
 class Listener(Protocol):
@@ -44,6 +57,9 @@ class Link(asyncio.Protocol):
         self.greeted = False
         self.silent_seconds = 0.0
         self.overdue_seconds = 0.0
+        self.beat_seconds = 0.0  # how often the peer needs a heartbeat
+        self.unbeaten_seconds = 0.0
+        self.take_summand: Callable[[int, bytes], bool] = lambda label, payload: False
         self.muted = False
         self.gone = False
         self._listener = listener
@@ -74,11 +90,11 @@ class Link(asyncio.Protocol):
         self._deaf = True
         self._listener.garbled(self)
 
-    def send(self, pc: int, payload: bytes) -> None:
+    def send(self, pc: int, payload: bytes, frame: Frame = Frame.DATA) -> None:
         if len(payload) > MAX_MESSAGE:
             raise ValueError(f"a message of {len(payload):,} bytes; the limit is {MAX_MESSAGE:,}")
         self._meter.count("bytes", _HEADER.size + len(payload))
-        self.send_frame(Frame.DATA, payload, pc % _LABELS)
+        self.send_frame(frame, payload, pc % _LABELS)
 
     def send_frame(self, frame: Frame, payload: bytes = b"", label: int = 0) -> None:
         if not self.muted and not self.transport.is_closing():
@@ -93,11 +109,11 @@ class Link(asyncio.Protocol):
             return message
         return self._messages.setdefault(label, asyncio.Future())
 
-    async def expect(self, label: int, size: int) -> bytes:
-        """The message with this label, which must have exactly `size` bytes."""
+    async def expect(self, label: int, size: int | None) -> bytes:
+        """The message with this label, which must have exactly `size` bytes, if that is given."""
         message = self.receive(label)
         payload: bytes = message if isinstance(message, bytes) else await message
-        if len(payload) != size:
+        if size not in (None, len(payload)):
             self._stop_listening()
             await asyncio.Future()  # the run has failed; never compute on these bytes
         return payload
@@ -120,6 +136,9 @@ class Link(asyncio.Protocol):
             if frame == Frame.DATA:
                 self._meter.rounds = max(self._meter.rounds, round_)
                 self._deliver(label, payload)
+            elif frame == Frame.SUMMAND:
+                if not self.take_summand(label, payload):
+                    self._stop_listening()
             elif frame != Frame.HEARTBEAT:
                 self._listener.heard(self, Frame(frame), payload)
 

@@ -3,22 +3,23 @@
 import ssl
 import tempfile
 from base64 import b64decode
-from collections.abc import Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 from hushrules.base.errors import InputError, JointRunError
 from hushrules.study.certificates import certificate_problem
-from hushrules.study.settings import Member
+from hushrules.study.settings import Certified
+from protocols.net.seat import role_name
 
 
 class Credentials:
-    """This party's key, and the certificate that the study pins for each party."""
+    """This process's key, and the certificates that the study pins for it and for its peers."""
 
-    def __init__(self, members: Sequence[Member], index: int, key: Path) -> None:
-        for party, member in enumerate(members):
+    def __init__(self, members: Mapping[int, Certified], index: int, key: Path) -> None:
+        for place, member in members.items():
             if problem := certificate_problem(member):
-                raise (InputError if party == index else JointRunError)(problem)
-        self._pinned = [b64decode(member.certificate) for member in members]
+                raise (InputError if place == index else JointRunError)(problem)
+        self._pinned = {place: b64decode(member.certificate) for place, member in members.items()}
         self._index = index
         self._key = key
         try:
@@ -26,14 +27,14 @@ class Credentials:
             self.server_context = self._context(ssl.PROTOCOL_TLS_SERVER)
         except ssl.SSLError as error:
             cause = (
-                f"is not the key of the certificate that the study lists for party {index} "
+                f"is not the key of the certificate that the study lists for {role_name(index)} "
                 f"({members[index].name})"
                 if error.reason in ("KEY_VALUES_MISMATCH", "NO_CERTIFICATE_ASSIGNED")
                 else "is not a private key without a passphrase"
             )
             raise InputError(
-                f"{key} {cause}. Check -I, and give the .key file that `hushrules keygen` made "
-                "with that certificate."
+                f"{key} {cause}. Check -I or --site, and give the .key file that `hushrules "
+                "keygen` made with that certificate."
             ) from None
         except OSError as error:
             raise InputError(
@@ -47,7 +48,7 @@ class Credentials:
         context.check_hostname = False  # `holder` ties the certificate to a party instead
         context.verify_mode = ssl.CERT_REQUIRED
         context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
-        context.load_verify_locations(cadata=b"".join(self._pinned))
+        context.load_verify_locations(cadata=b"".join(self._pinned.values()))
         with tempfile.TemporaryDirectory() as folder:  # ssl reads its own certificate from a file
             certificate = Path(folder, "own.crt")
             certificate.write_text(ssl.DER_cert_to_PEM_cert(self._pinned[self._index]))
@@ -55,6 +56,6 @@ class Credentials:
         return context
 
     def holder(self, connection: ssl.SSLObject) -> int | None:
-        """The party whose pinned certificate the other end has proved to hold."""
+        """The index whose pinned certificate the other end has proved to hold."""
         presented = connection.getpeercert(binary_form=True)
-        return self._pinned.index(presented) if presented in self._pinned else None
+        return next((index for index, own in self._pinned.items() if own == presented), None)

@@ -3,7 +3,6 @@
 import argparse
 import os
 import signal
-import socket
 import traceback
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -14,14 +13,24 @@ from hushrules.base.errors import OUT_OF_MEMORY, HushrulesError, InputError
 from hushrules.base.saving import print_result
 from hushrules.base.streams import check_streams, unblocked_stderr
 from hushrules.base.text import notify
-from hushrules.study.loading import check_party_count
-from hushrules.study.settings import Member, split_address
+from hushrules.study.members import check_party_count
+from hushrules.study.settings import Certified, Member, split_address
 from protocols.net.faults import Interrupted
-from protocols.net.seat import LOOPBACK, Address, Seat, listen
+from protocols.net.seat import (
+    FIRST_SITE,
+    LOOPBACK,
+    Address,
+    Seat,
+    is_dialled,
+    is_site,
+    listen,
+    role_name,
+)
 from protocols.running.launcher import Failed, Finished, launched_index, tell_launcher
 
 DEFAULT_PORT = 11365
 DEFAULT_TIMEOUT = 300
+DEFAULT_WAIT = 24 * 3600  # for a study with [[sites]]
 TOO_FEW_HOLDERS = (
     "At least two parties must bring a table: with one, the result is that party's own, opened "
     "to all. Give --data to another party, or use `hushrules mine` on the one table."
@@ -40,8 +49,31 @@ def add_party_options(parser: argparse.ArgumentParser) -> None:
         help=f"with -M and -I, party i listens on this port + i (default {DEFAULT_PORT})",
     )  # fmt: skip
     group.add_argument(
-        "--timeout", type=_seconds, default=DEFAULT_TIMEOUT, metavar="SECONDS",
+        "--timeout", type=_seconds, default=DEFAULT_TIMEOUT, action=_Timeout, metavar="SECONDS",
         help="how long to wait for a party that is absent or silent (default %(default)s)",
+    )  # fmt: skip
+
+
+class _Timeout(argparse.Action):
+    """Whoever gives a timeout means it for the absent too, unless --wait says otherwise."""
+
+    def __call__(
+        self, _: object, options: argparse.Namespace, seconds: object, *__: object
+    ) -> None:
+        options.timeout = seconds
+        options.wait = getattr(options, "wait", None) or seconds
+
+
+def add_site_options(group: "argparse._ArgumentGroup") -> None:
+    group.add_argument("--site", metavar="NAME", help="be this one of the study's [[sites]]")
+    group.add_argument(
+        "--proxy", metavar="URL",
+        help="dial through this HTTP CONNECT proxy; if it needs a password, set HUSHRULES_PROXY",
+    )  # fmt: skip
+    group.add_argument(
+        "--wait", type=_seconds, metavar="SECONDS",
+        help="how long to wait for all to join (default: --timeout if given, and otherwise "
+        f"{DEFAULT_WAIT // 3600} hours with [[sites]])",
     )  # fmt: skip
 
 
@@ -77,23 +109,36 @@ def loopback_seat(options: argparse.Namespace) -> Seat:
     if not 0 < base <= 65536 - count:
         raise InputError(f"-B is {base}. Use a port from 1 to {65536 - count}.")
     addresses = [(LOOPBACK, base + party) for party in range(count)]
-    return Seat(index, addresses, listen(index, addresses[index], "-B"), options.timeout)
+    listener = listen(addresses[index], "-B") if is_dialled(index, 0) else None
+    return Seat(index, addresses, listener, options.timeout, wait_for(options, ()))
+
+
+def wait_for(options: argparse.Namespace, sites: Sequence[Certified]) -> float:
+    return getattr(options, "wait", None) or (DEFAULT_WAIT if sites else options.timeout)
 
 
 def network_seat(
-    members: Sequence[Member], index: int, key: Path, listen_at: str | None, timeout: float
+    parties: Sequence[Member], sites: Sequence[Certified], options: argparse.Namespace
 ) -> Seat:
-    """The seat of one of a study's [[parties]]."""
+    """The seat of one of a study's [[parties]] or [[sites]]."""
+    from protocols.net import proxy
     from protocols.net.tls import Credentials
 
-    _check_index(index, len(members))
-    credentials = Credentials(members, index, key)
-    addresses = [_address(member.address) for member in members]
-    listener: socket.socket | None = listen(
-        index, _address(listen_at or members[index].address), "--listen HOST:PORT"
-    )
-    names = tuple(member.name for member in members)
-    return Seat(index, addresses, listener, timeout, names, credentials)
+    index = options.index
+    listed: dict[int, Certified] = dict(enumerate(sites, FIRST_SITE)) | dict(enumerate(parties))
+    names = tuple(member.name for member in listed.values())
+    if getattr(options, "site", None) is None:
+        _check_index(index, len(parties))
+    else:  # it has no link to other sites, so it trusts none
+        listed = {i: member for i, member in listed.items() if i == index or not is_site(i)}
+    credentials = Credentials(listed, index, options.key)
+    addresses = [_address(member.address) for member in parties]
+    url = getattr(options, "proxy", None) or os.environ.get(proxy.VARIABLE)
+    via, listener = proxy.Proxy.at(url) if url else None, None
+    if is_dialled(index, len(sites)):
+        listener = listen(_address(options.listen or parties[index].address), "--listen HOST:PORT")
+    deadlines = options.timeout, wait_for(options, sites)
+    return Seat(index, addresses, listener, *deadlines, names, credentials, len(sites), via)
 
 
 def _address(text: str) -> Address:
@@ -110,7 +155,7 @@ def _check_index(index: int, count: int) -> None:
 def party_notice(message: str) -> None:
     """A line on standard error, which in a rehearsal says whose it is."""
     index = launched_index()
-    notify(message if index is None else f"[party {index}] {message}")
+    notify(message if index is None else f"[{role_name(index)}] {message}")
 
 
 def exit_after(main: Callable[[], None]) -> NoReturn:

@@ -8,18 +8,20 @@ from typing import Any, NoReturn, TypeVar
 import msgspec
 
 from hushrules.app.options import add_study_options, chosen_study, table_paths
+from hushrules.base.documents import suggestion
 from hushrules.base.errors import InputError
 from hushrules.base.saving import check_folder, print_result
-from hushrules.base.text import notify, printable
-from hushrules.study.loading import check_party_count
+from hushrules.base.spelling import name_key
+from hushrules.base.text import counted, notify, printable
+from hushrules.study.members import check_party_count, check_site_count
 from hushrules.study.settings import Study
-from protocols.net.seat import Seat
+from protocols.net.seat import FIRST_SITE, Seat, file_label
 from protocols.running import arguments, launcher
 from protocols.running.job import Job, Parcel
 
 T = TypeVar("T")
 
-_NETWORK_OPTIONS = {"key": "--key", "listen": "--listen", "approve": "--approve"}
+_NETWORK_OPTIONS = {name: f"--{name}" for name in ("key", "listen", "approve", "proxy")}
 
 
 def main(job: Job[Any]) -> NoReturn:
@@ -32,12 +34,13 @@ def _parser(job: Job[Any]) -> argparse.ArgumentParser:
         f"python -m {job.module}", description=job.description, allow_abbrev=False
     )
     add_study_options(
-        parser, "this party's table or site file; in a rehearsal, one for each holder"
+        parser, "this process's table or site file; in a rehearsal, one for each holder"
     )
     arguments.add_party_options(parser)
     arguments.add_engine_option(parser)
     network = parser.add_argument_group("separate machines, for a study with [[parties]]")
     arguments.add_key_options(network)
+    arguments.add_site_options(network)
     network.add_argument(
         "--approve", type=_reason, metavar="REASON",
         help="take part although this site's history objects, and record this reason in it",
@@ -60,7 +63,7 @@ def _dispatch(job: Job[Any], options: argparse.Namespace) -> None:
     if (index := launcher.launched_index()) is not None:
         seat, packed = launcher.join_rehearsal(index, options.timeout)
         _take_seat(job, options, seat, msgspec.msgpack.decode(packed, type=Parcel))
-    elif options.index is None:
+    elif options.index is None and options.site is None:
         _rehearse(job, options)
     else:
         _join(job, options)
@@ -69,30 +72,33 @@ def _dispatch(job: Job[Any], options: argparse.Namespace) -> None:
 def _rehearse(job: Job[Any], options: argparse.Namespace) -> None:
     if options.parties is None:
         raise InputError(
-            "Say which parties to run: -M3 starts three on this machine, and -I INDEX takes part "
-            "as one of a study's [[parties]]. See --help."
+            "Say which parties to run: -M3 starts three on this machine, -I INDEX takes part as "
+            "one of a study's [[parties]], and --site NAME as one of its [[sites]]. See --help."
         )
     check_party_count(options.parties, "-M")
     _refuse_options(options, "a rehearsal", **_NETWORK_OPTIONS, base_port="-B")
     paths = table_paths(options)
-    if len(paths) > options.parties:
-        raise InputError(
-            f"{len(paths)} files for {options.parties} parties. "
-            f"Each file needs a party of its own: use -M{len(paths)}."
-        )
+    sites = rehearsed_sites(len(paths), options.parties, "--data")
     study = chosen_study(options, job.name, options.data)
     if len(paths) < 2 and not options.test_connection:
         raise InputError(arguments.TOO_FEW_HOLDERS)
     options.data = paths
     if study.parties:
         notify("This is a rehearsal on one machine, so the study's [[parties]] are not contacted.")
-    _prepare(job, study, options, range(options.parties))
+    everyone = [*range(FIRST_SITE, FIRST_SITE + sites), *range(options.parties)]
+    _prepare(job, study, options, everyone, sites)
     parcels = [Parcel(study, str(path)) for path in paths]
     values = rehearse(job, sys.argv[1:], parcels, study, options.parties, options.timeout)
     if options.test_connection:
-        _report_connection(study, options.parties, "on loopback")
+        _report_connection(study, options.parties, sites, "on loopback")
     else:
         job.show(values, study, options)
+
+
+def rehearsed_sites(tables: int, parties: int, where: str) -> int:
+    """With more tables than parties, each is a site that only dials out."""
+    check_site_count(tables, where)
+    return tables if tables > parties else 0
 
 
 def rehearse(
@@ -103,32 +109,35 @@ def rehearse(
     parties: int,
     timeout: float = arguments.DEFAULT_TIMEOUT,
 ) -> list[T]:
-    """Start a process for each party, and return their values."""
-    parcels = map(msgspec.msgpack.encode, [*holders, *[Parcel(study)] * (parties - len(holders))])
-    values = launcher.launch([sys.executable, "-m", job.module, *argv], list(parcels), timeout)
+    """Start a process for each party and site, and return their values, the holders' first."""
+    sites = rehearsed_sites(len(holders), parties, "tables")
+    others = [Parcel(study)] * (sites + parties - len(holders))
+    parcels = list(map(msgspec.msgpack.encode, [*holders, *others]))
+    values = launcher.launch([sys.executable, "-m", job.module, *argv], parcels, timeout, sites)
     return [msgspec.json.decode(value, type=job.value_type()) for value in values if value]
 
 
 def _join(job: Job[Any], options: argparse.Namespace) -> None:
+    form = "-I" if options.site is None else "--site"
     if len(options.data) > 1:
-        raise InputError("With -I, --data takes this party's one file. Leave out the others.")
+        raise InputError(f"With {form}, --data takes this party's one file. Leave out the others.")
     if options.data and not (options.study or options.example):
         raise InputError(
-            "With -I, --data needs --study, so that all parties read their tables alike. "
+            f"With {form}, --data needs --study, so that all parties read their tables alike. "
             "`hushrules init FILE` drafts one."
         )
-    paths = options.data or table_paths(options)[options.index : options.index + 1]
-    study, options.data = chosen_study(options, job.name, options.data), paths
-    _prepare(job, study, options, [options.index])
+    study = chosen_study(options, job.name, options.data)
+    if options.site is not None:
+        options.index = FIRST_SITE + _find_site(study, options)
+    options.data = paths = options.data or table_paths(options)[options.index : options.index + 1]
+    _prepare(job, study, options, [options.index], len(study.sites))
     if study.parties:
         _refuse_options(options, "a study with [[parties]]", base_port="-B")
         if options.parties not in (None, len(study.parties)):
             raise InputError(f"The study has {len(study.parties)} parties. Leave out -M.")
         if not options.key:
             raise InputError("A study with [[parties]] always uses TLS. Give this party's --key.")
-        seat = arguments.network_seat(
-            study.parties, options.index, options.key, options.listen, options.timeout
-        )
+        seat = arguments.network_seat(study.parties, study.sites, options)
     elif options.parties is None:
         raise InputError(
             "The study has no [[parties]]. Add them for separate machines, "
@@ -140,6 +149,19 @@ def _join(job: Job[Any], options: argparse.Namespace) -> None:
     _take_seat(job, options, seat, Parcel(study, str(paths[0]) if paths else None))
 
 
+def _find_site(study: Study, options: argparse.Namespace) -> int:
+    _refuse_options(options, "a site that only dials out", index="-I", listen="--listen")
+    names = [site.name for site in study.sites]
+    if not names:
+        raise InputError("--site needs a --study with [[sites]]. A computing party gives -I.")
+    if (key := name_key(options.site)) not in map(name_key, names):
+        hint = suggestion(options.site, names)
+        raise InputError(f'--site: the study has no site "{options.site}". {hint}')
+    if not (options.data or options.test_connection):
+        raise InputError("A site brings a table. Give it with --data.")
+    return [*map(name_key, names)].index(key)
+
+
 def _refuse_options(options: argparse.Namespace, form: str, **flags: str) -> None:
     for name, flag in flags.items():
         if getattr(options, name) is not None:
@@ -147,11 +169,13 @@ def _refuse_options(options: argparse.Namespace, form: str, **flags: str) -> Non
 
 
 def _prepare(
-    job: Job[Any], study: Study, options: argparse.Namespace, parties: Sequence[int]
+    job: Job[Any], study: Study, options: argparse.Namespace, indices: Sequence[int], sites: int
 ) -> None:
+    if sites:
+        job.check_for_sites(study)
     job.check(study, options)
     if options.out and not options.test_connection:
-        check_folder(options.out, ["ledger.jsonl", *job.file_names(parties)])
+        check_folder(options.out, ["ledger.jsonl", *job.file_names(list(map(file_label, indices)))])
 
 
 def _take_seat(job: Job[Any], options: argparse.Namespace, seat: Seat, parcel: Parcel) -> None:
@@ -169,11 +193,12 @@ def _take_seat(job: Job[Any], options: argparse.Namespace, seat: Seat, parcel: P
         launcher.tell_launcher(launcher.Done())
     else:
         links = "with mutual TLS 1.3" if seat.credentials else "on loopback"
-        _report_connection(study, len(seat.addresses), links)
+        _report_connection(study, len(seat.parties), len(seat.sites), links)
 
 
-def _report_connection(study: Study, parties: int, links: str) -> None:
+def _report_connection(study: Study, parties: int, sites: int, links: str) -> None:
+    everyone = f"{parties} parties" + f" and {counted(sites, 'site')}" * bool(sites)
     print_result(
-        f"All {parties} parties are connected {links} and hold the same study.\n"
+        f"All {everyone} are connected {links} and hold the same study.\n"
         f"Fingerprint: {study.fingerprint()}\n"
     )

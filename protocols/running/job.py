@@ -11,11 +11,12 @@ import msgspec
 
 from hushrules.privacy.statement import Disclosure
 from hushrules.study.settings import Study
-from protocols.net.seat import Seat
+from protocols.net.seat import Seat, file_label
 
 if TYPE_CHECKING:
     from hushrules.statistics.joint import Joint
     from hushrules.study.table import Table
+    from protocols.shares.follower import Follower
     from protocols.shares.party import Party
 
 T = TypeVar("T")
@@ -23,17 +24,22 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Context:
-    """What a job knows of the party that it runs as."""
+    """What a job knows of the party or site that it runs as."""
 
     seat: Seat
     study: Study
     options: argparse.Namespace
-    party: "Party"
+    party: "Party | Follower"
     joint: "Joint"
 
     @property
     def has_table(self) -> bool:
-        return self.seat.index in self.joint.holders
+        return self.seat.number in self.joint.holders
+
+    @property
+    def label(self) -> str:
+        """In the names of the files that are this process's alone."""
+        return file_label(self.seat.index)
 
     @property
     def saves_for_all(self) -> bool:
@@ -61,8 +67,11 @@ class Job(ABC, Generic[T]):
         """Options beyond the shared ones."""
 
     @abstractmethod
-    def file_names(self, parties: Sequence[int]) -> list[str]:
-        """What these parties may save under --out, the ledger aside."""
+    def file_names(self, labels: Sequence[str]) -> list[str]:
+        """What the processes with these labels may save under --out, the ledger aside."""
+
+    def check_for_sites(self, study: Study) -> None:
+        """Refuse a study that this job cannot run with sites that only dial out."""
 
     @abstractmethod
     def check(self, study: Study, options: argparse.Namespace) -> None:

@@ -1,4 +1,4 @@
-"""A rehearsal: all parties as processes on this machine, over loopback.
+"""A rehearsal: all parties and sites as processes on this machine, over loopback.
 
 Each child binds a free port, and gets everyone's ports and its parcel on standard input. It writes
 marked lines to standard output: its port, signs of life, its value, and last how it ended. Once a
@@ -7,6 +7,7 @@ standard input for that: on Windows it would hang the import of NumPy.
 """
 
 import codecs
+import math
 import os
 import queue
 import signal
@@ -23,9 +24,10 @@ import msgspec
 from hushrules.base.errors import HushrulesError, InputError, JointRunError
 from hushrules.base.saving import print_result
 from protocols.net.faults import Interrupted
-from protocols.net.seat import LOOPBACK, Seat, listen
+from protocols.net.seat import FIRST_SITE, LOOPBACK, Seat, is_dialled, is_site, listen, role_name
 
 _INDEX_VARIABLE = "HUSHRULES_REHEARSAL_PARTY"
+_SITES_VARIABLE = "HUSHRULES_REHEARSAL_SITES"
 _THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
@@ -65,22 +67,26 @@ _Message: TypeAlias = Listening | Done | Finished | Failed
 _Events: TypeAlias = "queue.SimpleQueue[tuple[int, _Message | str]]"  # text is to be printed
 
 
-def launch(command: Sequence[str], parcels: Sequence[bytes], timeout: float) -> list[bytes]:
-    """Run `command` once for each parcel. Returns each party's JSON, or raises the failure."""
+def launch(
+    command: Sequence[str], parcels: Sequence[bytes], timeout: float, sites: int = 0
+) -> list[bytes]:
+    """Run `command` once for each parcel, of which the first are for `sites` that only dial out.
+
+    Returns each one's JSON, or raises the failure.
+    """
     events: _Events = queue.SimpleQueue()
-    children: list[_Child] = []
+    children: dict[int, _Child] = {}
+    indices = [*range(FIRST_SITE, FIRST_SITE + sites), *range(len(parcels) - sites)]
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     threads = dict.fromkeys(_THREAD_VARIABLES, str(max(cores // len(parcels), 1)))
     try:
-        for index in range(len(parcels)):
-            environment = threads | os.environ | {_INDEX_VARIABLE: str(index)}
-            children.append(_start(command, environment))
-            threading.Thread(
-                target=_follow, args=(index, children[-1], events), daemon=True
-            ).start()
+        for index in indices:
+            seat = {_INDEX_VARIABLE: str(index), _SITES_VARIABLE: str(sites)}
+            children[index] = child = _start(command, threads | os.environ | seat)
+            threading.Thread(target=_follow, args=(index, child, events), daemon=True).start()
         return _supervise(children, parcels, events, timeout)
     finally:
-        _stop(children)
+        _stop(list(children.values()))
 
 
 def _start(command: Sequence[str], environment: dict[str, str]) -> _Child:
@@ -115,18 +121,16 @@ def _follow(index: int, child: _Child, events: _Events) -> None:
                 events.put((index, message))
         status = child.wait()
     how = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
-    events.put((index, last or Failed(status, f"The rehearsal failed: party {index} {how}.")))
+    events.put((index, last or Failed(status, f"The rehearsal failed: {role_name(index)} {how}.")))
 
 
 def _supervise(
-    children: list[_Child], parcels: Sequence[bytes], events: _Events, timeout: float
+    children: dict[int, _Child], parcels: Sequence[bytes], events: _Events, timeout: float
 ) -> list[bytes]:
     ports: dict[int, int] = {}
     values: dict[int, bytes] = {}
     failures: dict[int, Failed] = {}
-    patience = dict.fromkeys(
-        range(len(children)), timeout + _STRAGGLER_SECONDS
-    )  # of each that runs
+    patience = dict.fromkeys(children, timeout + _STRAGGLER_SECONDS)  # of each that runs
     while patience and min(patience.values()) > 0:
         before = time.monotonic()
         with suppress(queue.Empty):
@@ -141,7 +145,8 @@ def _supervise(
                     if index not in ports:
                         ports[index] = port
                         if len(ports) == len(children):
-                            _deliver(children, [ports[party] for party in sorted(ports)], parcels)
+                            listed = [ports[party] for party in children if not is_site(party)]
+                            _deliver(list(children.values()), listed, parcels)
                 case Done(value):
                     values[index] = value
                 case Finished():
@@ -157,10 +162,10 @@ def _supervise(
         raise _error(failures)
     if patience:
         raise JointRunError(
-            f"The rehearsal failed: party {min(patience, key=patience.__getitem__)} has been "
+            f"The rehearsal failed: {role_name(min(patience, key=patience.__getitem__))} has been "
             "silent for longer than --timeout. Check that the machine has memory to spare."
         )
-    return [values[party] for party in sorted(values)]
+    return [values[party] for party in children if party in values]
 
 
 def _error(failures: dict[int, Failed]) -> HushrulesError:
@@ -169,7 +174,7 @@ def _error(failures: dict[int, Failed]) -> HushrulesError:
     is_nearer = [party for party in failures if failures[party].status != JointRunError.status]
     party = max(is_nearer or [*failures][:1], key=lambda party: len(failures[party].message))
     failure = failures[party]
-    whose = "" if list(failures.values()).count(failure) > 1 else f"[party {party}] "
+    whose = "" if list(failures.values()).count(failure) > 1 else f"[{role_name(party)}] "
     cls = InputError if failure.status == InputError.status else JointRunError
     return cls(whose + failure.message)
 
@@ -205,19 +210,22 @@ def _stop(children: list[_Child]) -> None:
 
 
 def launched_index() -> int | None:
-    """This process's party index, if a launcher started it."""
+    """This process's index, if a launcher started it."""
     return int(os.environ[_INDEX_VARIABLE]) if _INDEX_VARIABLE in os.environ else None
 
 
 def join_rehearsal(index: int, timeout: float) -> tuple[Seat, bytes]:
     """A launched child's seat and parcel."""
-    listener = listen(index, (LOOPBACK, 0), "-B")
+    sites = int(os.environ[_SITES_VARIABLE])
+    listener = listen((LOOPBACK, 0), "-B") if is_dialled(index, sites) else None
     port = listener.getsockname()[1] if listener else 0
     threading.Thread(target=_pulse, args=(port,), daemon=True).start()
     if not (message := sys.stdin.buffer.read()):
         raise Interrupted
     ports, parcel = msgspec.msgpack.decode(message, type=tuple[list[int], bytes])
-    return Seat(index, [(LOOPBACK, port) for port in ports], listener, timeout), parcel
+    # A site dials only once it has read its table, however long that takes.
+    addresses, wait = [(LOOPBACK, port) for port in ports], math.inf if sites else timeout
+    return Seat(index, addresses, listener, timeout, wait, site_count=sites), parcel
 
 
 def _pulse(port: int) -> None:

@@ -1,4 +1,4 @@
-"""One party's process: read its table, take part in a job, and save."""
+"""One party's or site's process: read its table, take part in a job, and save."""
 
 import argparse
 from collections.abc import Callable
@@ -15,12 +15,13 @@ from hushrules.privacy.history import ID_BITS, History, Review, Run, review
 from hushrules.statistics.joint import Joint
 from hushrules.statistics.site import Site
 from hushrules.study.table import Table
-from protocols.net.seat import Seat
+from protocols.net.seat import Seat, file_label
 from protocols.running.arguments import TOO_FEW_HOLDERS, party_notice
 from protocols.running.gate import pass_gate
 from protocols.running.job import Context, Job, Outcome, Parcel
 from protocols.running.launcher import launched_index
 from protocols.running.session import take_part
+from protocols.shares.follower import Follower
 from protocols.shares.party import Party
 
 T = TypeVar("T")
@@ -44,12 +45,12 @@ def run_party(
         return table, Run.of(job.name, study, table, options.key, options.approve or "")
 
     async def compute(
-        party: Party, loaded: tuple[Table | None, Run | None]
+        party: Party | Follower, loaded: tuple[Table | None, Run | None]
     ) -> tuple[Outcome[T], str]:
         table, run = loaded
         about = "whether each party brings a table"
         brings = await party.announce("holders", about, table is not None, 2)
-        party.holders = [index for index in range(party.count) if brings[index]]
+        party.holders = [n for n, has in enumerate([True] * party.sites + [*brings]) if has]
         if len(party.holders) < 2:
             raise Refusal(TOO_FEW_HOLDERS)
         joint = Joint(party, [Site(party.index, table or Table.empty(study))], party.holders)
@@ -63,6 +64,7 @@ def run_party(
             await party.locally(lambda: history.record(run))
         context = Context(seat, study, options, party, joint)
         outcome = await job.run(context)
+        await party.close_ledger()
         ledger = {"ledger.jsonl": party.ledger.to_jsonl()} if context.saves_for_all else {}
         if options.out:
             await party.locally(lambda: staging.write(ledger | outcome.files))
@@ -74,11 +76,12 @@ def run_party(
     done(outcome.value)
     outcome.afterwards()
     if options.cost:
-        write_new(Path(f"{options.cost}.{seat.index}"), meter.to_json())
+        suffix = file_label(seat.index) if seat.is_site else seat.index
+        write_new(Path(f"{options.cost}.{suffix}"), meter.to_json())
 
 
 def only_connect(seat: Seat, parcel: Parcel, engine: str) -> None:
-    async def nothing(party: Party, loaded: None) -> tuple[None, str]:
+    async def nothing(party: object, loaded: None) -> tuple[None, str]:
         return None, ""
 
     terms = {"the job": "a connection test"} | parcel.study.meaning()

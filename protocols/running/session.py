@@ -1,4 +1,4 @@
-"""One party's run from start to end: connect, agree, compute, confirm, leave."""
+"""One process's run from start to end: connect, agree, compute, confirm, leave."""
 
 import asyncio
 import hashlib
@@ -12,11 +12,13 @@ from hushrules.base.text import composed
 from protocols.net.agreement import Occasion
 from protocols.net.faults import Interrupted
 from protocols.net.network import Network
-from protocols.net.seat import Seat
+from protocols.net.seat import FIRST_SITE, Seat
 from protocols.shares.blocking import Driver
-from protocols.shares.engines import ENGINES, Engine
+from protocols.shares.engines import ENGINES
+from protocols.shares.follower import Follower
 from protocols.shares.ledger import Ledger
 from protocols.shares.party import Party
+from protocols.shares.site_links import LinksToParties, LinksToSites
 
 Loaded = TypeVar("Loaded")
 T = TypeVar("T")
@@ -30,38 +32,37 @@ def take_part(
     openings: Mapping[str, str],
     meter: Meter,
     load: Callable[[], Loaded],
-    compute: Callable[[Party, Loaded], Awaitable[tuple[T, str]]],
+    compute: Callable[[Any, Loaded], Awaitable[tuple[T, str]]],
     engine: str = "default",
 ) -> T:
     """Run one joint computation. A process can do so once.
 
     No share is sent until all parties agree on `terms` and `engine`, and have finished `load`.
-    `compute` may open only the kinds in `openings`. It returns this party's value, and a text
-    that all parties then confirm they hold alike, along with the ledger's entries.
+    `compute` gets a `Party`, or at a site a `Follower`, and may open only the kinds in `openings`.
+    It returns this process's value, and a text that all then confirm they hold alike, along with
+    the ledger's entries.
     """
 
-    async def steps(runtime: Engine, network: Network) -> T:
-        party = Party(runtime)
-        loaded = await party.locally(load)
-        meter.progress = "Done here, and waiting for the other parties."
-        await runtime.attach(await network.connected())
-        party.occasion = Occasion.of(network.hellos)
-        meter.progress = ""
+    async def steps(role: Party | Follower, network: Network) -> T:
+        loaded = loaded_early[0] if loaded_early else await role.locally(load)
+        with meter.waiting(quietly=bool(seat.sites)):
+            await _join(role, seat, network)
         try:
-            value, common = await compute(party, loaded)
+            value, common = await compute(role, loaded)
         except Refusal:
             await network.confirm(b"refused")
             raise
-        await asyncio.gather(*runtime.under_way)
-        held = composed(common + runtime.ledger.in_any_order())
+        if isinstance(role, Party):
+            await asyncio.gather(*role.runtime.under_way)
+        held = composed(common + role.ledger.in_any_order())
         await network.confirm(hashlib.sha256(held.encode()).digest())
         return value
 
     async def supervise() -> T:
-        runtime = ENGINES[engine](seat.index, len(seat.addresses), Ledger(openings), meter, driver)
+        role = _role(seat, Ledger(openings), meter, engine, driver)
         network = Network(meter, seat, {**terms, "the engine": engine})
         _route_failures(loop, network)
-        work = loop.create_task(steps(runtime, network))
+        work = loop.create_task(steps(role, network))
         ends: list[asyncio.Future[Any]] = [work, network.failure]
         await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
         error = work.exception() if work.done() else network.failure.result()
@@ -71,6 +72,8 @@ def take_part(
             raise error
         return work.result()
 
+    # A site dials once its table is read, so that a bad one costs those who wait nothing.
+    loaded_early = [load()] if seat.is_site else []
     loop = asyncio.new_event_loop()
     asyncio.set_event_loop(loop)
     driver = Driver(loop)
@@ -79,6 +82,27 @@ def take_part(
     for number in _SIGNALS:
         signal.signal(number, signal.default_int_handler)
     return outcome.result()
+
+
+def _role(
+    seat: Seat, ledger: Ledger, meter: Meter, engine: str, driver: Driver
+) -> Party | Follower:
+    parties, sites = len(seat.parties), len(seat.sites)
+    if not seat.is_site:
+        return Party(ENGINES[engine](seat.index, parties, ledger, meter, driver), sites)
+    follower = Follower(seat.index - FIRST_SITE, parties, sites, ledger, meter)
+    follower.largest_radix = ENGINES[engine].largest_radix
+    return follower
+
+
+async def _join(role: Party | Follower, seat: Seat, network: Network) -> None:
+    links = await network.connected()
+    role.occasion = Occasion.of(network.hellos.values())
+    if isinstance(role, Follower):
+        role.links = LinksToParties(links, network.fault)
+        return
+    role.site_links = LinksToSites({site: links[site] for site in seat.sites})
+    await role.runtime.attach({peer: links[peer] for peer in links if peer in seat.parties})
 
 
 def _route_failures(loop: asyncio.AbstractEventLoop, network: Network) -> None:

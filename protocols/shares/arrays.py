@@ -1,8 +1,10 @@
 """The secure integers of `Party`: MPyC's, in fields that fill their bytes, and without `/`."""
 
 from functools import cache
+from math import comb
 from typing import Any, NoReturn, TypeAlias
 
+from hushrules.base.limits import threshold
 from protocols.shares.quiet_mpyc import finfields, sectypes
 
 STATISTICAL_BITS = 40
@@ -15,17 +17,37 @@ def _no_division(self: object, other: object) -> NoReturn:
     raise TypeError("/ on secure integers is field division: use protocols.divide")
 
 
+def spare_bits(parties: int, colluders: int) -> int:
+    """MPyC splits a mask into C(parties, t) parts, of which colluders lack only one."""
+    return STATISTICAL_BITS + (comb(parties, colluders) - 1).bit_length()
+
+
+def _field_bits(bits: int, spare: int) -> int:
+    least = bits + spare + 2  # what MPyC asks of a prime
+    return least + -least % 8  # bytes are sent whole anyway
+
+
+@cache
+def _prime(field_bits: int) -> int:
+    return finfields.find_prime_root(field_bits)[0]
+
+
+def integer_field(bits: int, parties: int) -> Any:
+    """The field of `secure_integers(bits)` among these parties, for a site without a runtime."""
+    return finfields.GF(_prime(_field_bits(bits, spare_bits(parties, threshold(parties)))))
+
+
 def secure_integers(bits: int) -> Any:
     """The secure array class for signed integers of at least this many bits."""
-    spare = sectypes.runtime.options.sec_param + 2  # what MPyC adds for its masks
-    field_bits = bits + spare + -(bits + spare) % 8  # bytes are sent whole anyway
-    return _secure_integers(field_bits - spare, field_bits)
+    spare = sectypes.runtime.options.sec_param
+    field_bits = _field_bits(bits, spare)
+    return _secure_integers(field_bits - spare - 2, field_bits)
 
 
 @cache
 def _secure_integers(bits: int, field_bits: int) -> Any:
     # Naming the prime gives classes apart from a program's own SecInt(bits), which keeps its `/`.
-    scalar = sectypes.SecInt(bits, p=finfields.find_prime_root(field_bits)[0])
+    scalar = sectypes.SecInt(bits, p=_prime(field_bits))
     for cls, name in ((scalar, f"Integer{bits}"), (scalar.array, f"Integers{bits}")):
         cls.__name__ = name
         cls.__truediv__ = cls.__rtruediv__ = _no_division

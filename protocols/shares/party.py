@@ -1,17 +1,13 @@
 """What a protocol sees of the engine: one party, its secure arrays, and `open`."""
 
-import asyncio
-import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from hushrules.base.arrays import Indices, Integers, whole_numbers
 from hushrules.base.calculator import Margin, Ratios, Shape
-from protocols.net.agreement import Occasion
 from protocols.shares import contests
 from protocols.shares.arrays import SecureArray, as_array, secure_integers
 from protocols.shares.comparison import Verdicts
@@ -20,26 +16,23 @@ from protocols.shares.engines import Engine
 from protocols.shares.ledger import MASKED
 from protocols.shares.openings import Parties
 from protocols.shares.quiet_mpyc import MPYC_VERSION as MPYC_VERSION
+from protocols.shares.role import Role
+from protocols.shares.site_links import LinksToSites
 
-T = TypeVar("T")
 
-
-class Party:
+class Party(Role):
     """This process as a computing party. Implements `Calculator`.
 
     Every party must make the same calls in the same order, with the same shapes and bit lengths.
     Calls that return a secure array do not wait for it, so independent steps share their rounds.
     """
 
-    occasion: Occasion  # once all parties are connected
-
-    def __init__(self, runtime: Engine) -> None:
+    def __init__(self, runtime: Engine, sites: int = 0) -> None:
+        count = len(runtime.everyone)
+        super().__init__(sites + runtime.pid, count, sites, runtime.ledger, runtime.meter)
         self.runtime = self.mpc = runtime  # the second is its name in MPyC's programs
         self.largest_radix = runtime.largest_radix
-        self.index = runtime.pid
-        self.count = len(runtime.everyone)
-        self.meter, self.ledger = runtime.meter, runtime.ledger
-        self.holders: Sequence[int] = runtime.everyone  # the parties whose values `sum` adds up
+        self.site_links = LinksToSites({})
 
     def public(self, values: ArrayLike, bits: int) -> SecureArray:
         """Integers that every party knows, as a secure array of this bit length."""
@@ -51,11 +44,33 @@ class Party:
         field = array_type.sectype.field
         self.meter.count("sums", own.size)
         self.runtime.check_alike(array_type, own.shape)
-        return self.runtime.secure(
-            array_type,
-            own.shape,
-            lambda: self.runtime.deal_sum(field, own.reshape(-1), self.holders),
-        )
+        sites_add = self.holders[0] < self.sites
+        from_sites = self.site_links.sum(field, own.size) if sites_add else None
+
+        async def shares() -> Integers:
+            dealt = await self._deal_sum(field, own)
+            return (dealt + await from_sites()) % field.modulus if from_sites else dealt
+
+        return self.runtime.secure(array_type, own.shape, shares)
+
+    def stack(self, values: Sequence[ArrayLike], bits: int) -> SecureArray:
+        """A secret row for each holder. `values` lists this process's own row, and no other."""
+        array_type, (own,) = secure_integers(bits), map(whole_numbers, values)
+        field, parties = array_type.sectype.field, np.array(self.holders[self.sites :], np.intp)
+        from_sites = self.site_links.stack(field, own.size)
+
+        async def shares() -> Integers:
+            rows = np.multiply.outer(whole_numbers(parties == self.index), own)
+            dealt = await self._deal_sum(field, rows)
+            return np.concatenate([await from_sites(), dealt])
+
+        return self.runtime.secure(array_type, (len(self.holders), *own.shape), shares)
+
+    async def _deal_sum(self, field: Any, own: Integers) -> Integers:
+        """Flat shares of the sum over those holders that are computing parties."""
+        if dealers := [holder - self.sites for holder in self.holders if holder >= self.sites]:
+            return await self.runtime.deal_sum(field, own.reshape(-1), dealers)
+        return np.zeros(own.size, object)
 
     def linear(
         self, f: Callable[..., Integers], *of: SecureArray, shape: Shape = None
@@ -149,12 +164,19 @@ class Party:
         if kind == MASKED:
             raise ValueError(f'the kind "{MASKED}" is kept for openings inside the engine')
         if not isinstance(secret, Verdicts):
-            return await self.runtime.reveal(kind, about, secret, to)
-        if to is None:
+            opened = await self.runtime.reveal(kind, about, secret, to)
+        elif to is None:
             self.runtime.ledger.admit(kind)  # from here, the error names the caller's line
-            return await self.runtime.spawn(self.runtime.open(kind, about, secret))
-        opened = await self.runtime.reveal(kind, about, self.as_integers(secret), to)
-        return None if opened is None else opened.astype(bool)
+            opened = await self.runtime.spawn(self.runtime.open(kind, about, secret))
+        else:
+            opened = await self.runtime.reveal(kind, about, self.as_integers(secret), to)
+            return None if opened is None else opened.astype(bool)
+        if to is None:
+            self.site_links.tell(opened)
+        return opened
+
+    async def close_ledger(self) -> None:
+        self.site_links.tell(np.array([self.ledger.masked]))
 
     async def peek(self, secret: Any) -> Any:
         """Under --clear, the value of a secret, with no entry in the ledger. Otherwise None."""
@@ -164,31 +186,10 @@ class Party:
         values = await self.runtime.gather(array)
         return array._output_conversion(values) if array._output_conversion else values
 
-    async def announce(self, kind: str, about: str, values: ArrayLike, bits: int) -> NDArray[Any]:
-        """Open each holder's own `values`: a row for each party, with zeros for the others."""
-        own = whole_numbers(values)
-        rows = np.zeros((self.count, *own.shape), object)
-        rows[self.index] = own[()]
-        return await self.open(kind, about, self.sum(rows, bits))
-
     async def settle(self, *arrays: SecureArray) -> None:
         """Wait until the arrays are computed, to bound the work and memory that are under way."""
         for array in arrays:
             await self.runtime.shares(array)
-
-    async def locally(self, work: Callable[[], T]) -> T:
-        """Do long local work in a thread, so that this party keeps answering and can still exit."""
-        outcome: Future[T] = Future()
-        outcome.set_running_or_notify_cancel()
-
-        def run() -> None:
-            try:
-                outcome.set_result(work())
-            except BaseException as error:
-                outcome.set_exception(error)
-
-        threading.Thread(target=run, daemon=True).start()
-        return await asyncio.wrap_future(outcome)
 
 
 def _one_type(arrays: Sequence[SecureArray]) -> Any:

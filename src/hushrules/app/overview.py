@@ -27,8 +27,8 @@ def study_overview(study: Study, job: str) -> str:
         lines += cost_lines(study)
         if not study_problem(study):
             lines.append("For a classifier's fingerprint and statement, add --job collaborate.")
-    names = tuple(member.name for member in study.parties)
-    statement = privacy_statement(disclosure, len(names) or None, names)
+    names = tuple(member.name for member in (*study.sites, *study.parties))
+    statement = privacy_statement(disclosure, len(study.parties) or None, names, len(study.sites))
     lines += ["", f"PRIVACY STATEMENT for python -m protocols.{job}"]
     return joined_lines(lines) + statement_text(statement)
 
@@ -38,11 +38,15 @@ def _party_lines(study: Study) -> list[str]:
         return ["No [[parties]]: it runs on one machine only."]
 
     lines = []
-    for index, member in enumerate(study.parties):
+    parties = {f"Party {i}: {p.name} at {p.address}": p for i, p in enumerate(study.parties)}
+    sites = {
+        f"Site {i}: {site.name}, which only dials out": site for i, site in enumerate(study.sites)
+    }
+    for heading, member in {**parties, **sites}.items():
         certificate = certificates.member_certificate(member)
         validity = f"valid until {certificate.not_valid_after_utc:%Y-%m-%d}"
         lines += [
-            f"Party {index}: {member.name} at {member.address}",
+            heading,
             f"  certificate SHA-256 {certificates.certificate_digest(certificate)}",
             f"  {certificates.certificate_problem(member) or validity}",
         ]

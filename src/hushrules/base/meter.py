@@ -30,6 +30,7 @@ class Meter:
         self.rounds = 0
         self._phases: dict[str, Counter[str]] = {}
         self._phase = first_phase
+        self._is_quiet = False
         self._started = self._since = time.perf_counter()
 
     def count(self, what: str, amount: int) -> None:
@@ -47,7 +48,15 @@ class Meter:
 
     def to_json(self) -> str:
         self.phase(self._phase)
-        return json.dumps({"rounds": self.rounds, "phases": self._phases}) + "\n"
+        totals = {"rounds": self.rounds, "processor_seconds": round(time.process_time(), 3)}
+        return json.dumps(totals | {"phases": self._phases}) + "\n"
+
+    @contextmanager
+    def waiting(self, quietly: bool) -> Iterator[None]:
+        """For the other parties. A wait that may take hours has notices of its own."""
+        self.progress, self._is_quiet = "Done here, and waiting for the other parties.", quietly
+        yield
+        self.progress, self._is_quiet = "", False
 
     @contextmanager
     def reporting(self) -> Iterator[None]:
@@ -56,6 +65,8 @@ class Meter:
 
         def report() -> None:
             while not done.wait(_REPORT_SECONDS):
+                if self._is_quiet:
+                    continue
                 activity = _ACTIVITIES.get(self._phase, self._phase.capitalize())
                 elapsed = time.perf_counter() - self._started
                 notify(f"[{elapsed:.0f} s] {activity}. {self.progress}".rstrip())

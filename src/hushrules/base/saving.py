@@ -17,12 +17,12 @@ RESULT_FILES = ("rules.csv", "report.html", "rules.json")  # once the last is th
 _STUCK_DISK_SECONDS = 10
 
 
-def view_file(party: int) -> str:
-    return f"private-do-not-share/site-view-party{party}.html"
+def view_file(owner: str) -> str:
+    return f"private-do-not-share/site-view-{owner}.html"
 
 
-def party_model_file(party: int) -> str:
-    return f"party{party}/{MODEL_FILE}"
+def party_model_file(owner: str) -> str:
+    return f"{owner}/{MODEL_FILE}"
 
 
 class PrivateText(str):

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from hushrules.base.limits import MAX_PARTIES, MIN_PARTIES, threshold
+from hushrules.base.text import counted
 from hushrules.study.settings import ROWS_FOR_TAILS, Study
 
 
@@ -198,9 +199,12 @@ def _inference_openings(study: Study) -> dict[str, str]:
 
 
 def privacy_statement(
-    disclosure: Disclosure, parties: int | None, names: tuple[str, ...] = ()
+    disclosure: Disclosure, parties: int | None, names: tuple[str, ...] = (), sites: int = 0
 ) -> tuple[Passage, ...]:
-    """The statement for a run of this many parties, if the number is known."""
+    """The statement for a run of this many parties, if the number is known.
+
+    `names` lists the `sites` that only dial out, and then the parties.
+    """
     assumption = "The parties follow the protocol, but may study everything that they receive."
     if parties:
         collusion = (
@@ -215,7 +219,9 @@ def privacy_statement(
             + ", ".join(f"{threshold(count) + 1} of {count}" for count in counts)
             + "."
         )
-    audience = f"every party ({', '.join(names)})" if names else "every party"
+    parties_named = f" ({', '.join(names[sites:])})" * bool(names)
+    audience = f"every party{parties_named}" + f" and to {counted(sites, 'site')}" * bool(sites)
+    reliance = [_reliance(parties, parties_named)] if sites and parties else []
     nothing_else = "Nothing else is opened. With --out, a finished run saves a ledger of it all."
     heading = f"What is opened to {audience}"
     if disclosure.trust:
@@ -224,6 +230,17 @@ def privacy_statement(
         collusion += " Fewer learn nothing beyond what is opened."
     return (
         Passage(heading, (*disclosure.openings.values(), nothing_else)),
-        Passage("What this rests on", (*disclosure.trust, assumption, collusion)),
+        Passage("What this rests on", (*disclosure.trust, assumption, collusion, *reliance)),
         Passage("What this does not cover", tuple(disclosure.caveats)),
+    )
+
+
+def _reliance(parties: int, named: str) -> str:
+    return (
+        f"A site that only dials out must trust the {parties} computing parties{named}: that no "
+        f"{threshold(parties) + 1} of them collude, or are broken into. They would see its sums, "
+        "and it has no share of its own to hold back. It need not trust any one of them, any other "
+        "site or a proxy with its sums: it works out for itself which to share, and stops unless "
+        "all parties tell it the same. Sites that collude can subtract their rows together, so "
+        "min_sites should exceed the number that might."
     )

@@ -60,7 +60,8 @@ def _overview(result: Result) -> list[str]:
 def _computation(result: Result) -> list[str]:
     if (run := result.joint_run) is None:
         return ["The data were pooled and analysed in the clear, without secure computation."]
-    holding = "each" if len(run.holders) == run.parties else f"{len(run.holders)} of them"
+    own = len(run.holders) - run.sites
+    holding = "each" if own == run.parties else f"{own or 'none'} of them"
     place = "" if run.names else ", running as separate processes on one machine,"
     sentences = [
         f"The rows were not pooled: {run.parties} parties ({holding} holding a table){place} "
@@ -69,6 +70,12 @@ def _computation(result: Result) -> list[str]:
         f"than {threshold(run.parties)} of the {run.parties} parties corrupted).",
         _ENGINES[run.engine],
     ]
+    if run.sites:
+        sentences.append(
+            f"A further {counted(run.sites, 'site')} each held a table, sent those parties only "
+            "Shamir shares of its local sums, made by hushrules' own code, and checked that they "
+            "all reported the same openings."
+        )
     if result.settings.privacy.reveal == "decisions":
         sentences.append("The search's intermediate decisions were opened to all parties.")
     return sentences

@@ -90,10 +90,14 @@ class Opened(msgspec.Struct, frozen=True):
 class JointRun(msgspec.Struct, frozen=True, omit_defaults=True):
     parties: int
     holders: tuple[int, ...]  # the parties that brought a table
-    names: tuple[str, ...]  # from the study's [[parties]], if it has them
+    names: tuple[str, ...]  # from the study's [[sites]] and [[parties]], if it has them
     privacy_statement: tuple[Passage, ...]
     opened: tuple[Opened, ...] = ()
     engine: Literal["default", "mpyc"] = "default"
+    sites: int = 0  # that only dialled out; `holders` and `names` count them first
+
+    def role(self, number: int) -> str:
+        return f"site {number}" if number < self.sites else f"party {number - self.sites}"
 
 
 class Result(msgspec.Struct, frozen=True, kw_only=True):

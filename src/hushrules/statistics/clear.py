@@ -1,6 +1,6 @@
 """The reference's calculator: the published method's trusted party, which sees every sum."""
 
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Sequence
 from functools import cmp_to_key
 from typing import Any, TypeVar
 
@@ -27,6 +27,9 @@ class ClearCalculator:
 
     def sum(self, values: ArrayLike, bits: int) -> Integers:
         return whole_numbers(values)
+
+    def stack(self, values: Sequence[ArrayLike], bits: int) -> Integers:
+        return np.stack(list(map(whole_numbers, values)))
 
     def linear(self, f: Callable[..., Integers], *of: Integers, shape: Shape = None) -> Integers:
         return f(*of) if shape is None else f(*of).reshape(shape)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from hushrules.base.arrays import bits_for
 from hushrules.base.calculator import CHEAP_BATCH, Calculator, Margin, Ratios, Secret
-from hushrules.base.limits import MAX_TOTAL_ROWS
+from hushrules.base.limits import MAX_ROWS
 from hushrules.privacy.rounding import Ladder, Step
 from hushrules.privacy.spread import Spread
 from hushrules.statistics.guessing import open_rungs
@@ -19,8 +19,8 @@ from hushrules.study.settings import Privacy
 async def open_row_count(joint: Joint, about: str, privacy: Privacy) -> Step:
     """Secret inputs: each site's row count. Output and all that it reveals: the total's step."""
     total = await joint.sum(Site.rows, COUNT_BITS)
-    ladder = Ladder.of_total(privacy)
-    return (await open_counts(joint.calculator, "rows", about, total, ladder, MAX_TOTAL_ROWS))[0]
+    ladder, most = Ladder.of_total(privacy), MAX_ROWS * len(joint.holders)
+    return (await open_counts(joint.calculator, "rows", about, total, ladder, most))[0]
 
 
 async def open_counts(

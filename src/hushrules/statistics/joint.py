@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from hushrules.base.arrays import Integers, bits_for, whole_numbers
@@ -43,12 +42,8 @@ class Joint:
 
     async def each(self, local: Local, bits: int) -> Secret:
         """As `sum`, but with a secret row for each holder."""
-
-        def in_own_row(site: Site) -> Integers:
-            is_own = whole_numbers([holder == site.index for holder in self.holders])
-            return np.multiply.outer(is_own, whole_numbers(local(site)))
-
-        return await self.sum(in_own_row, bits)
+        own = await self.calculator.locally(lambda: list(map(local, self.sites)))
+        return self.calculator.stack(own, bits)
 
     async def with_tables(self, change: Callable[[Site], Parts]) -> "Joint":
         """The same parties, once each site has changed its own table."""

@@ -13,7 +13,7 @@ from cryptography.x509.oid import NameOID
 
 from hushrules.base.errors import InputError
 from hushrules.base.saving import PrivateText, Staging
-from hushrules.study.settings import Member
+from hushrules.study.settings import Certified
 
 _CLOCK_SLACK = timedelta(days=1)  # a peer's clock may be behind
 
@@ -59,7 +59,7 @@ def certificate_digest(certificate: x509.Certificate) -> str:
     return certificate.fingerprint(hashes.SHA256()).hex()
 
 
-def member_certificate(member: Member) -> x509.Certificate:
+def member_certificate(member: Certified) -> x509.Certificate:
     try:
         return x509.load_der_x509_certificate(b64decode(member.certificate))
     except ValueError:
@@ -68,13 +68,13 @@ def member_certificate(member: Member) -> x509.Certificate:
         ) from None
 
 
-def certificate_problem(member: Member) -> str | None:
-    """Why this party's certificate cannot be used today, if it cannot."""
+def certificate_problem(member: Certified) -> str | None:
+    """Why this certificate cannot be used today, if it cannot."""
     certificate, now = member_certificate(member), datetime.now(UTC)
     if now > certificate.not_valid_after_utc:
         return (
             f"The certificate of {member.name} expired on "
-            f"{certificate.not_valid_after_utc:%Y-%m-%d}. That party must make a new one with "
+            f"{certificate.not_valid_after_utc:%Y-%m-%d}. Its owner must make a new one with "
             "`hushrules keygen` and send the .crt file to all."
         )
     if now < certificate.not_valid_before_utc:

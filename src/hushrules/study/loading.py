@@ -1,7 +1,6 @@
 """Loading and validating a study."""
 
 import os
-import re
 from collections.abc import Mapping
 from itertools import pairwise
 from math import prod
@@ -22,6 +21,7 @@ from hushrules.base.documents import (
 from hushrules.base.errors import InputError
 from hushrules.base.spelling import name_key, value_key
 from hushrules.study.earlier_knots import with_earlier_knots
+from hushrules.study.members import loaded_members
 from hushrules.study.question import (
     find_label,
     read_cohort,
@@ -34,12 +34,10 @@ from hushrules.study.settings import (
     OTHER,
     THESIS_DEFAULTS,
     Column,
-    Member,
     OneOf,
     Range,
     Study,
     exact,
-    split_address,
 )
 from hushrules.study.strength import parse_strength
 
@@ -51,22 +49,12 @@ _KEYS_BY_TYPE = {
     "date": (),
 }
 _DEFAULT_LABELS = {2: ("small", "large"), 3: FUZZY_LABELS}
-_PEM = re.compile(r"-----BEGIN CERTIFICATE-----([A-Za-z0-9+/=\s]+)-----END CERTIFICATE-----")
 
 
 def load_study(path: str | os.PathLike[str]) -> Study:
     """Read a study file. Raises InputError, naming the key, if it is wrong."""
     file = Path(path)
     return parse_study(read_text(file), str(file), file.parent)
-
-
-def load_parties(path: Path) -> tuple[Member, ...]:
-    """The [[parties]] of a study file, which needs nothing else for this."""
-    listed = parse_toml(read_text(path), str(path)).get("parties")
-    if not listed or not isinstance(listed, list):
-        raise InputError(f"{path} has no [[parties]]. Add a table for each party.")
-    members = (convert(raw, Member, str(path), f"parties[{i}]") for i, raw in enumerate(listed))
-    return _members(tuple(members), str(path), path.parent)
 
 
 def parse_study(
@@ -103,7 +91,8 @@ def parse_study(
             "filled-in value is never evidence. Remove it."
         )
     study = with_hypotheses(study, hypotheses, source)
-    return replace(study, parties=_members(study.parties, source, folder))
+    parties, sites = loaded_members(study.parties, study.sites, source, folder)
+    return replace(study, parties=parties, sites=sites)
 
 
 def _with_adjust(study: Study, where: str) -> Study:
@@ -242,45 +231,3 @@ def _number_column(column: Column, where: str) -> Column:
         raise InputError(f"{where}.labels must list one label for each of the {len(knots)} knots.")
     refuse_repeats(labels, name_key, f"{where}.labels")
     return replace(column, knots=knots, labels=labels)
-
-
-def _members(members: tuple[Member, ...], source: str, folder: Path) -> tuple[Member, ...]:
-    if not members:
-        return ()
-    check_party_count(len(members), f"{source}: parties")
-    refuse_repeats((member.name for member in members), name_key, f"{source}: parties: name")
-    refuse_repeats((member.address for member in members), str, f"{source}: parties: address")
-    loaded: list[Member] = []
-    for index, member in enumerate(members):
-        where = f"{source}: parties[{index}]"
-        if not split_address(member.address):
-            raise InputError(f'{where}.address is "{member.address}". Write it as "host:port".')
-        try:
-            pem = _PEM.search(read_text(folder / member.certificate))
-        except InputError as error:
-            raise InputError(f"{where}.certificate: {error}") from None
-        if not pem:
-            raise InputError(
-                f"{where}.certificate: {member.certificate} holds no PEM certificate. "
-                "Use the .crt file from `hushrules keygen`."
-            )
-        certificate = "".join(pem[1].split())
-        if any(certificate == earlier.certificate for earlier in loaded):
-            raise InputError(
-                f"{where}.certificate is also another party's. "
-                "Each party makes its own with `hushrules keygen`."
-            )
-        loaded.append(replace(member, certificate=certificate))
-    return tuple(loaded)
-
-
-def check_party_count(count: int, where: str) -> None:
-    if count < limits.MIN_PARTIES:
-        raise InputError(
-            f"{where}: a joint run needs at least {limits.MIN_PARTIES} parties, because with "
-            "fewer a share is the secret itself. Add a party that holds no data."
-        )
-    if count > limits.MAX_PARTIES:
-        raise InputError(
-            f"{where}: {count} parties, and the limit is {limits.MAX_PARTIES}. Use fewer."
-        )

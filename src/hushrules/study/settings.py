@@ -13,7 +13,7 @@ from msgspec.structs import fields, replace
 
 from hushrules.base.documents import Section, suggestion
 from hushrules.base.errors import InputError
-from hushrules.base.limits import MAX_COLUMNS, MAX_PARTIES
+from hushrules.base.limits import MAX_COLUMNS, MAX_PARTIES, MAX_SITES
 from hushrules.base.spelling import name_key, value_key
 from hushrules.base.text import composed
 
@@ -78,7 +78,7 @@ class Privacy(Section, frozen=True):
     min_rows: Annotated[int, Range(0, 1_000_000)] = 5
     digits: Annotated[int, Range(1, 9)] = 2
     reveal: Annotated[str, OneOf(["rules", "decisions"])] = "rules"
-    min_sites: Annotated[int, Range(2, MAX_PARTIES)] = 3
+    min_sites: Annotated[int, Range(2, MAX_PARTIES + MAX_SITES)] = 3
 
 
 class Collaboration(Section, frozen=True):
@@ -104,7 +104,7 @@ _UNREAD_BY_SEARCH = {
 }
 # These count towards a fingerprint only if they are set, so that older studies keep theirs.
 _COLUMN_KEYS_IF_SET = ("description", "unit", "meanings", "mine", "days_between", "tails")
-_STUDY_KEYS_IF_SET = ("unmined", "cohort", "hypotheses")
+_STUDY_KEYS_IF_SET = ("unmined", "cohort", "hypotheses", "sites")
 _UNREAD_BY_METHOD = {
     "secure": ("hub", "dimensions", "first_anchors", "second_anchors"),
     "hub": ("anchors", "steps"),
@@ -178,12 +178,17 @@ class Hypothesis(Section, frozen=True, rename={"conditions": "if", "target": "th
         return (*self.conditions, self.target)
 
 
-class Member(Section, frozen=True):
-    """One of the study's [[parties]]."""
+class Certified(Section, frozen=True):
+    """One of the study's [[sites]], which bring a table and only dial out."""
 
     name: str
-    address: str
     certificate: str  # a path in the file; once loaded, the certificate itself in base64
+
+
+class Member(Certified, frozen=True):
+    """One of the study's [[parties]], which compute."""
+
+    address: str
 
 
 class Study(Section, frozen=True, kw_only=True):
@@ -200,6 +205,7 @@ class Study(Section, frozen=True, kw_only=True):
     cohort: dict[str, Criterion] = {}  # noqa: RUF012 (msgspec copies it)
     hypotheses: tuple[Hypothesis, ...] = ()
     parties: tuple[Member, ...] = ()
+    sites: tuple[Certified, ...] = ()
 
     @property
     def all_columns(self) -> dict[str, Column]:

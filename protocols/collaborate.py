@@ -45,8 +45,16 @@ class CollaborationJob(Job["Training"]):
                 help=f"a table to use as the {which} anchors, the same at every terminal",
             )  # fmt: skip
 
-    def file_names(self, parties: Sequence[int]) -> list[str]:
-        return [MODEL_FILE, *map(party_model_file, parties if len(parties) > 1 else ())]
+    def file_names(self, labels: Sequence[str]) -> list[str]:
+        return [MODEL_FILE, *map(party_model_file, labels if len(labels) > 1 else ())]
+
+    def check_for_sites(self, study: Study) -> None:
+        if study.collaboration.method == "hub":
+            raise InputError(
+                'method = "hub" sends each terminal messages of its own, so it does not work with '
+                "sites that only dial out. Give each table a party, and one more for the hub, or "
+                "use the default method."
+            )
 
     def check(self, study: Study, options: argparse.Namespace) -> None:
         task.check_study(study)

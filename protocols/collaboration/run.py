@@ -11,6 +11,7 @@ from protocols.collaboration.hub import train_through_hub
 from protocols.collaboration.secure import train_securely
 from protocols.running.arguments import party_notice
 from protocols.running.job import Context, Outcome
+from protocols.shares.party import Party
 
 
 async def train_jointly(context: Context) -> Outcome[Training]:
@@ -23,6 +24,7 @@ async def train_jointly(context: Context) -> Outcome[Training]:
         model = await train_securely(party, study, joint)
         rows = model.rows
     else:
+        assert isinstance(party, Party)
         inputs = TerminalInputs()
         if context.has_table:
             files = options.first_anchors, options.second_anchors

@@ -13,7 +13,7 @@ from hushrules.base.errors import HushrulesError, InputError
 from hushrules.base.meter import Meter
 from hushrules.base.saving import write_new
 from hushrules.base.text import notify
-from hushrules.study.loading import check_party_count, load_parties
+from hushrules.study.members import check_party_count, load_parties
 from protocols.net.seat import Seat
 from protocols.running import arguments
 from protocols.running.launcher import hand_over, join_rehearsal, launch, launched_index
@@ -78,9 +78,7 @@ def run_script(
     members = load_parties(options.study)
     if options.parties not in (None, len(members)):
         raise InputError(f"The study has {len(members)} parties. Leave out -M.")
-    seat = arguments.network_seat(
-        members, options.index, options.key, options.listen, options.timeout
-    )
+    seat = arguments.network_seat(members, (), options)
     terms = {**terms, **{f"parties.{i}": repr(member) for i, member in enumerate(members)}}
     return [_take_part(seat, options, terms, openings, body)]
 

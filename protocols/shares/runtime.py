@@ -6,7 +6,6 @@ from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping, S
 from dataclasses import dataclass
 from functools import partial
 from hashlib import blake2b
-from math import comb
 from typing import Any, TypeVar
 
 import numpy as np
@@ -19,7 +18,7 @@ from hushrules.base.meter import Meter
 from hushrules.base.text import printable
 from protocols.net.link import Link
 from protocols.shares import lines, shamir
-from protocols.shares.arrays import STATISTICAL_BITS, SecureArray
+from protocols.shares.arrays import SecureArray, spare_bits
 from protocols.shares.blocking import Driver
 from protocols.shares.ledger import Envelope, Ledger
 from protocols.shares.quiet_mpyc import StockRuntime, asyncoro, mpyc, runtime, sectypes
@@ -70,8 +69,7 @@ class Runtime(StockRuntime):  # type: ignore[misc]
         colluders = threshold(parties) if self.is_secret else 0
         options = Namespace(
             threshold=colluders,
-            # MPyC splits a mask into C(parties, t) parts, of which colluders lack only one.
-            sec_param=STATISTICAL_BITS + (comb(parties, colluders) - 1).bit_length(),
+            sec_param=spare_bits(parties, colluders),
             bit_length=32,
             mix32_64bit=True,  # what is left to MPyC's own code is sent without pickle
             no_async=False,

@@ -1,6 +1,7 @@
 """Who may import what, and who may open values."""
 
 import ast
+import re
 import sys
 from functools import cache
 from graphlib import TopologicalSorter
@@ -114,10 +115,11 @@ def test_nothing_imports_pickle():
 
 
 def test_one_function_writes_the_ledger():
-    writers = [
-        p.name for p in (REPO / "protocols").rglob("*.py") if "ledger.record(" in p.read_text()
-    ]
-    assert writers == ["runtime.py"]
+    calls = {
+        path.name: len(re.findall(r"(?:ledger|self)\.record\(", path.read_text()))
+        for path in (REPO / "protocols").rglob("*.py")
+    }
+    assert {name: count for name, count in calls.items() if count} == {"ledger.py": 1}
 
 
 def test_the_launcher_starts_without_heavy_imports():

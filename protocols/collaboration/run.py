@@ -20,11 +20,11 @@ async def train_jointly(context: Context) -> Outcome[Training]:
     if unlabelled := context.joint.sites[0].table.rows - joint.sites[0].table.rows:
         party_notice(f"Left out {counted(unlabelled, 'row')} without {task.label_of(study)}.")
     model: Model | None
+    assert isinstance(party, Party)
     if study.collaboration.method == "secure":
         model = await train_securely(party, study, joint)
         rows = model.rows
     else:
-        assert isinstance(party, Party)
         inputs = TerminalInputs()
         if context.has_table:
             files = options.first_anchors, options.second_anchors

@@ -8,7 +8,6 @@ from urllib.parse import unquote, urlsplit
 
 from hushrules.base.errors import InputError
 from hushrules.base.text import printable
-from protocols.net.seat import Address
 
 VARIABLE = "HUSHRULES_PROXY"
 _TURNED_DOWN = "Tunnel connection failed: "  # how http.client reports the proxy's status
@@ -42,7 +41,7 @@ class Proxy(NamedTuple):
         login = f"{unquote(parts.username)}:{unquote(parts.password or '')}".encode()
         return cls(host, port, {"Proxy-Authorization": f"Basic {b64encode(login).decode()}"})
 
-    def tunnel(self, target: Address, seconds: float) -> socket.socket:
+    def tunnel(self, target: tuple[str, int], seconds: float) -> socket.socket:
         """Blocks until the proxy has connected to `target`."""
         host, port = target
         connection = HTTPConnection(self.host, self.port, timeout=seconds)

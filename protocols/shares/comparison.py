@@ -20,8 +20,8 @@ from hushrules.base.calculator import Margin
 from protocols.shares import bits, shamir
 from protocols.shares.arrays import SecureArray
 from protocols.shares.bits import Bits
-from protocols.shares.ledger import MASKED
-from protocols.shares.runtime import PIECE, Openable, Runtime
+from protocols.shares.ledger import MASKED, Openable
+from protocols.shares.runtime import PIECE, Runtime
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """A site that only dials out. It follows the job step by step, but computes nothing."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from hushrules.base.arrays import Indices, Integers, whole_numbers
 from hushrules.base.calculator import Margin, Ratios, Shape
 from protocols.shares import contests
 from protocols.shares.arrays import integer_field
+from protocols.shares.ledger import Openable
 from protocols.shares.role import Role
 from protocols.shares.site_links import LinksToParties
 
@@ -42,10 +44,8 @@ class Follower(Role):
         return _unknown((len(self.holders), *own.shape))
 
     async def open(self, kind: str, about: str, secret: NDArray[Any]) -> NDArray[Any]:
-        self.ledger.admit(kind)
-        opened = await self.links.hear(secret.shape, secret.dtype == bool)
-        self.ledger.record(kind, about, opened)
-        return opened
+        hear = partial(self.links.hear, secret.shape, secret.dtype == bool)
+        return await self.ledger.open(kind, about, Openable(secret.shape, hear))
 
     async def open_ranking(self, kind: str, about: str, of: Ratios, sizes: Indices) -> Indices:
         return await contests.open_ranking(self, kind, about, of, sizes)

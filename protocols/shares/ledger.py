@@ -2,7 +2,8 @@
 
 import json
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,12 +21,31 @@ class Envelope(NamedTuple):
     shape: tuple[int, ...]
 
 
+@dataclass(frozen=True)
+class Openable:
+    """Something to open, and how `Ledger.open` has its shares exchanged and joined."""
+
+    shape: tuple[int, ...]
+    exchange: Callable[[], Awaitable[Any]]
+
+    def entry(self, opened: Any) -> NDArray[Any] | Envelope:
+        """What the ledger says of it."""
+        return opened
+
+
 class Ledger:
     def __init__(self, allowed: Mapping[str, str]) -> None:
         self.allowed = dict(allowed)
         self.entries: list[dict[str, Any]] = []
         self.masked = 0
         self.unfinished: Counter[tuple[str, str]] = Counter()  # by kind and `about`
+
+    async def open(self, kind: str, about: str, secret: Openable) -> Any:
+        """Open `secret` and write it down. Nothing else opens anything."""
+        self.admit(kind)
+        opened = await secret.exchange()
+        self.record(kind, about, secret.entry(opened))
+        return opened
 
     def admit(self, kind: str) -> None:
         """Stop the run, before anything is sent, unless it may open values of this kind."""

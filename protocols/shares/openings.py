@@ -16,10 +16,10 @@ from protocols.net.faults import garbled
 from protocols.net.link import MAX_MESSAGE
 from protocols.shares import plain_data
 from protocols.shares.arrays import ARRAYS, field_of
-from protocols.shares.ledger import DIVISOR, MASKED, OUTPUT, TRANSFER, Envelope
+from protocols.shares.ledger import DIVISOR, MASKED, OUTPUT, TRANSFER, Envelope, Openable
 from protocols.shares.lines import current_line
 from protocols.shares.quiet_mpyc import StockRuntime, finfields, sectypes, thresha
-from protocols.shares.runtime import Letter, Openable, Runtime
+from protocols.shares.runtime import Letter, Runtime
 from protocols.shares.views import View, expecting
 
 T = TypeVar("T")

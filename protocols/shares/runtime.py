@@ -9,7 +9,6 @@ from hashlib import blake2b
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hushrules.base.arrays import Integers
 from hushrules.base.errors import InputError
@@ -20,7 +19,7 @@ from protocols.net.link import Link
 from protocols.shares import lines, shamir
 from protocols.shares.arrays import SecureArray, spare_bits
 from protocols.shares.blocking import Driver
-from protocols.shares.ledger import Envelope, Ledger
+from protocols.shares.ledger import Envelope, Ledger, Openable
 from protocols.shares.quiet_mpyc import StockRuntime, asyncoro, mpyc, runtime, sectypes
 
 T = TypeVar("T")
@@ -33,18 +32,6 @@ _TICK_SECONDS = 0.25
 _COUNTER_BYTES = 16
 
 _stock_reconcile = asyncoro._reconcile
-
-
-@dataclass(frozen=True)
-class Openable:
-    """Something to open, and how `Runtime.open` has its shares exchanged and joined."""
-
-    shape: tuple[int, ...]
-    exchange: Callable[[], Awaitable[Any]]
-
-    def entry(self, opened: Any) -> NDArray[Any] | Envelope:
-        """What the ledger says of it."""
-        return opened
 
 
 @dataclass(frozen=True)
@@ -290,13 +277,7 @@ class Runtime(StockRuntime):  # type: ignore[misc]
     # Opening
 
     async def open(self, kind: str, about: str, secret: Openable) -> Any:
-        """Open `secret` and write it to the ledger. Nothing else opens anything."""
-        self.ledger.admit(kind)
-        self.ledger.unfinished[kind, about] += 1
-        opened = await secret.exchange()
-        self.ledger.unfinished[kind, about] -= 1
-        self.ledger.record(kind, about, secret.entry(opened))
-        return opened
+        return await self.ledger.open(kind, about, secret)
 
 
 def _portable_hop(counter: list[int]) -> int:

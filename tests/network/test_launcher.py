@@ -118,7 +118,7 @@ def test_a_killed_launcher_leaves_no_orphans(waiting):
         (["-M10"], "the limit is 9"),
         (["-M3", "-I3"], "Use 0 to 2"),
         (["-M3", "--study", IRIS_STUDY, "--data", IRIS_TABLES[0]], "At least two parties"),
-        (["-M3", "--data", *IRIS_TABLES, IRIS_STUDY], "use -M4"),
+        (["-M3", "--data", *range(201)], "201 sites, and the limit is 200"),
         (["-M3", "--data", IRIS_TABLES[0], IRIS_TABLES[0]], "names a file twice"),
         (["-M3", "-I1", "--data", IRIS_TABLES[0]], "--data needs --study"),
         (["-I1", "--study", IRIS_STUDY], "no [[parties]]"),

@@ -41,7 +41,7 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     layout: str  # a digest of the key, columns and values; without the same, rows do not compare
     knots: str  # a digest of the study's own, and of how the others are found; empty without terms
     training: str = ""  # a digest of what else decides a model's equations
-    thresholds: str = ""  # a digest of the settings that a search holds against its sums
+    thresholds: str | msgspec.UnsetType = msgspec.UNSET  # a digest of the search's settings
     table: Digest
     target_columns: tuple[str, ...]
     knowing: dict[str, Digest]  # for each column with gaps, the rows that know it

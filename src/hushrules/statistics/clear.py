@@ -55,6 +55,9 @@ class ClearCalculator:
         marks[[min(group, key=falling) for group in _groups(sizes)]] = 1
         return marks
 
+    def truncate(self, values: Integers, shift: int) -> Integers:
+        return values >> shift
+
     async def settle(self, *arrays: Integers) -> None:
         """Plain integers are never under way."""
 

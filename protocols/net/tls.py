@@ -9,7 +9,6 @@ from pathlib import Path
 from hushrules.base.errors import InputError, JointRunError
 from hushrules.study.certificates import certificate_problem
 from hushrules.study.settings import Certified
-from protocols.net.seat import role_name
 
 
 class Credentials:
@@ -27,8 +26,7 @@ class Credentials:
             self.server_context = self._context(ssl.PROTOCOL_TLS_SERVER)
         except ssl.SSLError as error:
             cause = (
-                f"is not the key of the certificate that the study lists for {role_name(index)} "
-                f"({members[index].name})"
+                f"is not the key of the certificate that the study lists for {members[index].name}"
                 if error.reason in ("KEY_VALUES_MISMATCH", "NO_CERTIFICATE_ASSIGNED")
                 else "is not a private key without a passphrase"
             )

@@ -10,8 +10,10 @@ from hushrules.collaboration import task
 from hushrules.collaboration.abstraction import find_transformer
 from hushrules.collaboration.model import Model
 from hushrules.mining.workload import too_large
+from hushrules.reading.sources import Origin
 from hushrules.rules.result import Result
 from hushrules.study.members import check_party_count
+from hushrules.study.parts import whole
 from hushrules.study.settings import Study
 from protocols.collaborate import CollaborationJob
 from protocols.mine import MiningJob
@@ -85,8 +87,14 @@ def _run(
     check_party_count(parties, "parties")
     if command.rehearsed_sites(len(tables), parties, "tables"):
         job.check_for_sites(study)
-    parcels = [
-        Parcel(study, None, [values.tobytes() for values in table.columns.values()], table.absent)
-        for table in read_tables(tables, study)
-    ]
+    parcels = [_parcel(table, study) for table in tables]
     return command.rehearse(job, arguments, parcels, study, parties)
+
+
+def _parcel(source: object, study: Study) -> Parcel:
+    """A party reads a pattern or a folder itself, since it may not fit in memory."""
+    if Origin.of(source, study).files:
+        return Parcel(study, str(source))
+    table = whole(read_tables([source], study)[0])
+    columns = [values.tobytes() for values in table.columns.values()]
+    return Parcel(study, None, columns, table.absent)

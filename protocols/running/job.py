@@ -15,7 +15,7 @@ from protocols.net.seat import Seat, file_label
 
 if TYPE_CHECKING:
     from hushrules.statistics.joint import Joint
-    from hushrules.study.table import Table
+    from hushrules.study.parts import Parts
     from protocols.shares.follower import Follower
     from protocols.shares.party import Party
 
@@ -96,13 +96,13 @@ class Parcel(msgspec.Struct):
     columns: list[bytes] | None = None  # in place of a path, so that a frame never touches the disk
     absent: frozenset[str] = frozenset()
 
-    def read(self) -> "Table | None":
+    def read(self) -> "Parts | None":
         if self.columns is not None:
             from hushrules.study.table import Table
 
             return Table.from_bytes(self.study, self.columns, self.absent)
         if self.path is None:
             return None
-        from hushrules.reading.reader import read_table  # a party without data never needs polars
+        from hushrules.reading.reader import read_parts  # a party without data never needs polars
 
-        return read_table(Path(self.path), self.study)
+        return read_parts(Path(self.path), self.study)

@@ -14,6 +14,7 @@ from hushrules.base.saving import Staging, write_new
 from hushrules.privacy.history import ID_BITS, History, Review, Run, review
 from hushrules.statistics.joint import Joint
 from hushrules.statistics.site import Site
+from hushrules.study.parts import Parts
 from hushrules.study.table import Table
 from protocols.net.seat import Seat, file_label
 from protocols.running.arguments import TOO_FEW_HOLDERS, party_notice
@@ -35,7 +36,7 @@ def run_party(
     history = History(options.key) if options.key else None
     earlier = history.runs() if history else []
 
-    def load() -> tuple[Table | None, Run | None]:
+    def load() -> tuple[Parts | None, Run | None]:
         table = parcel.read()
         for notice in table.notices if table else ():
             party_notice(notice)
@@ -45,7 +46,7 @@ def run_party(
         return table, Run.of(job.name, study, table, options.key, options.approve or "")
 
     async def compute(
-        party: Party | Follower, loaded: tuple[Table | None, Run | None]
+        party: Party | Follower, loaded: tuple[Parts | None, Run | None]
     ) -> tuple[Outcome[T], str]:
         table, run = loaded
         about = "whether each party brings a table"

@@ -177,11 +177,12 @@ def test_files_that_are_no_tables(tmp_path):
     pl.DataFrame({"x": [1], "c": ["a"]}).write_parquet(tmp_path / "whole")
     with zipfile.ZipFile(tmp_path / "archive", "w") as archive:
         archive.writestr("table.csv", "x,c\n1,a\n")
+        archive.writestr("other.csv", "x,c\n2,a\n")
     rows = [["x", "c"], [1, "a"]]
     for data, expected in [
         (b"", "no table"),
         (b" \n\n", "no table"),
-        (gzip.compress(b"x,c\n"), "Unpack"),
+        (gzip.compress((tmp_path / "whole").read_bytes()), "Unpack"),
         ((tmp_path / "archive").read_bytes(), "Unpack"),
         ((tmp_path / "whole").read_bytes()[:-20], "damaged"),
         (write_xlsx(tmp_path / "new", data=rows).read_bytes()[:-200], "damaged"),
@@ -190,7 +191,8 @@ def test_files_that_are_no_tables(tmp_path):
     ]:
         (tmp_path / "file").write_bytes(data)
         assert expected in refusal(tmp_path / "file")
-    assert "folder" in refusal(tmp_path)
+    (tmp_path / "empty").mkdir()
+    assert "no file" in refusal(tmp_path / "empty")
     assert "Check the path" in refusal(tmp_path / "gone.csv")
     assert "DataFrame" in refusal([1, 2])
 
@@ -234,6 +236,7 @@ def test_a_plain_csv_file_imports_nothing_optional(tmp_path):
     )
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     assert {"fastexcel", "pandas", "chardet", "hushrules.drafting"}.isdisjoint(loaded)
+    assert {"distributed", "psycopg", "pyreadstat", "sqlite3"}.isdisjoint(loaded)
     assert "polars" in loaded
 
 

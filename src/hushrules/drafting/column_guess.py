@@ -78,7 +78,9 @@ def guess_column(name: str, tallies: Sequence[Tally], min_rows: int, is_kept: bo
     needs_other = is_partial or not set(map(value_key, recoded)) <= set(map(value_key, counts))
     if len(counts) == 1 and not is_partial:  # a box that is ticked or blank
         return _category(counts + Counter({BLANK: blanks}), rare, needs_other)
-    is_code = _CODE_NAME.fullmatch(words) or (is_whole and _is_repeating_key(words, counts))
+    is_code = bool(_CODE_NAME.fullmatch(words)) or (is_whole and _is_repeating_key(words, counts))
+    labelled = {code for tally in tallies for code in tally.labels}
+    is_code = is_code or labelled >= set(map(value_key, counts))
     is_list = all(tally.implies_point for tally in tallies) and are_choices(counts)
     if is_code or is_list or not _is_numeric(counts, numbers):
         return _text_column(counts, rare, needs_other)

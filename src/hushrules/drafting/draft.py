@@ -10,6 +10,7 @@ from hushrules.base.spelling import name_key
 from hushrules.base.text import printable
 from hushrules.drafting.column_guess import guess_column
 from hushrules.drafting.survey import Survey, Tally, survey
+from hushrules.drafting.wording import in_common_terms, with_wording
 from hushrules.reading.columns.units import unit_key
 from hushrules.reading.findings import listed, quoted
 from hushrules.reading.reader import Reading, read
@@ -62,7 +63,11 @@ def draft_study(sources: Iterable[object], *, min_rows: int = 5, keep: Iterable[
         name: guess_column(name, found, min_rows, name in targets)
         for name, found in tallies.items()
     }
-    columns = {name: guess for name, guess in guesses.items() if isinstance(guess, Column)}
+    columns = {
+        name: with_wording(name, guess, tallies[name])
+        for name, guess in guesses.items()
+        if isinstance(guess, Column)
+    }
     reasons = {name: guess for name, guess in guesses.items() if isinstance(guess, str)}
     notices = [f"Left out column {quoted(name)}: {why}." for name, why in reasons.items()]
     for name in (name for name in targets if name in reasons):
@@ -93,18 +98,18 @@ def _by_column(surveys: Sequence[Survey]) -> dict[str, list[Tally]]:
     for found in surveys:
         for name, tally in found.columns.items():
             tallies.setdefault(spellings.setdefault(name_key(name), name), []).append(tally)
-    return tallies
+    return {name: in_common_terms(found) for name, found in tallies.items()}
 
 
 def _check_units(reading: Reading, earlier: dict[str, tuple[str, str]]) -> None:
     """`earlier` gathers, for each column, a unit and the table that has it."""
-    for name, unit in reading.units.items():
-        if reading.site.column(name).scale == 1:
-            other, label = earlier.setdefault(name, (unit, reading.label))
+    for name, (unit, file) in reading.form.units.items():
+        if reading.origin.site.column(name).scale == 1:
+            other, label = earlier.setdefault(name, (unit, file))
             if unit_key(other) != unit_key(unit):
                 raise InputError(
                     f"Column {quoted(name)} is in {quoted(other)} in {label}, but in "
-                    f"{quoted(unit)} in {reading.label}. Convert one with scale in a site file."
+                    f"{quoted(unit)} in {file}. Convert one with scale in a site file."
                 )
 
 
@@ -152,6 +157,11 @@ def _text(columns: Mapping[str, Column], targets: Sequence[str], min_rows: int) 
             lines[-1] += '  # if these are amounts, not codes, use "number" and no values'
         if column.values:
             lines.append(f"values = {_array(column.values)}")
+        if column.meanings:
+            pairs = (f"{_string(code)} = {_string(text)}" for code, text in column.meanings.items())
+            lines.append(f"meanings = {{ {', '.join(pairs)} }}")
+        if column.description:
+            lines.append(f"description = {_string(column.description)}")
         if column.other:
             lines.append('other = true  # unlisted values count as "other"')
         parts.append("\n".join(lines) + "\n")

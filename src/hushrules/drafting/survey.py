@@ -1,23 +1,30 @@
 """Counting the values in each column of a table, for drafting."""
 
 from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from hushrules.base import limits
-from hushrules.base.spelling import name_key
+from hushrules.base.spelling import name_key, value_key
 from hushrules.drafting.header_guess import guess_layout
 from hushrules.reading.body import body
 from hushrules.reading.cells import BLANK, is_missing, is_spreadsheet_error
 from hushrules.reading.columns.category import Recoder
 from hushrules.reading.layout import Layout, check_layout, column_text, twins_problem
-from hushrules.reading.people import People, Repeats
+from hushrules.reading.parts.files import folded, kept, placed, row_name
+from hushrules.reading.people import Key, People
+from hushrules.reading.repeats import PLACE, Repeat, find_repeat
+from hushrules.reading.scan import ORDER_PROBLEM, check_header, header_of
 from hushrules.reading.sheet import Expectation
 from hushrules.reading.site_file import SiteColumn
-from hushrules.reading.sources import Source, open_source
+from hushrules.reading.sources import Origin, Source
+from hushrules.study.table import Table
 
 _MAX_SPELLINGS = 3_000
 
@@ -34,6 +41,8 @@ class Tally:
     names_people: bool = False
     error: str = ""  # a spreadsheet error in the column
     implies_point: bool = True  # as its sheet does
+    description: str = ""  # where the format has one
+    labels: Mapping[str, str] = field(default_factory=dict)  # likewise, by code
 
     def add(self, cells: pl.Series) -> None:
         if self.is_partial:
@@ -45,16 +54,18 @@ class Tally:
         self.counts.update(dict(counts.iter_rows()))
         self.is_partial |= len(self.counts) > _MAX_SPELLINGS
 
-    def add_people(self, cells: pl.Series, persons: NDArray[np.uint32], enough: int) -> None:
+    def add_people(self, cells: pl.Series, persons: NDArray[np.uint64], enough: int) -> None:
         pairs = pl.DataFrame({"cell": _as_text(cells), "person": persons})
         pairs = pairs.filter(pl.col("cell").is_in(list(self.counts)))
         for cell, found in pairs.group_by("cell").agg(pl.all().unique().head(enough)).iter_rows():
-            self.people[cell].update(found)
+            if len(self.people[cell]) < enough:
+                self.people[cell].update(found)
 
     def known(self, own: SiteColumn) -> "Tally":
         """The values as the study will see them, with empty cells as BLANK."""
         recode = Recoder(own)
         known = replace(self, counts=Counter(), people=defaultdict(set), own=own)
+        known.labels = {value_key(c): t for c, t in self.labels.items() if not recode.has(c)}
         for cell, count in self.counts.items():
             value = " ".join(recode(cell).split()) or ("" if cell.strip() else BLANK)
             if is_spreadsheet_error(value):
@@ -79,60 +90,100 @@ class Survey:
 
 
 def survey(given: object, min_rows: int) -> Survey:
-    with open_source(given, None) as source:
-        layout = guess_layout(source)
+    origin = Origin.of(given, None)
+    if origin.files is None:
+        with origin.open() as source:  # once for both passes, since a workbook is slow to open
+            return _Surveyor(origin, min_rows, lambda work: iter([work(source)])).survey()
+
+    def each(work: Callable[[Source], Any]) -> Iterator[Any]:
+        for file in origin.files or ():
+            with origin.open(file) as source:
+                done = work(source)
+            yield done
+
+    return _Surveyor(origin, min_rows, each).survey()
+
+
+class _Surveyor:
+    """Passes twice over the files: values can be counted by person only once that is known."""
+
+    def __init__(
+        self,
+        origin: Origin,
+        min_rows: int,
+        each: Callable[[Callable[[Source], Any]], Iterator[Any]],
+    ) -> None:
+        self._origin = origin
+        self._min_rows = min_rows
+        self._each = each
+        self._first: tuple[str, dict[str, str]] | None = None  # file, and its header
+        self._keys: dict[tuple[str, str], Key] = {}
+        self._tallies: dict[str, tuple[str, Tally]] = {}  # with its name, by that name's key
+        self._notices: dict[tuple[str, str], None] = {}
+
+    def survey(self) -> Survey:
+        origin, site, findings = self._origin, self._origin.site, self._origin.findings()
+        hashes = kept(placed(table, at) for at, table in enumerate(self._each(self._hashes)))
+        repeat = find_repeat(hashes, self._keys.values())
+        if repeat and self._min_rows and not site.repeats:
+            problem = repeat.problem(partial(row_name, origin), findings.is_frame)
+            findings.notice(f"a run will stop, because {problem}")
+        list(self._each(partial(self._count, repeat)))
+        columns = {name: tally.known(site.column(name)) for name, tally in self._tallies.values()}
+        notices = (*folded(self._notices), *findings.notices)
+        return Survey(findings.label, columns, site.absent, notices)
+
+    def _layout(self, source: Source) -> tuple[Layout, dict[str, int], People]:
+        layout, findings = guess_layout(source), source.findings
+        self._first = self._first or (findings.label, header_of(layout))
+        check_header(findings, header_of(layout), *self._first)
         check_layout(source, layout)
         positions = _named_positions(source, layout)
         if len(positions) > limits.MAX_COLUMNS:
-            raise source.findings.error(
+            raise findings.error(
                 f"{len(positions):,} columns, and the limit for a study is "
                 f"{limits.MAX_COLUMNS:,}. Draft from a file with fewer."
             )
-        repeats = _repeats(source, layout, min_rows)
-        tallies = _tallies(source, layout, set(positions.values()), repeats, min_rows)
-    source.findings.raise_problems()
-    site = source.site
-    columns = {name: tallies[at].known(site.column(name)) for name, at in positions.items()}
-    return Survey(source.findings.label, columns, site.absent, tuple(source.findings.notices))
+        people = People(source, layout)
+        findings.raise_problems()
+        return layout, positions, people
 
+    def _hashes(self, source: Source) -> Table:
+        layout, _, people = self._layout(source)
+        wanted, rows = {at: Expectation() for at in people.keys}, [np.empty(0, np.uint32)]
+        for batch in body(source, layout, wanted) if wanted else ():
+            people.add(batch)
+            rows.append(batch.rows)
+        source.findings.raise_problems()
+        keys = {key.columns: key for key in people.keys.values()}
+        if self._keys and keys.keys() != self._keys.keys():
+            raise source.findings.error(ORDER_PROBLEM)
+        self._keys = {at: self._keys.get(at, key).with_rows(key) for at, key in keys.items()}
+        return Table({PLACE: np.concatenate(rows)} | people.columns())
 
-def _repeats(source: Source, layout: Layout, min_rows: int) -> Repeats | None:
-    """A pass of its own, since the values can be counted by person only once this is known."""
-    people = People(source, layout)
-    source.findings.raise_problems()
-    if not people.positions:
-        return None
-    rows = []
-    for batch in body(source, layout, {at: Expectation() for at in people.positions}):
-        people.add(batch)
-        rows.append(batch.rows)
-    source.findings.raise_problems()
-    repeats = people.repeats()
-    if repeats and min_rows and not source.site.repeats:
-        problem = repeats.problem(np.concatenate(rows), source.findings.is_frame)
-        source.findings.notice(f"a run will stop, because {problem}")
-    return repeats
-
-
-def _tallies(
-    source: Source, layout: Layout, positions: set[int], repeats: Repeats | None, min_rows: int
-) -> dict[int, Tally]:
-    person = repeats.position if repeats else None
-    if source.site.person:
-        person = layout.find(source.site.person)[0]
-    tallies = {
-        at: Tally(names_people=at == person, implies_point=layout.sheet.implies_decimal_point)
-        for at in sorted(positions)
-    }
-    start = 0
-    for batch in body(source, layout, {at: Expectation() for at in tallies}):
-        end = start + len(batch.rows)
-        for at, tally in tallies.items():
-            tally.add(batch.columns[at])
-            if repeats:
-                tally.add_people(batch.columns[at], repeats.persons[start:end], min_rows)
-        start = end
-    return tallies
+    def _count(self, repeat: Repeat | None, source: Source) -> None:
+        layout, positions, people = self._layout(source)
+        sheet, keys = layout.sheet, people.keys.items()
+        repeating = next((at for at, k in keys if repeat and k.columns == repeat.key.columns), None)
+        person = layout.find(source.site.person)[0] if source.site.person else repeating
+        tallies = []
+        for name, at in positions.items():
+            tally = Tally(names_people=at == person, implies_point=sheet.implies_decimal_point)
+            tally.description, tally.labels = (
+                sheet.descriptions.get(at, ""),
+                sheet.labels.get(at, {}),
+            )
+            tallies.append((at, self._tallies.setdefault(name_key(name), (name, tally))[1]))
+        wanted = {at: Expectation() for at in sorted({*positions.values(), *people.keys})}
+        for batch in body(source, layout, wanted):
+            persons = None if repeating is None else people.persons(batch, repeating)
+            for at, tally in tallies:
+                tally.add(batch.columns[at])
+                if persons is not None:
+                    tally.add_people(batch.columns[at], persons, self._min_rows)
+        source.findings.raise_problems()
+        label = source.findings.label
+        self._notices |= dict.fromkeys((label, notice) for notice in source.findings.notices)
 
 
 def _named_positions(source: Source, layout: Layout) -> dict[str, int]:

@@ -1,18 +1,18 @@
 """The text of `hushrules check --data`: how a table will be read."""
 
 import datetime
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from hushrules.base.arrays import Indices
 from hushrules.base.text import aligned, counted, printable
 from hushrules.reading.findings import quoted
 from hushrules.reading.layout import column_text
 from hushrules.reading.reader import Reading, read
+from hushrules.study.parts import Parts, span
 from hushrules.study.question import criterion_text
 from hushrules.study.settings import EPOCH, Column, Study
-from hushrules.study.table import is_known
+from hushrules.study.table import Table, is_known
 
 _MAX_VALUES_SHOWN = 12
 
@@ -20,28 +20,23 @@ _MAX_VALUES_SHOWN = 12
 def describe_table(source: object, study: Study) -> str:
     """For this site's eyes only. Raises InputError with all the problems found."""
     reading = read(source, study)
-    table, layout = reading.table, reading.layout
-    if reading.site.header:
-        header = ", with the site file's header"
-    else:
-        header = f", with the header in row {layout.header_row}" if layout.sheet.is_freehand else ""
+    table, files = reading.table, reading.origin.files
     rows = [("column", "known", "missing", "range or values")]
-    for name, column in study.columns.items():
-        values = table.columns[name]
-        known = values[is_known(values)]
-        contents = "absent" if name in table.absent else _contents(column, known)
-        if name not in table.absent and (remarks := _remarks(reading, name)):
+    unmined = {name: c for name, c in study.unmined.items() if name in reading.form.columns}
+    for name, column in (study.columns | unmined).items():
+        holding = reading.before_cohort if name in unmined else table
+        known, contents = (
+            (0, "absent") if name in table.absent else _contents(holding, name, column)
+        )
+        remarks = ["not mined; of all rows"] * (name in unmined) + _remarks(reading, name)
+        if name not in table.absent and remarks:
             contents += f"  ({'; '.join(remarks)})"
-        rows.append((printable(name), f"{len(known):,}", f"{table.rows - len(known):,}", contents))
-    for name, values in reading.before_cohort.items():
-        known = values[is_known(values)]
-        contents = _contents(study.unmined[name], known)
-        contents += f"  ({'; '.join(['not mined; of all rows', *_remarks(reading, name)])})"
-        rows.append((printable(name), f"{len(known):,}", f"{len(values) - len(known):,}", contents))
+        rows.append((printable(name), f"{known:,}", f"{holding.rows - known:,}", contents))
     widths = [max(len(row[at]) for row in rows) for at in range(3)]
     lines = [
-        f"{reading.label}: {counted(table.rows, 'row')}",
-        f"Read as {layout.sheet.description}{header}.",
+        f"{printable(reading.origin.label)}: {counted(table.rows, 'row')}"
+        + (f" in {counted(len(files), 'file')}" if files else ""),
+        f"{'The first is read' if files else 'Read'} as {reading.form.description}.",
         "",
         *(
             f"{name:<{widths[0]}}  {known:>{widths[1]}}  {missing:>{widths[2]}}  {contents}"
@@ -65,29 +60,39 @@ def _cohort_lines(study: Study, reading: Reading) -> list[str]:
     return ["", *aligned([heading, *rows], right=2)] if rows else []
 
 
-def _contents(column: Column, known: NDArray[Any]) -> str:
-    if not len(known):
-        return "blank"
-    if column.is_date:
-        ends = (EPOCH + datetime.timedelta(float(days)) for days in (known.min(), known.max()))
-        return " to ".join(map(str, ends))
-    if column.is_number:
-        return f"{known.min():.12g} to {known.max():.12g}"
-    counts = np.bincount(known, minlength=len(column.categories))
+def _contents(table: Parts, name: str, column: Column) -> tuple[int, str]:
+    """How many values are known, and what they are."""
+    if column.is_number or column.is_date:
+        known, *ends = span(table, name)
+        if not known:
+            return 0, "blank"
+        texts = (
+            EPOCH + datetime.timedelta(end) if column.is_date else f"{end:.12g}" for end in ends
+        )
+        return known, " to ".join(map(str, texts))
+
+    def tally(part: Table) -> Indices:
+        codes = part.columns[name]
+        return np.bincount(codes[is_known(codes)], minlength=len(column.categories))
+
+    if not (counts := table.total(tally)).any():
+        return 0, "blank"
     shown = [
         f"{printable(value)} ({count:,})"
         for value, count in zip(column.categories, counts, strict=True)
     ]
     more = len(shown) - _MAX_VALUES_SHOWN
-    return ", ".join(shown[:_MAX_VALUES_SHOWN]) + (f", and {more:,} more" if more > 0 else "")
+    rest = f", and {more:,} more" if more > 0 else ""
+    return int(counts.sum()), ", ".join(shown[:_MAX_VALUES_SHOWN]) + rest
 
 
 def _remarks(reading: Reading, name: str) -> list[str]:
-    own = reading.site.column(name)
+    own, form = reading.origin.site.column(name), reading.form
+    (mark, _), (unit, _) = (found.get(name, ("", "")) for found in (form.marks, form.units))
     remarks = {
         f"from {column_text(own.source).removeprefix('at ')}": own.source != name,
-        "decimal comma": name in reading.decimal_commas or own.decimal == ",",
-        f"in {quoted(reading.units.get(name, ''))}": name in reading.units,
+        "decimal comma": "," in (mark, own.decimal),
+        f"in {quoted(unit)}": bool(unit),
         "recoded": bool(own.recode),
         f"also missing: {printable(', '.join(own.missing))}": bool(own.missing),
         f"times {own.scale:g}": own.scale != 1,

@@ -56,7 +56,8 @@ class Findings:
 
     def too_many_rows(self) -> InputError:
         return self.error(
-            f"more rows than the limit of {limits.MAX_FILE_ROWS:,}. Use a sample of them."
+            f"more rows than the limit of {limits.MAX_FILE_ROWS:,} for one file, frame or query. "
+            "Split them into several files, and give their folder."
         )
 
     def table_problem(self, message: str) -> None:

@@ -166,6 +166,12 @@ def check_layout(source: Source, layout: Layout) -> None:
             f"read as {sheet.guessed_encoding} text. If letters come out wrong, "
             "set encoding in a site file."
         )
+    last = layout.first_row + len(source.site.skip_rows) - 1
+    if source.is_one_of_several and max(source.site.skip_rows, default=0) > last:
+        raise findings.error(
+            "skip_rows would leave those rows out of every file, so with several files it may only "
+            "list rows right below the header. Delete any other row from its own file."
+        )
     top = layout.first_row if layout.header_row is None else layout.header_row
     if above := [row for row in sheet.head if row.number < top]:
         findings.notice(

@@ -1,9 +1,7 @@
-"""Rows stand for people: finding a person who has several, and making them one."""
+"""Rows stand for people: which columns may name a person, and each row's key in them."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -11,11 +9,10 @@ from numpy.typing import NDArray
 
 from hushrules.base.spelling import name_key, name_words
 from hushrules.reading.cells import MISSING_WORDS
-from hushrules.reading.findings import quoted
+from hushrules.reading.columns.growing import GrowingArray
 from hushrules.reading.layout import Layout, column_text
-from hushrules.reading.sheet import Batch, RowNumbers
+from hushrules.reading.sheet import Batch
 from hushrules.reading.sources import Source
-from hushrules.study.table import is_known
 
 PERSON = (
     r"(patient|subject|person|participant|respondent|individual|donor|customer|client|member"
@@ -34,63 +31,36 @@ _REDCAP_COLUMNS = ("redcap_event_name", "redcap_repeat_instrument", "repeat inst
 
 _MAX_KINDS = 10  # as in a column "customer" that holds "new" and "returning"
 _MAX_NAMESAKES = 3
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
-@dataclass(frozen=True)
-class Repeats:
-    """A column in which some person has several rows."""
+class Key(NamedTuple):
+    """A column that may name a person."""
 
-    column: str
-    position: int
-    persons: NDArray[np.uint32]  # for each row, the index of its person's first row
-
-    def problem(self, rows: RowNumbers, is_frame: bool) -> str:
-        first, second = rows[self.persons == np.bincount(self.persons).argmax()][:2]
-        name = quoted(self.column)
-        if is_frame:
-            remedy = (
-                f"Keep one row for each, as with frame.drop_duplicates({name}) in pandas or "
-                f"frame.unique({name}) in polars. If every row is to count, or the column names "
-                "no person, drop the column from the frame."
-            )
-        else:
-            remedy = (
-                f'In a site file, put person = {name} and repeats = "first" or "last", for each '
-                'person\'s first or last known values, or "allowed", to count every row. If no '
-                "column names a person, put person = false there."
-            )
-        return (
-            f"column {name} has the same person in several rows, such as {first} and {second}, "
-            f"so a rule could rest on one person. {remedy}"
-        )
-
-    def one_row_each(self, values: NDArray[Any], which: str, blank: int | None) -> NDArray[Any]:
-        """Each person's "first" or "last" known value, in the order of their first rows.
-
-        The code `blank` yields to any other, since a box is also blank on forms that lack it.
-        """
-        known = np.flatnonzero(is_known(values) & (values != blank if blank is not None else True))
-        if which == "last":
-            known = known[::-1]
-        persons, chosen = np.unique(self.persons[known], return_index=True)
-        merged = values.copy()
-        merged[persons] = values[known[chosen]]
-        return merged[self.is_first_row]
-
-    def filled(self, values: NDArray[Any], which: str) -> NDArray[Any]:
-        """With each gap filled by its person's "first" or "last" known value."""
-        places = np.cumsum(self.is_first_row)[self.persons] - 1
-        return np.where(is_known(values), values, self.one_row_each(values, which, None)[places])
-
-    def among(self, kept: NDArray[np.bool_]) -> "Repeats":
-        if kept.all():
-            return self
-        _, first, places = np.unique(self.persons[kept], return_index=True, return_inverse=True)
-        return replace(self, persons=first[places].astype(np.uint32))
+    name: str
+    is_certain: bool
+    is_measured: bool = False  # it starts with fractions
+    has_digits: bool = True  # in every cell
 
     @property
-    def is_first_row(self) -> NDArray[np.bool_]:
-        return self.persons == np.arange(len(self.persons))
+    def columns(self) -> tuple[str, str]:
+        """Beside the study's, for its two hashes. The second is 0 where a row names nobody."""
+        return f"\0first {name_key(self.name)}", f"\0second {name_key(self.name)}"
+
+    def with_rows(self, later: "Key") -> "Key":
+        return self._replace(
+            is_measured=self.is_measured or later.is_measured,
+            has_digits=self.has_digits and later.has_digits,
+        )
+
+    def names_people(self, rows: int, distinct: int, commonest: int) -> bool:
+        """Whether the values that repeat in it are people, and not kinds of them."""
+        if self.is_certain or self.is_measured:
+            return self.is_certain
+        if _FULL_NAME.fullmatch(name_words(self.name)):
+            is_chance = commonest <= _MAX_NAMESAKES and 10 * distinct >= 9 * rows
+            return distinct > _MAX_KINDS and not is_chance
+        return distinct > _MAX_KINDS or (distinct > 2 and self.has_digits)
 
 
 class People:
@@ -98,41 +68,51 @@ class People:
 
     def __init__(self, source: Source, layout: Layout) -> None:
         self._site = source.site
-        self._layout = layout
-        self._is_certain = bool(source.site.person) or _is_from_redcap(layout)
-        self._cells: dict[int, list[pl.Series]] = {at: [] for at in _positions(source, layout)}
-        self.positions = list(self._cells)
+        is_certain = bool(source.site.person) or _is_from_redcap(layout)
+        titles = {at: layout.title(at) for at in _positions(source, layout)}
+        self.keys = {
+            at: Key(name, is_certain or bool(PERSON_KEY.fullmatch(name_words(name))))
+            for at, name in titles.items()
+        }
+        likely = layout.sheet.likely_rows
+        self._hashes = {at: [GrowingArray(np.uint64, likely) for _ in "12"] for at in self.keys}
 
     def add(self, batch: Batch) -> None:
-        for at, parts in self._cells.items():
-            parts.append(batch.columns[at].cast(pl.String))
+        for at, key in self.keys.items():
+            cells = self._cells(batch, at)
+            if not key.is_certain:
+                known, is_start = cells.drop_nulls(), not self._hashes[at][0].size
+                fractions = known.head(1000 * is_start).str.contains(r"^\d+[.,]\d*[1-9]$")
+                digits = known.str.contains(r"\d").all()
+                self.keys[at] = key.with_rows(Key(key.name, False, fractions.any(), digits))
+            for hashes, new in zip(self._hashes[at], _hashed(cells, batch), strict=True):
+                hashes.extend(new)
 
-    def repeats(self) -> Repeats | None:
-        """A row that names nobody is a person of its own."""
-        for at, parts in self._cells.items():
-            if not parts:
-                break
-            name = self._layout.title(at)
-            codes = [*MISSING_WORDS, *map(name_key, self._site.column(name).missing)]
-            key = pl.first().str.strip_chars().str.to_lowercase()
-            keys = pl.concat(parts).to_frame().select(pl.when(~key.is_in(codes)).then(key))[:, 0]
-            known = keys.drop_nulls()
-            if _has_repeats(known) and (self._is_certain or _are_people(name, known)):
-                row = pl.col("row")
-                first = pl.when(pl.col("key").is_null()).then(row).otherwise(row.min().over("key"))
-                persons = keys.to_frame("key").with_row_index("row").select(first).to_series()
-                return Repeats(name, at, persons.to_numpy())
-        return None
+    def columns(self) -> dict[str, NDArray[np.uint64]]:
+        return {
+            name: hashes.values
+            for at, key in self.keys.items()
+            for name, hashes in zip(key.columns, self._hashes[at], strict=True)
+        }
+
+    def persons(self, batch: Batch, at: int) -> NDArray[np.uint64]:
+        """A number for each row's person, which is the same in every file."""
+        return _hashed(self._cells(batch, at), batch)[0]
+
+    def _cells(self, batch: Batch, at: int) -> pl.Series:
+        """One file may hold as 17.0 the key that another holds as 17."""
+        codes = [*MISSING_WORDS, *map(name_key, self._site.column(self.keys[at].name).missing)]
+        key = pl.first().cast(pl.String).str.strip_chars().str.to_lowercase().str.strip_suffix(".0")
+        return batch.columns[at].to_frame().select(pl.when(~key.is_in(codes)).then(key))[:, 0]
 
 
-def columns_apart(columns: Mapping[str, NDArray[Any]]) -> tuple[str, str] | None:
-    """Two columns that share no row, as when each form or visit has a row of its own."""
-    counts = {name: np.count_nonzero(is_known(values)) for name, values in columns.items()}
-    filled = sorted((name for name in counts if counts[name]), key=counts.__getitem__)
-    for name in filled[1:]:
-        if not (is_known(columns[filled[0]]) & is_known(columns[name])).any():
-            return filled[0], name
-    return None
+def _hashed(cells: pl.Series, batch: Batch) -> tuple[NDArray[np.uint64], NDArray[np.uint64]]:
+    """Rows that name nobody get first hashes too, which spread them evenly."""
+    first, second = cells.hash(1).to_numpy(), cells.hash(2).to_numpy() | np.uint64(1)
+    if not cells.has_nulls():
+        return first, second
+    is_nobody = cells.is_null().to_numpy()
+    return np.where(is_nobody, batch.rows * _GOLDEN, first), second * ~is_nobody
 
 
 def _positions(source: Source, layout: Layout) -> list[int]:
@@ -159,22 +139,3 @@ def _positions(source: Source, layout: Layout) -> list[int]:
 
 def _is_from_redcap(layout: Layout) -> bool:
     return any(layout.find(name) for name in _REDCAP_COLUMNS)
-
-
-def _has_repeats(keys: pl.Series) -> bool:
-    """Sorted hashes clear a table without repeats far sooner than its text can."""
-    hashes = np.sort(keys.hash().to_numpy())
-    return bool((hashes[1:] == hashes[:-1]).any()) and keys.n_unique() < len(keys)
-
-
-def _are_people(name: str, cells: pl.Series) -> bool:
-    """Whether the values that repeat in the column `name` are people, and not kinds of them."""
-    if PERSON_KEY.fullmatch(name_words(name)):
-        return True
-    if cells.head(1000).str.contains(r"^\d+[.,]\d*[1-9]$").any():  # a measurement
-        return False
-    counts = cells.unique_counts().to_numpy()
-    if _FULL_NAME.fullmatch(name_words(name)):
-        is_chance = counts.max() <= _MAX_NAMESAKES and 10 * len(counts) >= 9 * len(cells)
-        return len(counts) > _MAX_KINDS and not is_chance
-    return len(counts) > _MAX_KINDS or (len(counts) > 2 and cells.str.contains(r"\d").all())

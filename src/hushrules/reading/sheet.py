@@ -76,6 +76,9 @@ class Sheet(ABC):
     is_last_resort = False  # spaces split any text, so they count only if nothing else does
     implies_decimal_point = True  # 1.234 is a fraction unless the table shows otherwise
     guessed_encoding = ""  # unless it is a Unicode one
+    # By position, where the format has them: what each column is, and what its codes stand for.
+    descriptions: Mapping[int, str] = {}
+    labels: Mapping[int, Mapping[str, str]] = {}
 
     def starts_with_quote(self, row: Row) -> bool:
         return False

@@ -13,6 +13,7 @@ from hushrules.base.errors import InputError
 from hushrules.base.spelling import name_key, value_key
 from hushrules.reading.cells import is_missing, parse_number
 from hushrules.reading.findings import listed, quoted
+from hushrules.reading.formats.database import database_address
 from hushrules.study.settings import Column, Study
 
 
@@ -27,7 +28,10 @@ class SiteColumn(Section, frozen=True):
 
 
 class SiteFile(Section, frozen=True):
-    path: str
+    path: str = ""  # of a file or a folder, or a pattern
+    scheduler: str = ""
+    database: str = ""
+    query: str = ""
     sheet: str | int | None = None
     encoding: str = ""
     separator: str = ""
@@ -59,10 +63,10 @@ def load_site(file: Path, study: Study | None) -> SiteFile:
     """The site file, with its columns spelled as in `study` and its path ready to open."""
     source = str(file)
     raw = parse_toml(read_text(file), source)
-    if "path" not in raw:
+    if not raw.keys() & {"path", "database"}:
         raise InputError(
-            f'{source}: a site file names its table, as in path = "table.csv". Add that line at '
-            "the top. If this file is a study, give it with --study."
+            f'{source}: a site file names its table, as in path = "table.csv", or has a database '
+            "and a query. Add that at the top. If this file is a study, give it with --study."
         )
     if isinstance(raw.get("columns"), dict):
         raw["columns"] = {
@@ -70,12 +74,16 @@ def load_site(file: Path, study: Study | None) -> SiteFile:
             for name, column in raw["columns"].items()
         }
     site = convert(_with_codes_as_text(raw), SiteFile, source)
+    _check_place(site, source)
     _check_layout(site, source)
     _check_person(site, source)
     for name, column in site.columns.items():
         _check_column(column, f"{source}: columns.{name}")
     refuse_repeats(site.columns, name_key, f"{source}: columns")
-    site = replace(site, path=str(file.parent / site.path))
+    if site.database:
+        site = replace(site, database=database_address(site.database, file))
+    else:
+        site = replace(site, path=str(file.parent / site.path))
     return _matched(site, study, source) if study else site
 
 
@@ -90,6 +98,24 @@ def _with_codes_as_text(column: Any) -> Any:
     if isinstance(column, dict) and isinstance(column.get("recode"), dict):
         column["recode"] = {old: text(new) for old, new in column["recode"].items()}
     return column
+
+
+def _check_place(site: SiteFile, source: str) -> None:
+    if bool(site.path) == bool(site.database):
+        raise InputError(f"{source}: give either path or database, and not both.")
+    if bool(site.query.strip()) != bool(site.database) or "\0" in site.query:
+        raise InputError(
+            f'{source}: database and query go together, as in query = "select * from stays".'
+        )
+    if site.scheduler and site.database:
+        raise InputError(
+            f"{source}: a scheduler's workers read files, not a database. Remove scheduler, or "
+            "export the rows to a folder and give its path."
+        )
+    if not re.fullmatch(r"|local|(tcp|tls)://[^\s/@]+/?", site.scheduler):
+        raise InputError(
+            f'{source}: scheduler must be "local" or a Dask address, such as "tls://host:8786".'
+        )
 
 
 def _check_layout(site: SiteFile, source: str) -> None:

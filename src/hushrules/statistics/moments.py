@@ -16,9 +16,6 @@ from hushrules.statistics.site import Site, Variable
 from hushrules.study.settings import Privacy
 
 _DECADES = 101  # decimals run from 10^-101 to just below 10^101
-# A mean is a whole number of its deviation's last digit, and fewer than this many: floats that
-# differ do so by 2^-54 of their size, there are under 2^34 rows, and a deviation is under 2^10.
-_MOST_UNITS = 1 << 83
 _DOUBLINGS = 672  # coarse variances run from about 2^-672 to 2^672, as the decimals' squares do
 _UNIT_BITS = 16  # after the point, in a site's total of such units
 
@@ -167,15 +164,20 @@ async def _open_means_in(
     if not units:
         return []
 
+    # A mean is a whole number of its deviation's last digit, and fewer than this many: floats that
+    # differ do so by 2^-54 of their size, one such row of n gives a deviation 1/√n of that, and a
+    # deviation is under 2^10 of its last digits.
+    most = 1 << 66 + (rows.bit_length() + 1) // 2
+
     def totals(site: Site) -> list[int]:
         grid = 2 ** (TOTAL_BITS - _UNIT_BITS)
         return [round(site.moments(v).total / unit / grid) for v, unit in units.items()]
 
     def rung(index: int) -> int:
-        return (2 * (index - _MOST_UNITS) - 1) << (_UNIT_BITS - 1)
+        return (2 * (index - most) - 1) << (_UNIT_BITS - 1)
 
-    bits = bits_for(4 * rows * _MOST_UNITS << _UNIT_BITS)
+    bits = bits_for(4 * rows * most << _UNIT_BITS)
     known = await joint.sum(lambda site: [site.moments(v).known for v in units], bits)
     means = Ratios(await joint.sum(totals, bits), known, bits)
-    found = await open_rungs(joint.calculator, kind, "means", means, rung, 2 * _MOST_UNITS, 16)
-    return list(found - _MOST_UNITS)
+    found = await open_rungs(joint.calculator, kind, "means", means, rung, 2 * most, 16)
+    return list(found - most)

@@ -42,7 +42,7 @@ from hushrules.study.settings import (
 from hushrules.study.strength import parse_strength
 
 _MAX_DECIMALS = 18  # a setting's denominator adds to the bit length of every comparison
-_MAX_WORDING = 200
+MAX_WORDING = 200
 _KEYS_BY_TYPE = {
     "number": ("knots", "labels", "range", "unit", "days_between"),
     "category": ("values", "other", "meanings"),
@@ -179,9 +179,9 @@ def _column(raw: Any, source: str, key: str) -> Column:
     if column.tails:
         raise InputError(f"{where}.tails is set by knots_from alone. Remove it.")
     for wording in (column.description, column.unit, *column.meanings.values()):
-        if len(wording) > _MAX_WORDING:
+        if len(wording) > MAX_WORDING:
             raise InputError(
-                f'{where}: "{wording[:40]}…" has over {_MAX_WORDING} characters. Shorten it.'
+                f'{where}: "{wording[:40]}…" has over {MAX_WORDING} characters. Shorten it.'
             )
     for misplaced in (k for t, keys in _KEYS_BY_TYPE.items() if t != column.type for k in keys):
         if getattr(column, misplaced):

@@ -36,6 +36,9 @@ class Parts(Protocol):
     def changed(self, change: Callable[[Table], Table]) -> "Parts":
         """The same parts after `change`, which is worked out once for each."""
 
+    def regrouped(self, picks: Sequence[Callable[[Table], Table]]) -> "Parts":
+        """With all rows in one part that the same one of `picks` takes. Each row has one pick."""
+
     def tables(self) -> Iterator[Table]:
         """Each part in order, in this process."""
 

@@ -40,6 +40,9 @@ class Table:
     def changed(self, change: "Callable[[Table], Table]") -> "Table":
         return change(self)
 
+    def regrouped(self, picks: "Sequence[Callable[[Table], Table]]") -> "Table":
+        return self
+
     def tables(self) -> "Iterator[Table]":
         yield self
 

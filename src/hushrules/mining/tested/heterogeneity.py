@@ -9,7 +9,7 @@ from hushrules.base.calculator import Calculator, Margin, Secret
 from hushrules.mining.tested.significance import LOGARITHMS
 from hushrules.study.terms import GRID, ONE_ROW
 
-_LARGEST_LOG_ODDS = 45 * GRID  # of a table with up to 10^9 rows
+_LARGEST_LOG_ODDS = 45 * GRID  # of a table with up to 5·10^9 rows
 
 
 def site_terms(n: int, r: int, a: int, b: int) -> tuple[int, int, int]:

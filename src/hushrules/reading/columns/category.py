@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from decimal import Decimal
 
 import numpy as np
@@ -61,6 +61,9 @@ class Recoder:
         # Not as flags: that 0 is missing says nothing about "no".
         self._missing_quantities = {_quantity(value_key(code)) for code in own.missing} - {None}
 
+    def has(self, cell: str) -> bool:
+        return value_key(cell) in self._replacements or self(cell) != cell
+
     def __call__(self, cell: str) -> str:
         key = value_key(cell)
         if key in self._replacements:
@@ -73,7 +76,13 @@ class Recoder:
 
 class CategoryColumn:
     def __init__(
-        self, name: str, column: Column, own: SiteColumn, sheet: Sheet, findings: Findings
+        self,
+        name: str,
+        column: Column,
+        own: SiteColumn,
+        sheet: Sheet,
+        findings: Findings,
+        labels: Mapping[str, str],
     ) -> None:
         self._name = name
         self._column = column
@@ -91,6 +100,7 @@ class CategoryColumn:
         self._unlisted: Counter[str] = Counter()
         self._first_rows: dict[str, int] = {}
         self._reads_codes_as_flags = False
+        self._labels = self._labels_to_read(labels)
 
     def add(self, cells: pl.Series, rows: RowNumbers) -> Mask:
         """Returns which cells hold a listed value that a totals row would not have."""
@@ -120,8 +130,29 @@ class CategoryColumn:
             )
         return codes
 
+    def _labels_to_read(self, labels: Mapping[str, str]) -> dict[str, str]:
+        """The file's labels by code, if the study lists those rather than the codes.
+
+        One choice serves the whole column, or the code 1 with the label "no" would read as yes.
+        """
+        labels = {_plain_code(c): text for c, text in labels.items() if not self._recode.has(c)}
+        recoded = {code: self._recode(text) or " " for code, text in labels.items()}
+        values = set(map(_plain_code, self._column.values))
+        listed_labels = sum(bool(self._spellings.find(value_key(t))) for t in recoded.values())
+        if listed_labels > len(values & labels.keys()):
+            return recoded
+        meant = {value_key(text): _plain_code(v) for v, text in self._column.meanings.items()}
+        for code, text in labels.items():
+            if meant.get(value_key(text), code) != code:
+                self._findings.table_problem(
+                    f"in column {quoted(self._name)}, {quoted(text)} has the code {quoted(code)}, "
+                    f"but {quoted(meant[value_key(text)])} in the study's meanings. Say what each "
+                    "code is with the column's recode in a site file."
+                )
+        return {}
+
     def _code(self, spelling: str) -> int:
-        key = value_key(self._recode(spelling))
+        key = value_key(self._labels.get(_plain_code(spelling)) or self._recode(spelling))
         if not key and not spelling.strip() and self._blank is not None:
             return self._blank
         found = self._spellings.find(key)
@@ -172,6 +203,10 @@ class CategoryColumn:
 def blank_code(column: Column) -> int | None:
     """The position of the value that an empty cell has, as in a column of ticks, if any."""
     return next((at for at, value in enumerate(column.values) if value_key(value) == BLANK), None)
+
+
+def _plain_code(text: str) -> str:
+    return value_key(text).removesuffix(".0")
 
 
 def _is_damaged(text: str) -> bool:

@@ -43,7 +43,7 @@ class NumberColumn:
             if not parse_number(old)
         }
         self._codes = {old: new for old, new in replacements.items() if not np.isnan(_value(old))}
-        self._mark = ""
+        self.mark = ""
 
     def add(self, cells: pl.Series, rows: RowNumbers, stored: pl.Series | None) -> None:
         if stored is not None:
@@ -64,7 +64,7 @@ class NumberColumn:
     def unconverted(self, marks_in_table: Collection[str]) -> Floats:
         """The numbers as the table means them, before the site's codes and units apply."""
         values = self._values.values
-        self._mark = self.marks.settle(values, marks_in_table)
+        self.mark = self.marks.settle(values, marks_in_table)
         return values
 
     def finish(self, values: Floats, rows: RowNumbers, allowed: tuple[float, ...]) -> Floats:
@@ -113,9 +113,7 @@ class NumberColumn:
             )
 
     def _check_sentinels(self, values: Floats, rows: RowNumbers, least: float, most: float) -> None:
-        meant = {_value(new) for new in self._own.recode.values()}
-        codes = [code for code in sentinels(values, least, most) if code not in meant]
-        if codes:
+        if codes := unmeant_sentinels(self._own, values, (least, most)):
             found = np.flatnonzero(np.isin(values, codes))
             problem = sentinel_problem(codes)
             self._findings.cell_problem(self._name, int(rows[found[0]]), problem, len(found))
@@ -126,7 +124,7 @@ class NumberColumn:
     def _holds(self, values: Floats, code: str) -> NDArray[np.bool_]:
         """A code such as 9,999 is read as the column's cells are."""
         number = parse_number(code)
-        is_grouped = number and number.is_doubtful and self._mark not in ("", number.mark)
+        is_grouped = number and number.is_doubtful and self.mark not in ("", number.mark)
         holds: NDArray[np.bool_] = values == (
             round(_value(code) * 1000) if is_grouped else _value(code)
         )
@@ -186,6 +184,14 @@ class NumberColumn:
             elif value is not None and np.isnan(value) and np.isnan(self._words[""]):
                 self.expectation.missing_word = text
             yield text, np.nan if value is None else value, "", False, False
+
+
+def unmeant_sentinels(
+    own: SiteColumn, values: Floats, extremes: tuple[float, float] | None = None
+) -> list[float]:
+    meant = {_value(new) for new in own.recode.values()}
+    least, most = extremes or (values.min(), values.max())
+    return [code for code in sentinels(values, least, most) if code not in meant]
 
 
 def _value(code: str) -> float:

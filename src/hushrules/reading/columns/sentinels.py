@@ -21,6 +21,10 @@ def sentinel_problem(codes: list[float]) -> str:
     )
 
 
+def is_code(values: NDArray[np.float64]) -> NDArray[np.bool_]:
+    return np.isin(values, _CODES)
+
+
 def sentinels(values: NDArray[np.float64], least: float, most: float) -> list[float]:
     """The usual codes among `values` that lie far from all the others.
 
@@ -28,14 +32,14 @@ def sentinels(values: NDArray[np.float64], least: float, most: float) -> list[fl
     """
     if least not in _CODES and most not in _CODES:
         return []
-    is_code = np.isin(values, _CODES)
-    others = values[~is_code & np.isfinite(values)]
+    are_codes = is_code(values)
+    others = values[~are_codes & np.isfinite(values)]
     if len(others) < _FEWEST_OTHERS:
         return []
     low, high = others.min(), others.max()
     has_long_tail = max(-low, high) > 4 * np.median(np.abs(others))
     found = []
-    for code, count in zip(*np.unique(values[is_code], return_counts=True), strict=True):
+    for code, count in zip(*np.unique(values[are_codes], return_counts=True), strict=True):
         gap, edge = max((low - code, low), (code - high, high))
         # One value, or the end of a long tail, may well be far out.
         spans = 1 if count > 1 and not has_long_tail else 5

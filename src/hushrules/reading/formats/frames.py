@@ -1,6 +1,6 @@
 """Tables whose columns are already named and typed: data frames and Parquet files."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +36,7 @@ class PolarsSheet(Sheet):
         for start in range(0, self._height, _BATCH_ROWS):
             count = min(_BATCH_ROWS, self._height - start)
             part = self._collect(frame.slice(start, count))
-            columns = dict(zip(wanted, map(_as_cells, part), strict=True))
+            columns = dict(zip(wanted, map(as_cells, part), strict=True))
             yield Batch(
                 row_numbers(first_row + start, count), columns, start + count == self._height
             )
@@ -72,10 +72,10 @@ class PandasSheet(Sheet):
             column = self._frame.iloc[:, at]
             values = column.to_numpy()
             if values.dtype.kind in "fiub":
-                columns[at] = _as_cells(pl.Series(values, nan_to_null=True))
+                columns[at] = as_cells(pl.Series(values, nan_to_null=True))
                 continue
             cells = column.astype(object).where(column.notna(), None).tolist()
-            columns[at] = _as_text(cells)
+            columns[at] = as_text(cells)
             numbers = [cell if isinstance(cell, float) else None for cell in cells]
             stored_numbers[at] = pl.Series(numbers, dtype=pl.Float64)
         yield Batch(row_numbers(first_row, len(self._frame)), columns, True, stored_numbers)
@@ -93,12 +93,16 @@ def frame_sheet(frame: object, findings: Findings) -> Sheet:
     )
 
 
-def parquet_sheet(path: Path, findings: Findings) -> Sheet:
+def parquet_sheet(path: Path, partition: Mapping[str, str], findings: Findings) -> Sheet:
+    """`partition` has columns that the file's folders give. The file's own come first."""
     frame = pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
-    return PolarsSheet(frame, "Parquet", 1, findings)
+    sheet = PolarsSheet(frame, "Parquet", 1, findings)
+    if given := {n: pl.lit(v) for n, v in partition.items() if n not in sheet.head[0].cells}:
+        return PolarsSheet(frame.with_columns(**given), "Parquet", 1, findings)
+    return sheet
 
 
-def _as_cells(column: pl.Series) -> pl.Series:
+def as_cells(column: pl.Series) -> pl.Series:
     dtype = column.dtype
     if dtype in (pl.String, pl.Int64, pl.Float64):
         return column
@@ -108,11 +112,11 @@ def _as_cells(column: pl.Series) -> pl.Series:
         # Through text, a 32-bit 5.1 becomes the 5.1 of a CSV file and not 5.099999904.
         return column.cast(pl.String).cast(pl.Float64)
     if dtype.is_nested() or dtype in (pl.Binary, pl.Duration, pl.Object):
-        return _as_text(column.to_list())
+        return as_text(column.to_list())
     return column.cast(pl.String)
 
 
-def _as_text(cells: list[object]) -> pl.Series:
+def as_text(cells: Sequence[object]) -> pl.Series:
     def text(cell: object) -> str:
         data = cell if isinstance(cell, bytes) else str(cell).encode(errors="surrogatepass")
         return data.decode(errors="replace")

@@ -1,10 +1,10 @@
 """A text file as blocks of whole lines, whatever its encoding and line ends."""
 
+import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
-from pathlib import Path
-from typing import TextIO
+from typing import BinaryIO, TextIO
 
 from hushrules.base import limits
 from hushrules.reading.findings import Findings
@@ -18,15 +18,17 @@ _BLOCK = 1 << 22
 
 
 class TextFile:
-    def __init__(self, path: Path, encoding: str, findings: Findings) -> None:
-        self._path = path
+    def __init__(
+        self, opener: Callable[[], BinaryIO], size: int, encoding: str, findings: Findings
+    ) -> None:
+        self._opener = opener
         self._findings = findings
         self.encoding = encoding or self._likely_encoding()
         self.guessed_encoding = "" if encoding or "utf" in self.encoding else self.encoding
         with self._open() as file:
             self.head = list(islice(iter(lambda: self._line(file), ""), HEAD_ROWS))
         characters = sum(map(len, self.head)) or 1
-        self.likely_rows = path.stat().st_size * len(self.head) // characters
+        self.likely_rows = size * len(self.head) // characters
         if self.likely_rows > limits.MAX_FILE_ROWS:
             self._check_row_limit()
 
@@ -43,9 +45,13 @@ class TextFile:
 
     def _open(self) -> TextIO:
         # Bytes that do not decode matter only in a cell that the study uses, which is refused.
-        file = self._path.open(encoding=self.encoding, errors="replace")
-        if file.read(1) != "\ufeff":
-            file.seek(0)
+        def text() -> TextIO:
+            return io.TextIOWrapper(self._opener(), self.encoding, errors="replace")
+
+        with text() as start:  # a compressed file cannot go back
+            has_mark = start.read(1) == "\ufeff"
+        file = text()
+        file.read(has_mark)
         return file
 
     def _line(self, file: TextIO) -> str:
@@ -73,7 +79,7 @@ class TextFile:
 
     def _bytes_beyond_ascii(self) -> bytes:
         """The first cells that show the encoding. Amid digits, a few words would go unnoticed."""
-        with self._path.open("rb") as file:
+        with self._opener() as file:
             while block := file.read(_SAMPLE_BYTES):
                 if b"\0" in block and 20 * block.count(0) > len(block):  # UTF-16 has no such cells
                     return block

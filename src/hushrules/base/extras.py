@@ -1,0 +1,19 @@
+"""Libraries that only some users need."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from hushrules.base.errors import InputError
+
+
+@contextmanager
+def extra(name: str, purpose: str) -> Iterator[None]:
+    """Around the imports that this extra provides."""
+    try:
+        yield
+    except ImportError as error:
+        raise InputError(
+            f"{purpose} needs the {name} extra, and {error.name or 'it'} is missing. "
+            f'Install it with pip install "hushrules[{name}]", or in a clone with '
+            f'pip install ".[{name}]".'
+        ) from None

@@ -1,0 +1,159 @@
+"""Reading the files of a pattern or a folder one by one, and holding them to be one table."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import chain, groupby, islice
+from typing import Any, cast
+
+import numpy as np
+
+from hushrules.base import limits
+from hushrules.base.arrays import Floats
+from hushrules.base.text import counted, printable
+from hushrules.reading.columns.number import unmeant_sentinels
+from hushrules.reading.columns.sentinels import is_code, sentinel_problem
+from hushrules.reading.findings import Findings, quoted
+from hushrules.reading.parts.listing import PartFile
+from hushrules.reading.parts.stored import StoredParts, evened
+from hushrules.reading.repeats import PLACE
+from hushrules.reading.scan import Form
+from hushrules.reading.site_file import SiteColumn
+from hushrules.reading.sources import Origin, Source
+from hushrules.study.parts import Parts, span
+from hushrules.study.table import Table
+
+Scanner = Callable[[Source, Form | None], tuple[Table, Form]]  # given the form of earlier files
+
+_BUNDLE_BYTES = 1 << 23  # smaller files share a Dask task, unless that leaves fewer than:
+_FEWEST_BUNDLES = 32
+_MAX_NOTICES = 20
+_SAMPLED_VALUES = 200
+
+
+def scan_files(origin: Origin, scanner: Scanner, scheduler: str) -> tuple[Parts, Form]:
+    files = list(enumerate(origin.files or ()))
+    bare = replace(origin, files=None)  # a worker needs no list of the others' files
+    table: Parts
+    if scheduler:
+        from hushrules.reading.parts.cluster import Cluster
+
+        bundles = [_Bundle(bare, scanner, own) for own in _bundled(files)]
+        table, accounts = Cluster(scheduler).read([bundle.stored for bundle in bundles])
+    else:
+        bundle = _Bundle(bare, scanner, files)
+        table, accounts = kept(bundle.tables()), [(bundle.forms, bundle.notices)]
+    _check_rows(table.rows, origin)
+    first, *others = (form for forms, _ in accounts for form in forms)
+    for other in others:
+        first = first.with_file(other)
+    for name in first.marks:
+        _check_sentinels(origin, table, name)
+    notices = folded(notice for _, notices in accounts for notice in notices)
+    return replace(cast(Any, table), notices=tuple(notices)), first
+
+
+def kept(tables: Iterable[Table]) -> Parts:
+    """In memory if they make one part, and otherwise on disk."""
+    parts = evened(tables)
+    start = list(islice(parts, 2))
+    return start[0] if len(start) == 1 else StoredParts.of(chain(start, parts))
+
+
+def placed(table: Table, file: int) -> Table:
+    places = table.columns[PLACE] + np.uint64(file << 32)
+    return Table(table.columns | {PLACE: places})
+
+
+def row_name(origin: Origin, place: int) -> str:
+    file, row = divmod(place, 1 << 32)
+    return f"{row} of {printable(origin.files[file].label)}" if origin.files else str(row)
+
+
+def folded(notices: Iterable[tuple[str, str]]) -> list[str]:
+    """Pairs of a file and its notice, with each notice once however many files give it."""
+    files = defaultdict(list)
+    for label, notice in notices:
+        files[notice.removeprefix(f"{label}: ")].append(label)
+    lines = [
+        first + f" and {counted(len(more), 'other file')}" * bool(more) + f": {notice}"
+        for notice, (first, *more) in files.items()
+    ]
+    if len(lines) > _MAX_NOTICES:
+        lines[_MAX_NOTICES:] = [f"The files give {len(lines) - _MAX_NOTICES:,} more notices."]
+    return lines
+
+
+class _Bundle:
+    """Consecutive files, with their places among all."""
+
+    def __init__(
+        self, origin: Origin, scanner: Scanner, files: Sequence[tuple[int, PartFile]]
+    ) -> None:
+        self._origin = origin
+        self._scanner = scanner
+        self._files = files
+        self.forms: list[Form] = []  # one, of all the files that have been read
+        self.notices: list[tuple[str, str]] = []
+
+    def tables(self) -> Iterator[Table]:
+        self.forms, self.notices, rows = [], [], 0
+        for index, file in self._files:
+            with self._origin.open(file) as source:
+                table, form = self._scanner(source, self.forms[0] if self.forms else None)
+            self.forms[:] = [self.forms[0].with_file(form) if self.forms else form]
+            self.notices += [(form.label, notice) for notice in table.notices]
+            _check_rows(rows := rows + table.rows, self._origin)
+            yield placed(table, index)
+            del table
+
+    def stored(self) -> tuple[StoredParts, tuple[list[Form], list[tuple[str, str]]]]:
+        return StoredParts.of(evened(self.tables())), (self.forms, self.notices)
+
+
+def _bundled(files: list[tuple[int, PartFile]]) -> Iterator[list[tuple[int, PartFile]]]:
+    ends = np.cumsum([file.stamp[0] for _, file in files])
+    groups = ends // min(_BUNDLE_BYTES, ends[-1] // _FEWEST_BUNDLES + 1)
+    return (list(own) for _, own in groupby(files, lambda file: groups[file[0]]))
+
+
+def _check_rows(rows: int, origin: Origin) -> None:
+    if rows > limits.MAX_ROWS:
+        raise origin.findings().error(
+            f"more rows than a site's limit of {limits.MAX_ROWS:,}. Use a sample of the files."
+        )
+
+
+def _check_sentinels(origin: Origin, table: Parts, name: str) -> None:
+    """A code such as 999 may not stand out in a small file, but does among all."""
+    own, (_, low, high) = origin.site.column(name), span(table, name)
+    if not is_code(_as_written(own, np.array([low, high]))).any():
+        return
+    if codes := table.merged(
+        partial(_telling_values, own, name),
+        lambda samples: unmeant_sentinels(own, np.concatenate(samples)),
+    ):
+
+        def first_place(part: Table) -> list[int]:
+            holds = np.isin(_as_written(own, part.columns[name]), codes)
+            return part.columns[PLACE][holds][:1].tolist()
+
+        places: list[list[int]] = table.merged(first_place, list)
+        file, row = divmod(min(chain(*places)), 1 << 32)
+        label = (origin.files or [])[file].label
+        raise Findings(f"{label}, row {row}, column {quoted(name)}").error(sentinel_problem(codes))
+
+
+def _as_written(own: SiteColumn, values: Floats) -> Floats:
+    is_converted = own.scale != 1 or own.offset
+    return ((values - own.offset) / own.scale).round(4) if is_converted else values
+
+
+def _telling_values(own: SiteColumn, name: str, part: Table) -> Floats:
+    """Each code up to twice, and a sample of the other values with their extremes."""
+    values = _as_written(own, part.columns[name])
+    codes, counts = np.unique(values[is_code(values)], return_counts=True)
+    others = np.sort(values[~is_code(values) & ~np.isnan(values)])
+    sample = np.linspace(0, len(others) - 1, min(len(others), _SAMPLED_VALUES)).round().astype(int)
+    return np.concatenate([np.repeat(codes, np.minimum(counts, 2)), others[sample]])

@@ -89,7 +89,7 @@ def _refusal(study: Study, rows_elsewhere: int, has_history: bool) -> str:
     fewest, sites = study.privacy.min_rows, study.privacy.min_sites
     needs = [
         f"{sites * fewest:,} rows with a known target, counting at most {fewest:,} from each site. "
-        "Bring more rows or more sites"
+        "Bring more rows or more sites" + ", or widen the cohort" * bool(study.cohort)
     ]
     if rows_elsewhere:
         needs.append(

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Annotated, NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from hushrules.base.documents import read_text
 from hushrules.base.errors import InputError
@@ -17,11 +18,49 @@ from hushrules.base.spelling import name_key, value_key
 from hushrules.base.text import composed, counted, joined_lines
 from hushrules.privacy.row_digest import Digest, column_keys, digest_rows, rows_apart
 from hushrules.study.parts import Parts
+from hushrules.study.question import cohort_texts
 from hushrules.study.settings import Study
 
 ID_BITS = 48
 # A threshold is held against exact sums, so each new one tells a bit, and a series tells a count.
 _FREE_THRESHOLDS = 3
+
+
+class Question(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What a study asks beyond its columns. Wording is no part of the digests."""
+
+    cohort: str = ""  # a digest of its criteria, and of the dates behind each duration
+    hypotheses: str = ""  # a digest
+    unmined: tuple[str, ...] = ()  # these relate two studies whose durations have new names
+    criteria: tuple[str, ...] = ()  # in words, for the operator
+    refused: bool = False  # by the gate, which told everyone a bit about the cohort's rows
+
+    @classmethod
+    def of(cls, study: Study) -> "Question":
+        needed = study.needed_columns
+        cohort: dict[str, object] = {
+            f"days {name_key(name)}": [*map(name_key, column.days_between)]
+            for name, column in needed.items()
+            if column.days_between
+        }
+        for name, criterion in study.cohort.items():
+            # What `other` gathers depends on all the values that are listed.
+            values = (criterion.values, needed[name].categories)
+            keys = [sorted(map(value_key, some)) for some in values]
+            cohort[f"keep {name_key(name)}"] = [[end + 0.0 for end in criterion.bounds], keys]
+        hypotheses = sorted(
+            [sorted(map(_term_key, h.conditions)), [_term_key(h.target)]] for h in study.hypotheses
+        )
+        return cls(
+            _digest(cohort) if cohort else "",
+            _digest(hypotheses) if hypotheses else "",
+            tuple(name_key(name) for name in needed if name in study.unmined),
+            cohort_texts(study),
+        )
+
+
+def _term_key(term: tuple[str, str]) -> tuple[str, str]:
+    return name_key(term[0]), value_key(term[1])
 
 
 class Run(msgspec.Struct, frozen=True, kw_only=True):
@@ -42,6 +81,7 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     knots: str  # a digest of the study's own, and of how the others are found; empty without terms
     training: str = ""  # a digest of what else decides a model's equations
     thresholds: str | msgspec.UnsetType = msgspec.UNSET  # a digest of the search's settings
+    question: Question | msgspec.UnsetType = msgspec.UNSET
     table: Digest
     target_columns: tuple[str, ...]
     knowing: dict[str, Digest]  # for each column with gaps, the rows that know it
@@ -51,9 +91,10 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
         secret = "".join(read_text(key).split()).encode()
         whole, knowing = digest_rows(study, table, secret)
         partition = study.mining.partition
-        has_terms = job != "collaborate" or study.collaboration.method == "scorecard"
+        is_scorecard = job == "collaborate" and study.collaboration.method == "scorecard"
+        has_terms = job == "mine" or is_scorecard
         knots = {
-            name_key(name): column.knots or partition
+            name_key(name): column.knots + column.tails or partition
             for name, column in study.columns.items()
             if column.is_number
         }
@@ -70,10 +111,18 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
             knots=_digest(knots) if has_terms else "",
             training=_digest(_training(study.read_by(job))),
             thresholds=_digest(msgspec.to_builtins([study.mining, study.inference])),
+            question=Question.of(study),
             table=whole,
             target_columns=tuple(map(name_key, study.target_columns)),
             knowing=knowing,
         )
+
+    @property
+    def asked(self) -> Question:
+        return self.question or Question()
+
+    def as_refused(self) -> "Run":
+        return replace(self, question=replace(self.asked, refused=True))
 
     @property
     def label(self) -> str:
@@ -101,7 +150,10 @@ class Review(NamedTuple):
 
 
 class History:
-    """Kept beside the key, a line of JSON for each run that passed the gate."""
+    """Kept beside the key, a line of JSON for each run that passed the gate.
+
+    A run with a cohort is also kept if the gate refused it without this site's objection.
+    """
 
     def __init__(self, key: Path) -> None:
         self.path = key.with_suffix(".history.jsonl")
@@ -135,8 +187,10 @@ class History:
         lines = []
         for run in (runs := self.runs()):
             lines += [
-                f"{run.time:%Y-%m-%d %H:%M} UTC  {run.job} {run.study}",
+                f"{run.time:%Y-%m-%d %H:%M} UTC  {run.job} {run.study}"
+                + " (refused)" * run.asked.refused,
                 f"  targets: {', '.join(run.targets)}",
+                *(f"  cohort: {criterion}" for criterion in run.asked.criteria),
                 f"  {counted(run.table.rows, 'row')} here; tables at {', '.join(run.holders)}",
                 f"  fingerprint {run.fingerprint}",
                 *([f"  approved: {run.approved}"] if run.approved else []),
@@ -145,7 +199,9 @@ class History:
 
 
 def review(new: Run, history: Sequence[Run]) -> Review:
-    related = [run for run in reversed(history) if set(run.columns) & set(new.columns)]
+    names = {*new.columns, *new.asked.unmined}
+    tried = [run for run in reversed(history) if names & {*run.columns, *run.asked.unmined}]
+    related = [run for run in tried if not run.asked.refused]
     comparable = [run for run in related if run.layout == new.layout]
     apart = [rows_apart(run.table, new.table) for run in comparable]
     same = [run for run, rows in zip(comparable, apart, strict=True) if not rows]
@@ -157,14 +213,18 @@ def review(new: Run, history: Sequence[Run]) -> Review:
     ids = [run.id for run in same if _holders(run) == _holders(new)]
     if new.approved:
         return Review(same_runs=ids)
+    # A series of refusals would find the cohort that has just enough rows, so those count too.
+    question = _new_cohort(new, comparable or related or tried) or _new_question(
+        new, related, comparable
+    )
     if near and not same:
-        return Review(_near(near[0], new))
+        return Review(f"{question} {_near(near[0], new)}".lstrip())
     # Under other columns or another key, only the numbers of rows can be compared.
     alike = [run for run in related if run.layout != new.layout and _as_many_rows(run, new)]
     if alike and comparable and not same:
         return Review(
-            f"It has about as many rows as in {alike[0].label}, which had other columns or "
-            "another key, so it cannot tell whether only a few have changed."
+            f"{question} It has about as many rows as in {alike[0].label}, which had other columns "
+            "or another key, so it cannot tell whether only a few have changed.".lstrip()
         )
     unless_repeat = ""
     if same:
@@ -173,8 +233,7 @@ def review(new: Run, history: Sequence[Run]) -> Review:
             if ids
             else "but other sites now bring the tables."
         )
-    objection = _new_question(new, related, comparable) or _probing(new, same)
-    return Review(objection, unless_repeat, ids)
+    return Review(question or _probing(new, same), unless_repeat, ids)
 
 
 def _knowing_apart(earlier: Run, new: Run) -> Iterator[int]:
@@ -216,6 +275,20 @@ def _probing(new: Run, same: Sequence[Run]) -> str:
     )
 
 
+def _new_cohort(new: Run, earlier: Sequence[Run]) -> str:
+    if not earlier or any(run.asked.cohort == new.asked.cohort for run in earlier):
+        return ""
+    return (
+        f"The study's cohort, or the dates behind a duration, have changed since {earlier[0].label}"
+        ", and two cohorts can differ by one person."
+    )
+
+
+def _on_its_cohort(new: Run, runs: list[Run]) -> list[Run]:
+    """What was approved for one cohort is not thereby approved for another that has run."""
+    return [run for run in runs if run.asked.cohort == new.asked.cohort] or runs
+
+
 def _new_question(new: Run, related: Sequence[Run], comparable: Sequence[Run]) -> str:
     """Never depends on the rows: a refusal that did would be a test for one person."""
     if related and not comparable:
@@ -224,10 +297,13 @@ def _new_question(new: Run, related: Sequence[Run], comparable: Sequence[Run]) -
         return (
             f"min_rows has changed since {comparable[0].label}, which shifts every count's steps."
         )
-    knotted = [run for run in comparable if run.knots and new.knots]
+    knotted = _on_its_cohort(new, [run for run in comparable if run.knots and new.knots])
     if knotted and all(run.knots != new.knots for run in knotted):
         return f"The study's knots have changed since {knotted[0].label}."
-    models = [run for run in comparable if run.job == new.job == "collaborate"]
+    mined = _on_its_cohort(new, [run for run in comparable if run.job == new.job == "mine"])
+    if mined and all(run.asked.hypotheses != new.asked.hypotheses for run in mined):
+        return f"The study's hypotheses have changed since {mined[0].label}."
+    models = _on_its_cohort(new, [r for r in comparable if r.job == new.job == "collaborate"])
     if models and all(run.training != new.training for run in models):
         return (
             f"The label, the method or its settings have changed since {models[0].label}, or "

@@ -5,6 +5,7 @@ It shares no code with the product, and takes rows as dictionaries in which None
 
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from fractions import Fraction
+from functools import cache
 from itertools import pairwise
 from math import ceil, floor
 
@@ -14,6 +15,11 @@ BREVITY = [None, 1, *(Fraction(n, 10) for n in (9, 6, 4, 2)), 0, 0, 0, 0, 0]
 
 def nearest(x):
     return floor(x + Fraction(1, 2))
+
+
+@cache
+def times(x, y):
+    return nearest(Fraction(x * y, GRID))
 
 
 def s_curve(x, a, b):
@@ -155,9 +161,9 @@ def rules_for(target, member, by_site, study):
         for i in rows:
             w = GRID
             for term in path[:-1]:
-                w = nearest(Fraction(w * member[term][i], GRID))
+                w = times(w, member[term][i])
             a += w * member[path[-1]][i]
-            b += nearest(Fraction(w * y[i], GRID)) * member[path[-1]][i]
+            b += times(w, y[i]) * member[path[-1]][i]
         return Fraction(a, GRID**2), Fraction(b, GRID**2)
 
     def proportion(path):

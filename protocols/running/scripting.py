@@ -112,7 +112,7 @@ def _take_part(
     body: "Callable[[Party], Awaitable[str]]",
 ) -> str:
     from protocols.running.session import take_part  # a launcher needs no MPyC
-    from protocols.shares.ledger import DIVISOR, Ledger
+    from protocols.shares.ledger import Ledger
     from protocols.shares.lines import explain
 
     begun: list[Ledger] = []
@@ -120,7 +120,6 @@ def _take_part(
 
     async def compute(party: "Party", _: None) -> "tuple[tuple[str, Party], str]":
         begun.append(party.ledger)
-        party.ledger.allowed.setdefault(DIVISOR, "Whether a secret divisor in a field is 0.")
         party.runtime.checks_calls = True
         meter.phase("computing")
         # Later than the links' own deadlines, whose messages say more.

@@ -10,6 +10,14 @@ from protocols.shares.quiet_mpyc import finfields, sectypes
 STATISTICAL_BITS = 40
 ARRAYS = (sectypes.SecureArray, finfields.FiniteFieldArray)  # and arrays of bare shares
 
+# Exact sums of floats need wide fields, where each party would search up to two seconds for a
+# prime. So these come in steps, and this is how far below its power of two MPyC finds each.
+_WIDE_BITS, _WIDE_STEP = 1024, 128
+_PRIME_GAPS = {
+    1152: 2769, 1280: 1665, 1408: 413, 1536: 3453, 1664: 1233, 1792: 1685, 1920: 3965, 2048: 1557,
+    2176: 1833, 2304: 1857, 2432: 4277, 2560: 2745, 2688: 2529, 2816: 5853, 2944: 89, 3072: 2165,
+}  # fmt: skip
+
 SecureArray: TypeAlias = Any  # an instance of a class from `secure_integers`
 
 
@@ -24,11 +32,14 @@ def spare_bits(parties: int, colluders: int) -> int:
 
 def _field_bits(bits: int, spare: int) -> int:
     least = bits + spare + 2  # what MPyC asks of a prime
-    return least + -least % 8  # bytes are sent whole anyway
+    step = _WIDE_STEP if least > _WIDE_BITS else 8  # bytes are sent whole anyway
+    return least + -least % step
 
 
 @cache
 def _prime(field_bits: int) -> int:
+    if gap := _PRIME_GAPS.get(field_bits):
+        return (1 << field_bits) - gap
     return finfields.find_prime_root(field_bits)[0]
 
 

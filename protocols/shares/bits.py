@@ -25,8 +25,10 @@ def field_degree(parties: int) -> int:
 def times(x: Bits, y: Bits) -> Bits:
     """The product in GF(2^k), modulo X^k + X + 1, which is irreducible for k = 2, 3 and 4."""
     k = len(x)
-    product = np.zeros((2 * k - 1, *np.broadcast_shapes(x.shape[1:], y.shape[1:])), np.uint8)
-    for power in range(k):
+    lowest = x[0] & y
+    product = np.zeros((2 * k - 1, *lowest.shape[1:]), np.uint8)
+    product[:k] = lowest
+    for power in range(1, k):
         product[power : power + k] ^= x[power] & y
     product[: k - 1] ^= product[k:]
     product[1:k] ^= product[k:]
@@ -37,6 +39,7 @@ def random_bytes(*shape: int) -> Bits:
     return np.frombuffer(os.urandom(prod(shape)), np.uint8).reshape(shape)
 
 
+@cache
 def _constants(elements: Sequence[int], k: int) -> Bits:
     """Public field elements, shaped to multiply one flat array of shares each."""
     return (255 * (np.array(elements) >> np.arange(k)[:, None] & 1)).astype(np.uint8)[:, :, None]
@@ -55,11 +58,11 @@ def _lagrange(parties: tuple[int, ...], k: int) -> Bits:
             inverse = list(table[(party + 1) ^ (other + 1)]).index(1)
             weight = table[table[weight, other + 1], inverse]
         weights.append(weight)
-    return _constants(weights, k)
+    return _constants(tuple(weights), k)
 
 
 def _recombine(payloads: list[bytes], parties: Sequence[int], k: int) -> Bits:
-    shares = np.stack([np.frombuffer(p, np.uint8).reshape(k, -1) for p in payloads], axis=1)
+    shares = np.frombuffer(b"".join(payloads), np.uint8).reshape(len(parties), k, -1).swapaxes(0, 1)
     joined: Bits = np.bitwise_xor.reduce(times(shares, _lagrange(tuple(parties), k)), axis=1)
     return joined
 

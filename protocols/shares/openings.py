@@ -185,7 +185,8 @@ class OpeningRuntime(Runtime):
 
     def _after_zero_test(self, divisors: Any) -> View:
         """MPyC opens a random multiple of each divisor, which hides it only if it is not 0."""
-        self.ledger.admit(DIVISOR)
+        if self.checks_calls:  # a script need not declare this kind, and a job has no use for it
+            self.ledger.allowed.setdefault(DIVISOR, "Whether a secret divisor in a field is 0.")
         passed = self.spawn_to_finish(self._refuse_zero(divisors, str(current_line())))
 
         async def gather(secret: Any) -> Shares:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 _INVISIBLE = dict.fromkeys(map(ord, "\0\u00ad\u200b\u200e\u200f\u2060\ufeff"))
 # No leading zeros and no exponent: "01" and "1E5" are codes in their own right.
@@ -13,6 +14,7 @@ _FLAGS = {
 }
 
 
+@lru_cache(4096)  # each of a study's targets is looked up among all its columns
 def name_key(name: str) -> str:
     """The same for names that differ only in letter case, spaces or Unicode form."""
     return " ".join(unicodedata.normalize("NFKC", name.translate(_INVISIBLE)).casefold().split())

@@ -2,6 +2,7 @@
 
 from base64 import b64encode
 from decimal import Decimal
+from functools import cache
 from hashlib import sha256
 from importlib.resources import files
 
@@ -12,7 +13,8 @@ from hushrules.base.text import counted, printable
 from hushrules.rules import phrases
 
 
-def render_page(template: str, **context: object) -> str:
+@cache  # it keeps the templates that it has compiled
+def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("hushrules.report"),
         autoescape=True,
@@ -24,12 +26,20 @@ def render_page(template: str, **context: object) -> str:
     )
     environment.filters |= {"counted": counted, "percent": percent, "rows": phrases.rows_text}
     environment.globals["phrases"] = phrases
+    return environment
+
+
+def render_page(template: str, **context: object) -> str:
     script = _asset("page.js")
-    return environment.get_template(template).render(
-        context,
-        style=_asset("page.css"),
-        script=script,
-        script_hash=b64encode(sha256(script.encode()).digest()).decode(),
+    return (
+        _environment()
+        .get_template(template)
+        .render(
+            context,
+            style=_asset("page.css"),
+            script=script,
+            script_hash=b64encode(sha256(script.encode()).digest()).decode(),
+        )
     )
 
 

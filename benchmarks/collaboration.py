@@ -45,7 +45,8 @@ _REFERENCE = "import sys, hushrules; hushrules.collaborate(sys.argv[2:], sys.arg
 def digits_study(seed: int = 0) -> str:
     pixels = "".join(f'[columns.pixel{place}]\ntype = "number"\n' for place in range(64))
     return (
-        f'name = "digits"\ntargets = ["digit"]\n[collaboration]\nstandardise = false\n'
+        f'name = "digits"\ntargets = ["digit"]\n[collaboration]\nmethod = "secure"\nridge = 0.01\n'
+        "standardise = false\n"
         f'seed = {seed}\n{pixels}[columns.digit]\ntype = "category"\nvalues = {list(range(10))}\n'
     )
 
@@ -72,7 +73,7 @@ def accuracies(seed: int, parties: int, sorted_by_label: bool) -> list[float]:
         if (model := reference.own_model(study, table))
     )
     through_hub = _through_hub(study, tables, held_out, np.random.default_rng(seed))
-    secure = reference.secure_reference(study, tables).accuracy(held_out)
+    secure = reference.sums_reference(study, tables).accuracy(held_out)
     return [float(np.mean(alone)), pooled, *through_hub, secure]
 
 

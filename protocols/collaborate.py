@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hushrules.base.errors import InputError
-from hushrules.base.saving import MODEL_FILE, party_model_file, print_result
+from hushrules.base.saving import MODEL_FILE, SCORECARD_FILE, party_model_file, print_result
 from hushrules.base.text import notify
 from hushrules.collaboration import task
 from hushrules.collaboration.statement import PATENT, SHARING, collaboration_disclosure
@@ -46,7 +46,8 @@ class CollaborationJob(Job["Training"]):
             )  # fmt: skip
 
     def file_names(self, labels: Sequence[str]) -> list[str]:
-        return [MODEL_FILE, *map(party_model_file, labels if len(labels) > 1 else ())]
+        own = map(party_model_file, labels if len(labels) > 1 else ())
+        return [MODEL_FILE, SCORECARD_FILE, *own]
 
     def check_for_sites(self, study: Study) -> None:
         if study.collaboration.method == "hub":
@@ -69,10 +70,10 @@ class CollaborationJob(Job["Training"]):
         for path in options.held_out:
             from hushrules.collaboration.summary import read_held_out
 
-            for notice in read_held_out(study, path).notices:
+            for notice in read_held_out(study, path)[1]:
                 notify(notice)
             if path.resolve() in map(Path.resolve, options.data):
-                notify(f"{path} is also in --data, so accuracy on it will be too high.")
+                notify(f"{path} is also in --data, so the figures on it will be too good.")
         if study.collaboration.method == "hub":
             notify(f"This study trusts its hub: see `hushrules check`. {PATENT}")
         if options.first_anchors or options.second_anchors:
@@ -97,6 +98,10 @@ class CollaborationJob(Job["Training"]):
         if not options.out:
             if not options.json:
                 notify("The model was not saved. Give --out DIR to keep it.")
+        elif study.collaboration.method == "scorecard":
+            notify(
+                f"Saved {options.out / MODEL_FILE}, and its page {options.out / SCORECARD_FILE}."
+            )
         elif study.collaboration.method == "secure":
             notify(f"Saved {options.out / MODEL_FILE}.")
         else:

@@ -18,7 +18,8 @@ LAYERS = [
     ["hushrules.study"],
     ["hushrules.privacy"],
     ["hushrules.statistics", "hushrules.rules", "hushrules.reading"],
-    ["hushrules.mining", "hushrules.collaboration", "hushrules.drafting"],
+    ["hushrules.mining", "hushrules.drafting"],
+    ["hushrules.collaboration"],
     ["hushrules.report"],
     ["hushrules.app"],
     ["hushrules.__main__", "protocols.net"],
@@ -100,7 +101,7 @@ def test_only_the_shares_package_imports_mpyc():
 
 
 def test_links_and_shares_know_nothing_of_rules_or_rows():
-    above = [package for layer in LAYERS[2:7] for package in layer] + ["hushrules.study.table"]
+    above = [package for layer in LAYERS[2:8] for package in layer] + ["hushrules.study.table"]
     assert importers("protocols.net", *above) | importers("protocols.shares", *above) == set()
 
 

@@ -150,8 +150,13 @@ def test_a_jobs_fingerprint_covers_only_what_it_reads():
         return [a != b for a, b in zip(fingerprints(*arguments), fingerprints(""), strict=True)]
 
     assert changed("[mining]\nmin_lift = 2") == [True, False]
-    assert changed("", COLUMNS.replace('"number"', '"number"\nknots = [1, 2]')) == [True, False]
-    assert changed("[collaboration]\nridge = 2") == [False, True]
+    assert changed("", COLUMNS.replace('"number"', '"number"\nknots = [1, 2]')) == [True, True]
+    assert changed("[mining]\nmax_conditions = 2") == [True, True]
+    assert changed("[collaboration]\nridge = 2") == [False, False]
+    kernel = '[collaboration]\nmethod = "secure"\n'
+    assert changed(kernel) == [False, True]
+    assert fingerprints(kernel + "ridge = 2")[1] != fingerprints(kernel)[1]
+    assert fingerprints(kernel + "[mining]\nwidth = 2")[1] == fingerprints(kernel)[1]
     assert changed("[privacy]\nmin_rows = 9") == [True, True]
     assert changed("[inference]\nmin_coverage = 0.1") == [False, False]
     assert changed("[collaboration]\ndimensions = 3") == [False, False]

@@ -9,7 +9,7 @@ import numpy as np
 from hushrules.base.errors import Refusal
 from hushrules.collaboration import task
 from hushrules.collaboration.hub_run import HubRun, Post, TerminalInputs
-from hushrules.collaboration.model import Model
+from hushrules.collaboration.kernel_model import KernelModel
 from hushrules.collaboration.plan import make_plan
 from hushrules.statistics.joint import COUNT_BITS, Joint
 from hushrules.study.settings import Study
@@ -26,7 +26,7 @@ def _fresh() -> np.random.Generator:
 
 async def train_through_hub(
     party: Party, study: Study, joint: Joint, inputs: TerminalInputs
-) -> tuple[int, Model | None]:
+) -> tuple[int, KernelModel | None]:
     """The rounded row count, and a terminal's model. `make_plan` and `HubRun` say what is shown."""
     hubs = [index for index in range(party.count) if index not in joint.holders]
     task.check_hub_count(len(hubs), "Give --data to every party but the hub.")

@@ -44,7 +44,7 @@ def study_for(frame, min_rows=5, min_sites=3, **collaboration):
     return {
         "targets": ["label"],
         "privacy": {"min_rows": min_rows, "min_sites": min_sites},
-        "collaboration": collaboration,
+        "collaboration": {"method": "secure"} | collaboration,
         "columns": columns,
     }
 

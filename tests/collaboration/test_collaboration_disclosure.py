@@ -32,7 +32,7 @@ from hushrules.examples import HEART_STUDY, HEART_TABLES
 from hushrules.reading.reader import read_table
 from hushrules.study.loading import load_study, parse_study
 
-RIDGE = 0.01
+RIDGE = 0.3
 
 
 def test_without_the_controls_a_large_site_rebuilds_the_others_rows():
@@ -95,7 +95,7 @@ def test_the_reference_learns_every_class_from_a_split_that_is_refused(sizes):
 
 @pytest.mark.parametrize(
     ("width", "sizes", "anchors"),
-    [(4, (300, 50, 49), 10), (4, (50, 300, 50), 20), (1, (300, 50, 50), 30 // 4)],
+    [(4, (300, 50, 49), 10), (6, (50, 300, 50), 20), (1, (300, 50, 50), 30 // 8)],
 )
 def test_the_rows_outside_the_largest_site_set_the_size(width, sizes, anchors):
     frame = blobs(sum(sizes), width=width)
@@ -104,9 +104,9 @@ def test_the_rows_outside_the_largest_site_set_the_size(width, sizes, anchors):
 
 
 def test_features_count_against_the_size():
-    frame = blobs(400).select("label", ward=(pl.int_range(400) // 3 % 6).cast(str))
-    model = hushrules.collaborate(split(frame, 300, 50, 50), study_for(frame))[0]
-    assert len(model.anchors) == 100 // 4 // 2 - 6
+    frame = blobs(600).select("label", ward=(pl.int_range(600) // 3 % 20).cast(str))
+    model = hushrules.collaborate(split(frame, 400, 100, 100), study_for(frame))[0]
+    assert len(model.anchors) == 200 // 4 // 2 - 20
 
 
 def rare_disease():
@@ -135,16 +135,20 @@ def test_real_parties_size_a_model_by_its_rarest_class(capfd):
     frame = rare_disease()
     tables, study = split(frame, 500, 500, 500), study_for(frame)
     models = protocols.rehearse_collaboration(tables, study)
-    assert len(models[0].anchors) == 5 * 6 // 4
-    assert "7 anchors in place of 200" in capfd.readouterr().err
+    assert len(models[0].anchors) == 5 * 6 // 8
+    assert "3 anchors in place of 200" in capfd.readouterr().err
     assert models == hushrules.collaborate(tables, study)
-    assert "7 anchors in place of 200" in capfd.readouterr().err
+    assert "3 anchors in place of 200" in capfd.readouterr().err
 
 
-def test_a_class_that_one_site_has_whole_is_sized_by_what_the_others_lack():
-    frame = blobs(300).sort("label")
-    model = hushrules.collaborate(split(frame, 100, 100, 100), study_for(frame, min_sites=2))[0]
-    assert len(model.anchors) == 200 // 5
+@pytest.mark.parametrize("cases", [0, 1, 4, 9])
+def test_with_two_sites_the_size_does_not_show_whether_the_other_has_a_class(cases):
+    is_ill = pl.int_range(400).is_between(150, 199 + cases)
+    frame = patients(400).with_columns(
+        label=pl.when(is_ill).then(pl.lit("ill")).otherwise(pl.lit("well"))
+    )
+    model = hushrules.collaborate(split(frame, 200, 200), study_for(frame, min_sites=2))[0]
+    assert len(model.anchors) == 5 * 6 // 8
 
 
 @pytest.mark.parametrize("method", ["secure", "hub"])
@@ -167,6 +171,7 @@ def test_what_rests_on_one_site_is_left_out_and_named(method):
 def heart(min_rows):
     """The model, and for each hospital how many of its rows have each category value."""
     study = load_study(HEART_STUDY)
+    study = replace(study, collaboration=replace(study.collaboration, method="secure"))
     study = replace(study, privacy=replace(study.privacy, min_rows=min_rows))
     counts = [
         Counter(
@@ -195,7 +200,7 @@ def test_hearts_model_gives_every_category_count_only_without_the_controls():
         # Any of the five counts on the step gives this very figure.
         middle = truth[feature.column, feature.value] // 5 * 5 + 2.5
         assert feature.mean == round(middle / 925, 2)
-        assert feature.scale == round(np.sqrt(middle * (925 - middle)) / 925, 2)
+        assert feature.scale == 1
     assert sum(truth[key] == count for key, count in read_off(model, 920).items()) <= 23 // 5
 
 

@@ -39,9 +39,14 @@ def test_ten_parties_beat_their_own_rows_and_come_near_the_pooled_model():
     assert min(hub, secure) >= max(alone + 0.05, pooled - 0.02)
 
 
-@pytest.mark.parametrize("privacy", [{"min_rows": 0}, {"min_sites": 2}])
-def test_a_class_may_be_one_sites_if_the_study_allows_it(privacy):
-    by_class, study = ROWS.partition_by("label"), study_for(ROWS, **privacy)
+@pytest.mark.parametrize(
+    "settings", [{"min_rows": 0}, {"min_sites": 2, "method": "scorecard"}], ids=str
+)
+def test_a_class_may_be_one_sites_if_the_study_allows_it(settings):
+    by_class, study = (
+        ROWS.partition_by("label"),
+        study_for(ROWS, **settings) | {"mining": {"search": "none"}},
+    )
     split, mixed = (collaborate(tables, study)[0] for tables in (by_class, THIRDS))
     np.testing.assert_allclose(
         split.class_scores(NEW_ROWS), mixed.class_scores(NEW_ROWS), atol=1e-6
@@ -56,16 +61,17 @@ def test_a_terminal_learns_a_class_that_it_lacks():
 
 
 def test_the_steps_converge_to_ridge_regression_on_the_anchors():
-    plan, table = plan_and_table(ROWS, study_for(ROWS, steps=40))
-    space, basis = plan.space, secure_method.Basis.of(plan)
-    equations = secure_method.own_equations(basis, table, np.ones(3, bool))
-    scores = secure_method.clear_scores(basis, equations)
-    mapped = rbf_kernel(space.encode(table), basis.anchors, gamma=1 / 4)
-    gram = rbf_kernel(basis.anchors, gamma=1 / 4) + 1e-6 * np.eye(30)
+    study = study_for(ROWS, 0, steps=40)
+    (space, *_), table = plan_and_table(ROWS, study)
+    (model,) = collaborate(ROWS, study)
+    anchors = np.array(model.anchors)
+    mapped = rbf_kernel(space.encode(table), anchors, gamma=1 / 4)
+    gram = rbf_kernel(anchors, gamma=1 / 4)
     targets = np.eye(3)[table.columns["label"]]
-    weights = np.linalg.solve(mapped.T @ mapped + 0.01 * gram, mapped.T @ targets)
-    assert len(basis.anchors) == 150 // 5
-    np.testing.assert_allclose(scores, gram @ weights, atol=5e-4)
+    weights = np.linalg.solve(mapped.T @ mapped + 0.3 * gram, mapped.T @ targets)
+    assert len(anchors) == 150 // 5
+    opened = (gram + 0.3 * np.eye(30)) @ model.weights
+    np.testing.assert_allclose(opened, gram @ weights, atol=5e-4)
 
 
 @pytest.mark.parametrize("standardise", [True, False])
@@ -75,17 +81,25 @@ def test_the_model_from_own_rows_is_scikit_learns_kernel_ridge(standardise):
     model = reference.own_model(study, read_table(ROWS.with_columns(stretch), study))
     rows, new = (f.with_columns(stretch).drop("label").to_numpy() for f in (ROWS, NEW_ROWS))
     scaler = StandardScaler(with_std=standardise).fit(rows)
-    theirs = KernelRidge(alpha=0.01, kernel="rbf", gamma=1 / scaler.transform(rows).var(0).sum())
+    theirs = KernelRidge(alpha=0.3, kernel="rbf", gamma=1 / scaler.transform(rows).var(0).sum())
     theirs.fit(scaler.transform(rows), np.eye(3)[np.arange(150) % 3])
     expected = theirs.predict(scaler.transform(new))
     np.testing.assert_allclose(model.class_scores(new), expected, atol=0.01)
 
 
-def test_a_large_table_is_sampled_for_its_own_model(monkeypatch):
-    monkeypatch.setattr(reference, "MAX_OWN_ROWS", 40)
-    study = parse_study(study_for(ROWS))
+def test_a_large_tables_own_model_learns_from_all_its_rows(monkeypatch):
+    monkeypatch.setattr(reference, "MAX_EXACT_ROWS", 40)
+    study = parse_study(hub_study(ROWS))
     model = reference.own_model(study, read_table(ROWS.sort("label"), study))
-    assert (model.rows, model.classes) == (40, ("a", "b", "c"))
+    assert (model.rows, len(model.anchors)) == (150, 30)
+    assert model.score(NEW_ROWS) > 0.97
+
+
+def test_a_categorys_values_are_centred_but_not_standardised():
+    frame = ROWS.with_columns(ward=pl.when(pl.int_range(150) < 15).then(pl.lit("icu")))
+    (model,) = collaborate(frame, study_for(frame, 0))
+    assert (model.features[-1].mean, model.features[-1].scale) == (0.1, 1)
+    assert model.gamma == pytest.approx(1 / (4 + 0.1 * 0.9))
 
 
 def test_rare_and_constant_features_rare_classes_and_unlabelled_rows_are_left_out():
@@ -237,7 +251,7 @@ def category(count):
             "No column can help",
         ),
         ([ROWS, ROWS[:9]], hub_study(ROWS), {}, "10 rows .* at each terminal, and one has fewer"),
-        ([blobs(8001)], hub_study(ROWS), {}, "limit of 8,000"),
+        ([blobs(8010)], hub_study(ROWS), {}, "limit of 8,000"),
         (ROWS, study_for(ROWS), {"abstraction": PCA()}, "Only the hub method has an abstraction"),
         (ROWS, study_for(ROWS), {"first_anchors": ROWS}, "Only the hub method takes anchor"),
         (ROWS, hub_study(ROWS), {"first_anchors": ROWS[:3]}, "anchor set has 3 rows"),

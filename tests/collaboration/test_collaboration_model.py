@@ -72,7 +72,11 @@ def test_a_saved_model_comes_back_the_same(tmp_path):
 def test_apply_prints_inert_answers_and_the_accuracy(tmp_path):
     (tmp_path / "new.csv").write_text("age,smoker,risk\n40,no,low\n60,pipe,rare\n")
     done = run(*HUSHRULES, "apply", FROZEN, "--data", tmp_path / "new.csv", "--target", "Risk")
-    assert done.stdout == "row,predicted,score,actual\n2,low,1.0,low\n3,'=high,2.0,rare\n"
+    assert done.stdout.splitlines() == [
+        "row,predicted,score,actual,p_low,p_=high",
+        "2,low,1.0,low,0.964041,0.0359593",
+        "3,'=high,2.0,rare,0.00970076,0.990299",
+    ]
     assert "50.0%" in done.stderr
 
 
@@ -88,7 +92,7 @@ def test_keys_from_a_later_release_are_ignored(model, tmp_path):
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
-        ({"format": 2}, "format is 2.*upgrade"),
+        ({"format": 3}, "format is 3.*upgrade"),
         ({"kind": "other"}, "kind is not"),
         ({"gamma": -1}, "gamma"),
         ({"gamma": float("nan")}, "gamma"),

@@ -41,7 +41,7 @@ HALVES = list(ROWS.iter_slices(60))
 
 def test_the_bundled_example_needs_no_arguments():
     done = run(*COLLABORATE, "-M3")
-    assert done.stdout.startswith("iris: a classifier for class from 150 rows, by the secure")
+    assert done.stdout.startswith("iris: a classifier for class from 150 rows, by the scorecard")
     assert "--out" in done.stderr
 
 
@@ -180,7 +180,7 @@ def test_every_ledger_says_who_sent_what_to_whom(tapped):
         for entry in ledgers[0]
         if isinstance(entry.get("values"), dict)
     ]
-    submission = [[60, 4], [60], [60, 4], [151, 4]]
+    submission = [[130, 4], [130], [60, 4], [151, 4]]  # the rows are padded to the total's step
     assert messages == [
         ("anchor files", 1, [2], [64]),
         ("ranges", 2, [1], [2, 4]),

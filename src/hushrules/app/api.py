@@ -15,8 +15,9 @@ from hushrules.base.meter import Meter
 from hushrules.base.saving import PrivateText, write_new
 from hushrules.base.text import notify
 from hushrules.collaboration.hub_run import TerminalInputs
-from hushrules.collaboration.model import Model, model_from
-from hushrules.collaboration.reference import hub_reference, secure_reference
+from hushrules.collaboration.model import Model
+from hushrules.collaboration.model_file import model_from
+from hushrules.collaboration.reference import hub_reference, sums_reference
 from hushrules.collaboration.task import check_study
 from hushrules.mining.job import mine_tables
 from hushrules.mining.workload import check_clear_size
@@ -25,8 +26,8 @@ from hushrules.rules.result import Result, result_from
 from hushrules.rules.similarity import Difference, compare_rules
 from hushrules.statistics.units import one_sided_notices
 from hushrules.study.loading import load_study, parse_study
+from hushrules.study.parts import Parts
 from hushrules.study.settings import Study
-from hushrules.study.table import Table
 
 # Only what reads a table needs polars, which is slow to import.
 if TYPE_CHECKING:
@@ -80,9 +81,9 @@ def collaborate(
     check_study(resolved)
     inputs = TerminalInputs.read(resolved, abstraction, (first_anchors, second_anchors))
     read = read_tables(sources, resolved)
-    if resolved.collaboration.method == "secure":
-        return [secure_reference(resolved, read)] * len(read)
-    return hub_reference(resolved, read, np.random.default_rng(seed), inputs)
+    if resolved.collaboration.method != "hub":
+        return [sums_reference(resolved, read)] * len(read)
+    return [*hub_reference(resolved, read, np.random.default_rng(seed), inputs)]
 
 
 def _listed(tables: object, purpose: str) -> list[object]:
@@ -92,10 +93,10 @@ def _listed(tables: object, purpose: str) -> list[object]:
     return sources
 
 
-def read_tables(sources: Sequence[object], study: Study) -> list[Table]:
-    from hushrules.reading.reader import read_table
+def read_tables(sources: Sequence[object], study: Study) -> list[Parts]:
+    from hushrules.reading.reader import read_parts
 
-    tables = [read_table(source, study) for source in sources]
+    tables = [read_parts(source, study) for source in sources]
     for notice in (notice for table in tables for notice in table.notices):
         notify(notice)
     return tables
@@ -121,11 +122,23 @@ def to_frame(result: Result) -> "pl.DataFrame":
     return pl.DataFrame(rule_records(result), RULE_FIELDS, orient="row")
 
 
-def predict(result: Result | Model, table: object, target: str | None = None) -> "Answers":
-    """Answers for each row of `table`. `target` is needed if the result has several."""
-    from hushrules.app.applying import apply
+def predict(
+    result: Result | Model,
+    table: object,
+    target: str | None = None,
+    *,
+    threshold: float | str | None = None,
+    carry: str | Sequence[str] = (),
+) -> "Answers":
+    """Answers for each row of `table`. `target` is needed if the result has several.
 
-    return apply(result, table, target)
+    For a model, `threshold` is the probability from which a class is predicted, as in "yes=0.05".
+    `carry` names columns of `table` to copy into the answers, such as an ID.
+    """
+    from hushrules.app.applying import Question, apply
+
+    names = [carry] if isinstance(carry, str) else carry
+    return apply(result, table, Question(target, threshold, names))
 
 
 def compare(first: Result, second: Result, *, min_similarity: float | None = None) -> Difference:

@@ -26,10 +26,11 @@ from hushrules.base.saving import (
 )
 from hushrules.base.streams import check_streams, drop_unwritten_notices
 from hushrules.base.text import notify, printable
+from hushrules.collaboration.scorecard import Scorecard
 from hushrules.mining.workload import check_clear_size, too_large
 from hushrules.report.files import result_files
 from hushrules.report.terminal import rules_text, show_result
-from hushrules.rules.result import load_result
+from hushrules.rules.result import Result, load_result
 from hushrules.study.loading import parse_study
 
 
@@ -103,6 +104,14 @@ def _parser() -> argparse.ArgumentParser:
     apply.add_argument("result", type=Path, metavar="RESULT.json", help="rules.json or model.json")
     apply.add_argument("--data", type=Path, required=True, metavar="FILE", help="the new rows")
     apply.add_argument("--target", metavar="COLUMN", help="what to predict, if there is a choice")
+    apply.add_argument(
+        "--threshold", metavar="CLASS=P",
+        help="with a model, predict this class wherever its probability is at least P",
+    )  # fmt: skip
+    apply.add_argument(
+        "--carry", nargs="+", action="extend", default=[], metavar="COLUMN",
+        help="columns to copy into the answers, such as an ID",
+    )  # fmt: skip
 
     report = add("report", _report)
     report.add_argument("result", type=Path, metavar="RESULT.json")
@@ -202,17 +211,25 @@ def _compare(options: Namespace) -> None:
 
 def _apply(options: Namespace) -> None:
     """Predict a column for new rows, and print the answers as CSV."""
-    from hushrules.app.applying import print_answers
+    from hushrules.app.applying import Question, print_answers
 
-    for notice in print_answers(load(options.result), options.data, options.target):
+    question = Question(options.target, options.threshold, options.carry)
+    for notice in print_answers(load(options.result), options.data, question):
         notify(notice)
 
 
 def _report(options: Namespace) -> None:
-    """Write a result as one page of HTML."""
+    """Write rules or a scorecard as one page of HTML."""
     from hushrules.report.pages import report_html
+    from hushrules.report.scorecard_page import scorecard_html
 
-    page = report_html(load_result(options.result))
+    result = load(options.result)
+    if not isinstance(result, Result | Scorecard):
+        raise InputError(
+            f"{options.result} is a kernel model, which has no points to show. For a model with a "
+            'page, train with method = "scorecard" under [collaboration].'
+        )
+    page = report_html(result) if isinstance(result, Result) else scorecard_html(result)
     path = options.out / "report.html" if options.out.is_dir() else options.out
     write_new(path, page)
     notify(f"Wrote {path}.")

@@ -11,7 +11,7 @@ from types import TracebackType
 
 from hushrules.base.errors import InputError
 
-MODEL_FILE = "model.json"
+MODEL_FILE, SCORECARD_FILE = "model.json", "scorecard.html"
 RESULT_FILES = ("rules.csv", "report.html", "rules.json")  # once the last is there, all are
 
 _STUCK_DISK_SECONDS = 10

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from math import hypot, sqrt
+from math import fsum, hypot, sqrt
 from typing import Annotated, TypeAlias, TypeVar, cast
 
 import msgspec
@@ -62,7 +62,7 @@ def encode(features: Sequence[Feature], columns: Mapping[str, Column], table: Ta
 
 @dataclass(frozen=True)
 class Space:
-    """The features that the parties have agreed on. Their variances average 1."""
+    """The features that the parties have agreed on."""
 
     study: Study
     rows: Step  # that take part, at all parties
@@ -73,12 +73,14 @@ class Space:
     def of(cls, study: Study, rows: Step, moments: Mapping[Variable, Scale]) -> "Space":
         """From each variable's mean and deviation.
 
+        A category's values are never standardised, which would make a rare one outweigh all else.
         Unstandardised features share one scale. That changes no kernel, whose width follows the
         variances, and it keeps the arithmetic in range whatever the columns' units.
         """
         deviations = np.array([deviation for _, deviation in moments.values()])
         common = hypot(*deviations) / sqrt(max(len(moments), 1))
-        scales = deviations if study.collaboration.standardise else np.full(len(moments), common)
+        own = np.where([code is None for _, code in moments], deviations, 1.0)
+        scales = own if study.collaboration.standardise else np.full(len(moments), common)
         features = tuple(
             Feature(column=variable[0], value=value_of(study, variable), mean=mean, scale=scale)
             for (variable, (mean, _)), scale in zip(moments.items(), scales.tolist(), strict=True)
@@ -93,16 +95,16 @@ class Space:
     @property
     def gamma(self) -> float:
         """One over the sum of the features' variances."""
-        return 1 / max(len(self.features), 1)
+        return 1 / (fsum(self.deviations**2) or 1)
 
     def encode(self, table: Table) -> Floats:
         return encode(self.features, self.study.columns, table)
 
 
-def blocks(table: Table) -> Iterator[Table]:
-    """The table in pieces small enough to meet every anchor at once. At least one."""
-    for start in range(0, max(table.rows, 1), _BLOCK_ROWS):
-        yield table.take(slice(start, start + _BLOCK_ROWS))
+def blocks(table: Table, rows: int = _BLOCK_ROWS) -> Iterator[Table]:
+    """The table in pieces, by default small enough to meet every anchor at once. At least one."""
+    for start in range(0, max(table.rows, 1), rows):
+        yield table.take(slice(start, start + rows))
 
 
 def labelled(study: Study, table: Rows) -> Rows:

@@ -18,7 +18,7 @@ from hushrules.collaboration.abstraction import (
 )
 from hushrules.collaboration.features import ClassMask, Space
 from hushrules.collaboration.kernel import Regression, fit_ridge, one_hot
-from hushrules.collaboration.model import Model, fit_model
+from hushrules.collaboration.kernel_model import KernelModel, fit_model
 from hushrules.collaboration.task import MAX_ANCHORS, check_is_hub_method, classes_of, label_of
 from hushrules.study.settings import Study
 from hushrules.study.table import Table
@@ -117,7 +117,7 @@ def _check_spread(space: Space, rows: Floats, anchors: Anchors) -> None:
             )
 
 
-def terminal_model(space: Space, second: Floats, scores: Floats, kept: ClassMask) -> Model:
+def terminal_model(space: Space, second: Floats, scores: Floats, kept: ClassMask) -> KernelModel:
     """The anchors are sorted, so that the file does not say which terminal each came from."""
     order = np.lexsort(second.T[::-1])
     return fit_model(space, second[order], scores[order][:, kept], kept, "hub")

@@ -7,21 +7,30 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hushrules.base.arrays import Floats
+from hushrules.base.calculator import Margin
 from hushrules.collaboration import hub_method, task
 from hushrules.collaboration.abstraction import Transformer, find_transformer
 from hushrules.collaboration.features import Space, labels_of, of_classes
 from hushrules.collaboration.hub_method import Anchors, Submission
-from hushrules.collaboration.model import Model
+from hushrules.collaboration.kernel_model import KernelModel
 from hushrules.collaboration.plan import Plan
+from hushrules.statistics.counts import open_all_hold
 from hushrules.statistics.joint import COUNT_BITS, Joint
-from hushrules.statistics.site import Site
 from hushrules.study.parts import whole
 from hushrules.study.settings import Study
-from hushrules.study.table import Table
+from hushrules.study.table import MISSING_CODE, Table
 
 
 async def _hand_on(*envelope_and_values: Any) -> Floats:
     return envelope_and_values[-1]
+
+
+def _padded(submission: Submission, rows: int) -> Submission:
+    extra = rows - len(submission.rows)
+    return submission._replace(
+        rows=np.pad(submission.rows, [(0, extra), (0, 0)]),
+        labels=np.pad(submission.labels, (0, extra), constant_values=MISSING_CODE),
+    )
 
 
 class Post(NamedTuple):
@@ -51,8 +60,8 @@ class HubRun:
 
     Secret inputs: each terminal's labelled rows, its abstraction, and any anchor files.
     Output: a model at each terminal. It also reveals, in the clear:
-    - to all: the shape of every message, so each terminal's exact number of rows of the kept
-      classes, and the width of its abstraction;
+    - to all: whether every terminal has enough rows, and the width of each abstraction. Rows
+      travel padded to the top of the total's step, so that no message's shape counts them;
     - to the first terminal: each terminal's ranges;
     - to the terminals: both anchor sets;
     - to the hub: each terminal's `Submission`, and never an anchor or an abstraction.
@@ -65,7 +74,7 @@ class HubRun:
 
     async def train(
         self, plan: Plan, inputs: TerminalInputs, file_rows: Sequence[int]
-    ) -> dict[int, Model]:
+    ) -> dict[int, KernelModel]:
         """The model of each terminal here.
 
         `file_rows` has each anchor file's number of rows, or 0 for a set that is to be drawn.
@@ -73,11 +82,11 @@ class HubRun:
         study, joint, calculator = self.study, self.joint, self.joint.calculator
         space, kept = plan.space, plan.kept
         own_rows = {site.index: of_classes(study, site.table, kept) for site in joint.sites}
-        counts = await self._announce(
-            "each terminal's number of rows of the kept classes",
-            lambda site: [own_rows[site.index].rows],
-        )
-        task.check_terminal_rows(study, counts.values())
+        needed = task.rows_needed(study)
+        ample = await joint.sum(lambda site: [own_rows[site.index].rows >= needed], COUNT_BITS)
+        about, margin = "whether every terminal has enough rows", ample - len(joint.holders)
+        (enough,) = await open_all_hold(joint, "sizes", about, Margin(margin, COUNT_BITS))
+        task.check_terminal_rows(study, enough, space.rows)
 
         calculator.meter.phase("anchors")
         tables = await calculator.locally(
@@ -100,7 +109,7 @@ class HubRun:
 
         calculator.meter.phase("abstracting")
         own = await calculator.locally(lambda: {terminal: prepare(terminal) for terminal in tables})
-        submissions = await self._submit(own, counts, firsts, seconds)
+        submissions = await self._submit(own, int(space.rows.high), firsts, seconds)
         calculator.meter.phase("solving")
         scores = await self._return_scores(submissions, seconds)
         calculator.meter.phase("fitting")
@@ -110,11 +119,6 @@ class HubRun:
                 for terminal in tables
             }
         )
-
-    async def _announce(self, about: str, size: Callable[[Site], list[int]]) -> dict[int, int]:
-        sizes = await self.joint.each(size, COUNT_BITS)
-        opened = await self.joint.calculator.open("sizes", about, sizes[:, 0])
-        return dict(zip(self.joint.holders, opened, strict=True))
 
     async def share_first_anchors(self, space: Space, rows: Mapping[int, Floats]) -> Floats:
         terminals, width = self.joint.holders, len(space.features)
@@ -147,29 +151,32 @@ class HubRun:
         return np.concatenate(parts)
 
     async def _submit(
-        self, own: Mapping[int, Submission], counts: Mapping[int, int], firsts: int, seconds: int
+        self, own: Mapping[int, Submission], most_rows: int, firsts: int, seconds: int
     ) -> list[Submission]:
         """At the hub, every terminal's submission."""
         post, classes = self.post, range(len(task.classes_of(self.study)))
-        widths = await self._announce(
-            "the width of each terminal's abstraction",
-            lambda site: [own[site.index].rows.shape[1] if site.index in own else 0],
+        sizes = await self.joint.each(
+            lambda site: [own[site.index].rows.shape[1] if site.index in own else 0], COUNT_BITS
         )
+        about = "the width of each terminal's abstraction"
+        widths = await self.joint.calculator.open("sizes", about, sizes[:, 0])
         submissions = []
-        for terminal, width in widths.items():
+        for terminal, width in zip(self.joint.holders, widths, strict=True):
             if not 0 < width <= task.MAX_FEATURES:
                 raise post.garbled(terminal)
             shapes = {
-                "shuffled rows, abstracted": (counts[terminal], width),
-                "their labels": (counts[terminal],),
+                "shuffled rows, abstracted": (most_rows, width),
+                "their labels": (most_rows,),
                 "the first anchors, abstracted": (firsts, width),
                 "the second anchors, abstracted": (seconds, width),
             }
-            parts = zip(shapes.items(), own.get(terminal, [None] * 4), strict=True)
+            sent = _padded(own[terminal], most_rows) if terminal in own else [None] * 4
+            parts = zip(shapes.items(), sent, strict=True)
             rows, labels, first, second = [
                 await post.send("abstracted rows", about, terminal, [post.hub], shape, values)
                 for (about, shape), values in parts
             ]
+            rows, labels = rows[labels != MISSING_CODE], labels[labels != MISSING_CODE]
             if not np.isin(labels, classes).all():
                 raise post.garbled(terminal)
             submissions.append(Submission(rows, labels.astype(np.int16), first, second))

@@ -1,32 +1,26 @@
-"""A party's classifier, and its form as model.json."""
+"""What every kind of classifier offers, and what every model.json holds."""
 
-from pathlib import Path
-from typing import Annotated, Any
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import msgspec
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hushrules import __version__
-from hushrules.base.arrays import Floats
-from hushrules.base.documents import check_format, convert, json_by_lines
+from hushrules.base.arrays import Floats, Indices
+from hushrules.base.documents import json_by_lines
 from hushrules.base.errors import InputError
 from hushrules.base.spelling import name_key, value_key
-from hushrules.collaboration.features import FARTHEST, ClassMask, Feature, Space, blocks, encode
-from hushrules.collaboration.kernel import Regression, fit_ridge
+from hushrules.collaboration.features import ClassMask
 from hushrules.collaboration.statement import SHARING
 from hushrules.collaboration.task import classes_of, label_of
-from hushrules.study.settings import Column, Study
+from hushrules.privacy.rounding import Step
+from hushrules.study.settings import Column, Criterion, Study
 from hushrules.study.table import Table, is_known
 
 KIND = "hushrules model"
-FORMAT = 1
 _MAX_VALUES = np.iinfo(np.int16).max  # a table holds a category as an int16
-_LEAST_RIDGE = 1e-3  # for rounded scores: a closer fit would magnify their rounding
-
-# The bounds also turn away NaN and infinity, which Python's JSON reader lets through.
-_Coordinate = Annotated[float, msgspec.Meta(ge=-2 * FARTHEST, le=2 * FARTHEST)]
-_Weight = Annotated[float, msgspec.Meta(ge=-1e100, le=1e100)]
 
 
 class ModelColumn(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -34,21 +28,22 @@ class ModelColumn(msgspec.Struct, frozen=True, omit_defaults=True):
 
     values: tuple[str, ...] = ()
     other: bool = False
+    days_between: tuple[str, ...] = ()
 
     def as_study_column(self) -> Column:
-        return Column("category", self.values, self.other) if self.values else Column("number")
+        if self.values:
+            return Column("category", self.values, self.other)
+        return Column("number", days_between=self.days_between)
 
 
-class Model(msgspec.Struct, frozen=True, kw_only=True):
-    """A classifier. A row's score for a class is Σ weight · exp(−gamma · ‖features − anchor‖²).
+class Model(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, tag_field="format"):
+    """A classifier.
 
     Wherever `X` is asked for, a file, a data frame or a two-dimensional array will do. An array
     has the columns of `feature_names_in_`, in that order.
     """
 
-    # Format 1 is frozen. A key may be added only if a reader that ignores it predicts the same.
-    kind: str = KIND
-    format: int = FORMAT
+    # Each format is frozen. A key may be added only if a reader that ignores it predicts the same.
     study: str
     method: str
     rows: int  # rounded down, unless min_rows was 0
@@ -58,10 +53,22 @@ class Model(msgspec.Struct, frozen=True, kw_only=True):
     label: str
     classes: tuple[str, ...]  # the label's values that can be predicted
     columns: dict[str, ModelColumn]
-    features: tuple[Feature, ...]
-    gamma: Annotated[float, msgspec.Meta(gt=0, le=1e100)]
-    anchors: tuple[tuple[_Coordinate, ...], ...]  # each has a number for each feature
-    weights: tuple[tuple[_Weight, ...], ...]  # for each anchor, a number for each class
+    cohort: dict[str, Criterion] = {}  # of the rows that it learnt from
+
+    @property
+    def used_columns(self) -> set[str]:
+        raise NotImplementedError
+
+    def table_scores(self, table: Table) -> Floats:
+        raise NotImplementedError
+
+    def probabilities(self, scores: Floats) -> Floats:
+        raise NotImplementedError
+
+    @property
+    def shown_classes(self) -> list[int]:
+        """The places of the classes whose scores are worth showing."""
+        return list(range(len(self.classes)))
 
     @property
     def classes_(self) -> NDArray[np.str_]:
@@ -75,6 +82,10 @@ class Model(msgspec.Struct, frozen=True, kw_only=True):
         """Each row's class, as the study spells it."""
         return self.classes_[self.class_scores(X).argmax(axis=1)]
 
+    def predict_proba(self, X: object) -> Floats:
+        """Each row's probability of each of `classes_`."""
+        return self.probabilities(self.class_scores(X))
+
     def class_scores(self, X: object) -> Floats:
         """Each row's score for each of `classes_`. Near 1 is typical; it is no probability."""
         return self.table_scores(self.read(X))
@@ -84,33 +95,45 @@ class Model(msgspec.Struct, frozen=True, kw_only=True):
         table = self.read(X)
         return self.accuracy(table, None if y is None else self._read_labels(y, table.rows))
 
+    def __sklearn_tags__(self) -> object:
+        """Lets scikit-learn's scorers take this for a classifier."""
+        from sklearn.utils import ClassifierTags, Tags, TargetTags  # type: ignore[import-untyped]
+
+        return Tags("classifier", TargetTags(required=True), classifier_tags=ClassifierTags())
+
+    @property
+    def label_values(self) -> tuple[str, ...]:
+        return self.columns[self.label].as_study_column().categories
+
+    @property
+    def class_codes(self) -> Indices:
+        """Where each of `classes` is among `label_values`."""
+        return np.array([self.label_values.index(name) for name in self.classes], np.intp)
+
+    @property
+    def study_columns(self) -> dict[str, Column]:
+        return {name: column.as_study_column() for name, column in self.columns.items()}
+
+    def as_source(self, X: object) -> object:
+        is_array = isinstance(X, np.ndarray | list | tuple)
+        return _frame(X, self.feature_names_in_.tolist()) if is_array else X
+
     def read(self, source: object) -> Table:
         """Columns that the model makes no use of may be lacking, and so may the label."""
-        if isinstance(source, np.ndarray | list | tuple):
-            source = _frame(source, self.feature_names_in_.tolist())
-        return self._read(source, {feature.column for feature in self.features})
+        return self._read(self.as_source(source), self.used_columns)
 
     def _read(self, source: object, needed: set[str]) -> Table:
         from hushrules.reading.reader import read_table
 
-        optional = frozenset(self.columns) - needed
-        study = Study(columns=self._study_columns())
+        study, optional = study_of_new_rows(self.study_columns, needed)
         return read_table(source, study, optional=optional, by_person=False)
-
-    def regression(self) -> Regression:
-        return Regression(np.array(self.anchors), np.array(self.weights), self.gamma)
-
-    def table_scores(self, table: Table) -> Floats:
-        regression, columns = self.regression(), self._study_columns()
-        return np.vstack([regression(encode(self.features, columns, b)) for b in blocks(table)])
 
     def accuracy(self, table: Table, labels: NDArray[np.int16] | None = None) -> float:
         truth = table.columns[self.label] if labels is None else labels
         if not (known := is_known(truth)).any():
             raise InputError(f"No row has a true class. Give y, or a column {self.label}.")
-        values = self._study_columns()[self.label].categories
-        codes = np.array([values.index(name) for name in self.classes])
-        return float((codes[self.table_scores(table).argmax(axis=1)] == truth)[known].mean())
+        predicted = self.class_codes[self.table_scores(table).argmax(axis=1)]
+        return float((predicted == truth)[known].mean())
 
     def _read_labels(self, y: ArrayLike, rows: int) -> NDArray[np.int16]:
         labels = np.asarray(y, object).reshape(-1, 1)
@@ -118,17 +141,35 @@ class Model(msgspec.Struct, frozen=True, kw_only=True):
             raise InputError(f"X has {rows:,} rows and y {len(labels):,}. Give one class for each.")
         return self._read(_frame(labels, [self.label]), {self.label}).columns[self.label]
 
-    def _study_columns(self) -> dict[str, Column]:
-        return {name: column.as_study_column() for name, column in self.columns.items()}
-
-    def __repr__(self) -> str:
-        return (
-            f"<Model of {self.label!r} by the {self.method!r} method: {len(self.classes)} classes, "
-            f"{len(self.features)} features, {len(self.anchors):,} anchors, {self.rows:,} rows>"
-        )
+    def to_document(self) -> dict[str, Any]:
+        return {"kind": KIND, **msgspec.to_builtins(self)}
 
     def to_json(self) -> str:
-        return json_by_lines(msgspec.to_builtins(self))
+        return json_by_lines(self.to_document(), ("terms", "items"))
+
+    def inconsistencies(self) -> Iterator[str]:
+        """What is wrong with a loaded model. Only the first may be asked for."""
+        values = {name: column.categories for name, column in self.study_columns.items()}
+        dates = {end for column in self.columns.values() for end in column.days_between}
+        if len(set(map(name_key, [*values, *dates]))) < len(values) + len(dates):
+            yield "two columns have the same name"
+        for name, listed in values.items():
+            if len(listed) > _MAX_VALUES or len(set(map(value_key, listed))) < len(listed):
+                yield f"columns.{name} repeats a value or lists too many"
+            if len(self.columns[name].days_between) not in (0, 2):
+                yield f"columns.{name}.days_between needs two columns"
+        if not values.get(self.label):
+            yield f'label is "{self.label}", which is not among the category columns'
+        known = set(self.classes) & set(values[self.label])
+        if not self.classes or len(known) < len(self.classes):
+            yield f"classes must be different values of the label column {self.label}"
+
+
+def study_of_new_rows(columns: dict[str, Column], needed: set[str]) -> tuple[Study, frozenset[str]]:
+    """A study to read them by, and those of its columns that they may lack."""
+    dates = {end: Column("date") for column in columns.values() for end in column.days_between}
+    needed = needed | {end for name in needed for end in columns[name].days_between}
+    return Study(columns=columns, unmined=dates), frozenset([*columns, *dates]) - needed
 
 
 def _frame(rows: Any, names: list[str]) -> object:
@@ -146,67 +187,46 @@ def _frame(rows: Any, names: list[str]) -> object:
     return pl.DataFrame(dict(zip(names, columns, strict=True)))
 
 
-def fit_model(space: Space, anchors: Floats, scores: Floats, kept: ClassMask, method: str) -> Model:
-    """The last step of both methods: a regression from the anchors to the kept classes' scores."""
-    study = space.study
-    are_rounded = method == "secure" and study.privacy.min_rows
-    ridge = max(study.collaboration.ridge, _LEAST_RIDGE if are_rounded else 0)
-    regression = fit_ridge(anchors, scores, space.gamma, ridge)
-    return Model(
-        study=study.name,
-        method=method,
-        rows=int(space.rows.low),
-        sharing=SHARING[method],
-        fingerprint=study.fingerprint(),
-        versions={"hushrules": __version__},
-        label=label_of(study),
-        classes=tuple(classes_of(study)[place] for place in np.flatnonzero(kept)),
-        columns={name: ModelColumn(c.values, c.other) for name, c in study.columns.items()},
-        features=space.features,
-        gamma=space.gamma,
-        anchors=tuple(map(tuple, anchors.tolist())),
-        weights=tuple(map(tuple, regression.weights.tolist())),
-    )
-
-
-def model_from(document: dict[str, Any], path: Path) -> Model:
-    """The model in a `model.json`. Raises InputError if it is not one."""
-    if document.get("kind") != KIND:
-        raise InputError(f'{path}: kind is not "{KIND}". Give a model.json written by hushrules.')
-    check_format(document, FORMAT, path)
-    restore = "Restore the file as hushrules wrote it."
+def class_order(study: Study, kept: ClassMask) -> Indices:
+    """The kept classes' places among themselves, sorted as scikit-learn's metrics expect."""
+    names = [classes_of(study)[code] for code in np.flatnonzero(kept)]
     try:
-        model = convert(document, Model, str(path))
-        msgspec.json.encode(model)  # JSON can spell half a character, which nothing can print
-    except InputError as error:
-        raise InputError(f"{error} {restore}") from None
-    except UnicodeError:
-        raise InputError(f"{path} holds text that is not Unicode. {restore}") from None
-    if problem := _inconsistency(model):
-        raise InputError(f"{path}: {problem}. {restore}")
-    return model
+        return np.argsort([float(name) for name in names], kind="stable")
+    except ValueError:
+        return np.argsort(names)
 
 
-def _inconsistency(model: Model) -> str | None:
-    values = {name: c.as_study_column().categories for name, c in model.columns.items()}
-    if len(set(map(name_key, values))) < len(values):
-        return "two columns have the same name"
-    for name, listed in values.items():
-        if len(listed) > _MAX_VALUES or len(set(map(value_key, listed))) < len(listed):
-            return f"columns.{name} repeats a value or lists too many"
-    if not values.get(model.label):
-        return f'label is "{model.label}", which is not among the category columns'
-    known = set(model.classes) & set(values[model.label])
-    if not model.classes or len(known) < len(model.classes):
-        return f"classes must be different values of the label column {model.label}"
-    for place, feature in enumerate(model.features):
-        usable = feature.column in values and feature.column != model.label
-        if not usable or feature.value not in (values[feature.column] or [None]):
-            return f"features[{place}] is neither a number column nor a value of a category"
-    if not model.anchors or any(len(row) != len(model.features) for row in model.anchors):
-        return "anchors needs at least one row, each with a number for each feature"
-    if len(model.weights) != len(model.anchors) or any(
-        len(row) != len(model.classes) for row in model.weights
-    ):
-        return "weights needs a row for each anchor, each with a number for each class"
-    return None
+def provenance(study: Study, method: str, rows: Step, kept: ClassMask) -> dict[str, Any]:
+    """The fields that every new model has."""
+    return {
+        "study": study.name,
+        "method": method,
+        "rows": int(rows.low),
+        "sharing": SHARING[method],
+        "fingerprint": study.fingerprint(),
+        "versions": {"hushrules": __version__},
+        "label": label_of(study),
+        "classes": tuple(
+            classes_of(study)[code] for code in np.flatnonzero(kept)[class_order(study, kept)]
+        ),
+        "columns": {
+            name: ModelColumn(column.values, column.other, column.days_between)
+            for name, column in study.columns.items()
+        },
+        "cohort": study.cohort,
+    }
+
+
+def as_probabilities(scores: Floats, softness: Floats | float, sharpness: float = 1) -> Floats:
+    """Scores raised to at least 0, to a power, and shared out.
+
+    A sharp corner at 0 would tie all unlikely rows and call them impossible, so it is rounded off.
+    """
+    length = np.hypot(scores, 2 * softness) + abs(scores)
+    weights = np.where(scores < 0, 4 * softness**2 / length, length) ** sharpness
+    return weights / weights.sum(axis=1, keepdims=True)
+
+
+def class_of_interest(rows: Sequence[float]) -> int:
+    """Of two classes in study order, the second, unless the first has under a third of the rows."""
+    return int(2 * rows[0] >= rows[1])

@@ -1,88 +1,97 @@
-"""Both methods in one process and in the clear, and a model from one party's rows alone."""
+"""Every method in one process and in the clear, and a model from one party's rows alone."""
 
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 import numpy as np
+from msgspec.structs import replace
 
 from hushrules.base.errors import Refusal
 from hushrules.base.text import notify
-from hushrules.collaboration import secure_method, task
+from hushrules.collaboration import task
 from hushrules.collaboration.features import class_rows, labelled, labels_of, variables_of
 from hushrules.collaboration.hub_run import HubRun, Post, TerminalInputs
 from hushrules.collaboration.kernel import one_hot
-from hushrules.collaboration.model import Model, fit_model
-from hushrules.collaboration.plan import Plan, make_plan
+from hushrules.collaboration.kernel_model import KernelModel, fit_model
+from hushrules.collaboration.model_file import AnyModel
+from hushrules.collaboration.plan import make_plan
 from hushrules.collaboration.scaling import unguarded_space
-from hushrules.collaboration.secure_method import SCORE_BITS, Basis, Equations
+from hushrules.collaboration.scorecard_method import train_scorecard
+from hushrules.collaboration.secure_method import train_kernel
+from hushrules.collaboration.solver import Solver, solve_in_floats
 from hushrules.privacy.rounding import Step
 from hushrules.statistics.clear import finish
 from hushrules.statistics.joint import Joint
 from hushrules.statistics.units import UnitsDiffer
-from hushrules.study.parts import Parts, joined, picked, whole
+from hushrules.study.parts import Parts, joined, whole
 from hushrules.study.settings import Study
 from hushrules.study.table import is_known
 
 T = TypeVar("T")
 
-MAX_OWN_ROWS = 4_000  # a model from one table alone takes cubic time, so it uses a sample
+MAX_EXACT_ROWS = 4_000  # with every row as an anchor, the time is cubic
 
 
-def secure_reference(study: Study, tables: Sequence[Parts]) -> Model:
-    """The model that the secure method gives every party, unless a score is nearly a tie."""
+async def train_on_sums(
+    study: Study, joint: Joint, solver: Solver, notice: Callable[[str], None]
+) -> AnyModel:
+    """By either method in which only sums leave a site. `joint` has labelled rows only."""
+    if study.collaboration.method == "scorecard":
+        return await train_scorecard(study, joint, solver)
+    return await train_kernel(study, joint, solver, notice)
 
-    def train(plan: Plan, joint: Joint) -> Model:
-        basis = Basis.of(plan)
-        for notice in secure_method.size_notices(plan):
-            notify(notice)
-        parts = [secure_method.own_equations(basis, site.table, plan.kept) for site in joint.sites]
-        summed = Equations(*(np.sum(field, axis=0) for field in zip(*parts, strict=True)))
-        scores = secure_method.clear_scores(basis, summed)[:, plan.kept]
-        if study.privacy.min_rows:
-            units = np.ldexp(secure_method.leads(scores), SCORE_BITS)
-            scores = secure_method.scores_from(np.floor(units + 0.5))
-        return fit_model(plan.space, basis.anchors, scores, plan.kept, "secure")
 
-    return _planned(study, tables, train)
+def sums_reference(study: Study, tables: Sequence[Parts]) -> AnyModel:
+    """The model that every party gets, unless an opened figure is nearly a tie."""
+    return _as_split_or_pooled(
+        [labelled(study, table) for table in tables],
+        lambda joint: finish(train_on_sums(study, joint, solve_in_floats, notify)),
+    )
 
 
 def hub_reference(
     study: Study, tables: Sequence[Parts], random: np.random.Generator, inputs: TerminalInputs
-) -> list[Model]:
+) -> list[KernelModel]:
     """Each terminal's model by the hub method."""
     file_rows = [table.rows if table else 0 for table in inputs.anchor_files]
-
-    def train(plan: Plan, joint: Joint) -> list[Model]:
-        run = HubRun(study, joint, Post(), lambda: random)
-        return list(finish(run.train(plan, inputs, file_rows)).values())
-
-    return _planned(study, tables, train)
-
-
-def _planned(study: Study, tables: Sequence[Parts], train: Callable[[Plan, Joint], T]) -> T:
-    """Train by a joint run's plan or, if the split would have that refused, by one table's."""
     tables = [labelled(study, table) for table in tables]
-    joint = Joint.pooled(tables)
+    run = HubRun(study, Joint.pooled(tables), Post(), lambda: random)
+
+    def train(joint: Joint) -> list[KernelModel]:
+        return list(finish(run.train(finish(make_plan(study, joint)), inputs, file_rows)).values())
+
+    return _as_split_or_pooled(tables, train)
+
+
+def _as_split_or_pooled(tables: Sequence[Parts], train: Callable[[Joint], T]) -> T:
+    """Train as a joint run would or, if the split would have that refused, as on one table."""
     try:
-        return train(finish(make_plan(study, joint)), joint)
+        return train(Joint.pooled(tables))
     except UnitsDiffer:
         raise
     except Refusal as refusal:
         reason = str(refusal)
-    pooled = joined([whole(table) for table in tables])
-    trained = train(finish(make_plan(study, Joint.pooled([pooled]))), joint)
+    trained = train(Joint.pooled([joined([whole(table) for table in tables])]))
     notify(f"The tables were taken as one, because a joint run would be refused: {reason}")
     return trained
 
 
-def own_model(study: Study, own: Parts) -> Model | None:
-    """Kernel ridge regression on one table, with nothing from any other. None without a label."""
-    own = labelled(study, own)
-    if not own.rows:
+def own_model(study: Study, own: Parts) -> AnyModel | None:
+    """The study's kind of model on all of one table's rows, with no control to hold it back.
+
+    None if those rows are too few, or have nothing to tell apart.
+    """
+    own, settings = labelled(study, own), study.collaboration
+    if settings.method != "scorecard" and own.rows <= MAX_EXACT_ROWS:
+        return _kernel_ridge(study, own) if own.rows else None
+    unguarded = replace(study, privacy=replace(study.privacy, min_rows=0))
+    try:
+        return finish(train_on_sums(unguarded, Joint.pooled([own]), solve_in_floats, notify))
+    except Refusal:
         return None
-    if own.rows > MAX_OWN_ROWS:
-        random = np.random.default_rng(study.collaboration.seed)
-        own = picked(own, random.choice(own.rows, MAX_OWN_ROWS, replace=False))
+
+
+def _kernel_ridge(study: Study, own: Parts) -> KernelModel:
     table = whole(own)
     known = [v for v in variables_of(study) if is_known(table.columns[v[0]]).any()]
     rows, kept = Step(table.rows, table.rows), class_rows(study, table) > 0

@@ -1,13 +1,23 @@
 """What each method of collaboration may open or send, for the ledger and the privacy statement."""
 
 from hushrules.collaboration.task import ROWS_ELSEWHERE
-from hushrules.privacy.statement import Disclosure, common_caveats, first_openings, units_opening
+from hushrules.privacy.statement import (
+    Disclosure,
+    common_caveats,
+    first_openings,
+    term_openings,
+    units_opening,
+)
 from hushrules.study.settings import Study
 
 PATENT = "The hub method is patented in Japan (JP7792688B2). Check whether you need a licence."
 
 # Written into each model, so that the advice travels with the file.
 SHARING = {
+    "scorecard": (
+        "The points are learnt from everyone's rows, and a knot can be one row's value. Pass it on "
+        "only as all the parties have agreed."
+    ),
     "secure": (
         "The anchors come from no one's rows, but the weights are learnt from everyone's, and can "
         "show that an unusual person's row was used, and its label. Pass it on only as all the "
@@ -43,6 +53,8 @@ _RERUN_CAVEAT = (
 def collaboration_disclosure(study: Study) -> Disclosure:
     if study.collaboration.method == "hub":
         return _hub_disclosure(study)
+    if study.collaboration.method == "scorecard":
+        return _scorecard_disclosure(study)
     points = f"up to {study.collaboration.anchors} random points that come from no one's rows"
     openings, caveats = _plan_openings(study), [_MODEL_CAVEAT, *_scale_caveats(study)]
     if fewest := study.privacy.min_rows:
@@ -50,16 +62,11 @@ def collaboration_disclosure(study: Study) -> Disclosure:
             " Also whether the fewest rows of one class that a site lacks limit the model's size "
             f"and, if so, that number in steps of {fewest:,} or more, but not which class or site."
         )
-        if study.privacy.min_sites < 3:
-            openings["rows elsewhere"] += (
-                f" That tells a site whether the others have none of a class or under {fewest:,}, "
-                f"which then count as {fewest:,}."
-            )
         scores = (
             f"The model: at {points}, how far each class's score is above the last class's, "
             "rounded to 1/32. There is at most one point for every five rows outside the largest "
             "site, and one opened score for every four of those rows' cells. Nor is there more "
-            "than one point for every four cells of those fewest rows of one class."
+            "than one point for every eight cells of those fewest rows of one class."
         )
         caveats += [_SIZE_CAVEAT, _RERUN_CAVEAT]
     else:
@@ -67,6 +74,47 @@ def collaboration_disclosure(study: Study) -> Disclosure:
         caveats.append("The scores can be enough for a large site to rebuild the others' rows.")
     scores += " The scores show roughly how common each class is."
     return Disclosure(openings | {"scores": scores}, [*caveats, *common_caveats(study)])
+
+
+def _scorecard_disclosure(study: Study) -> Disclosure:
+    fewest = study.privacy.min_rows
+    openings = _footing_openings(study) | term_openings(study)
+    if study.mining.search != "none":
+        openings["search"] = (
+            "Each condition that wins a step of the tested search for a class, and the order of "
+            "those finds. No figure of a rule is opened, nor why any other candidate lost."
+        )
+    caveats = [_MODEL_CAVEAT]
+    if fewest:
+        openings["features"] = (
+            f"For each term and each rule, whether it is kept. It needs {_spread(study)}, and as "
+            "many that do not meet it."
+        )
+        openings["counts"] = (
+            "How many rows meet each term and rule of the scorecard, and how many have each class, "
+            f"rounded down to steps of {fewest:,} rows or more."
+        )
+        openings["points"] = (
+            "The model: points for each term and rule, in steps that it takes about "
+            f"{fewest:,} of its rows to cross. They are worked out from how many of its rows have "
+            f"each class, which stays secret and is first rounded to a multiple of {fewest:,}. "
+            "There is at most one term or rule for every two rows outside the largest site, and "
+            "one opened number for every four of those rows' cells."
+        )
+        caveats += [
+            "Which rules are found, and the sharpness, depend on exact sums.",
+            _SIZE_CAVEAT,
+            _RERUN_CAVEAT,
+        ]
+    else:
+        openings["features"] = "For each term and each rule, whether some rows meet it but not all."
+        openings["counts"] = "Exactly how many rows meet each term and rule, and have each class."
+        openings["points"] = "The model: points for each term and rule, to three decimal places."
+        caveats.append("The points can give a single row's label.")
+    openings["sharpness"] = (
+        "Which of six ways to turn points into probabilities fits the rows best."
+    )
+    return Disclosure(openings, [*caveats, *common_caveats(study)])
 
 
 def _scale_caveats(study: Study) -> list[str]:
@@ -82,12 +130,33 @@ def _scale_caveats(study: Study) -> list[str]:
     ]
 
 
-def _plan_openings(study: Study) -> dict[str, str]:
+def _spread(study: Study) -> str:
+    fewest = study.privacy.min_rows
+    rows = (study.privacy.min_sites - 1) * fewest
+    return f"{rows:,} rows, counting at most {fewest:,} from each site"
+
+
+def _footing_openings(study: Study) -> dict[str, str]:
     openings = first_openings(study, "rows that have a label, of a class that is kept")
-    openings |= units_opening(study)
+    if not (elsewhere := ROWS_ELSEWHERE * study.privacy.min_rows):
+        return openings | {"classes": "Which classes occur at all."} | units_opening(study)
+    openings["gate"] += f" A model also needs {elsewhere:,} usable rows outside its largest site."
+    openings["classes"] = (
+        f"For each class, whether it is kept. It needs {_spread(study)}. Rows of the other classes "
+        "take no further part."
+    )
+    openings["rows elsewhere"] = (
+        f"The number of rows outside the largest site, rounded down to steps of {elsewhere:,} "
+        "or more. With the total, that gives the largest site's size as roughly, and a site "
+        "can often tell whether it is the largest."
+    )
+    return openings | units_opening(study)
+
+
+def _plan_openings(study: Study) -> dict[str, str]:
+    openings, spread = _footing_openings(study), _spread(study)
     if not (fewest := study.privacy.min_rows):
         return openings | {
-            "classes": "Which classes occur at all.",
             "features": "For each number column, whether any value is known.",
             "deviations": (
                 "The joint standard deviation of each number column and each value of a category, "
@@ -98,22 +167,7 @@ def _plan_openings(study: Study) -> dict[str, str]:
                 "No covariance is opened."
             ),
         }
-    spread = (
-        f"{(study.privacy.min_sites - 1) * fewest:,} rows, counting at most {fewest:,} from "
-        "each site"
-    )
-    elsewhere = ROWS_ELSEWHERE * fewest
-    openings["gate"] += f" A model also needs {elsewhere:,} usable rows outside its largest site."
     return openings | {
-        "classes": (
-            f"For each class, whether it is kept. It needs {spread}. Rows of the other classes "
-            "take no further part."
-        ),
-        "rows elsewhere": (
-            f"The number of rows outside the largest site, rounded down to steps of {elsewhere:,} "
-            "or more. With the total, that gives the largest site's size as roughly, and a site "
-            "can often tell whether it is the largest."
-        ),
         "features": (
             "For each number column and each value of a category, whether it is kept. A value "
             f"needs {spread}, and as many without it. A number column needs as many that differ "
@@ -141,8 +195,7 @@ def _hub_disclosure(study: Study) -> Disclosure:
     openings = _plan_openings(study)
     openings |= {
         "sizes": (
-            "Each terminal's exact number of rows of the kept classes, and so their exact total, "
-            "and the width of its abstraction. "
+            "Whether every terminal has enough rows, and the width of each one's abstraction. "
             "A terminal is a party with a table; the hub is the one without."
         ),
         "anchor files": (
@@ -164,7 +217,7 @@ def _hub_disclosure(study: Study) -> Disclosure:
             "Sent to the hub: every row of a kept class, shuffled and passed through its "
             "terminal's secret abstraction, with its label in the clear; and both anchor sets "
             "through the same abstraction. This is not encryption: distances between rows "
-            "largely survive it."
+            "largely survive it. Only the hub learns how many rows each terminal has."
         ),
         "scores": (
             "Sent by the hub to each terminal: a score for each class at the second anchors. "
@@ -179,7 +232,7 @@ def _hub_disclosure(study: Study) -> Disclosure:
         "So an anchor file must be secret from the hub.",
         "The terminals trust each other with their rows. They get mixtures of them and, even with "
         "anchor files, scores that can be enough to rebuild them. "
-        'If either is too much trust, use method = "secure".',
+        "If either is too much trust, use another method.",
     )
     caveats = [
         SHARING["hub"],

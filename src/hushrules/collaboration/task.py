@@ -1,7 +1,5 @@
 """Which studies and tables a classifier can be trained on. Every check is on public facts."""
 
-from collections.abc import Collection
-
 from hushrules.base.errors import Refusal
 from hushrules.base.text import counted
 from hushrules.privacy.rounding import Step
@@ -15,6 +13,8 @@ MAX_ANCHORS = 5_000  # in each of the hub method's sets
 ROWS_ELSEWHERE = 10  # outside the largest site, in multiples of `min_rows`
 ROWS_PER_ANCHOR = 5
 CELLS_PER_NUMBER = 4  # a site must lack this many of the tables' cells for each opened number
+CELLS_PER_CLASS_SCORE = 8  # likewise of a class's own cells, since all its rows pull one way
+ROWS_PER_ITEM = 2  # of a scorecard; with more items than that, they would spell out the labels
 _FEWEST_ROWS = 10
 
 
@@ -134,16 +134,16 @@ def check_hub_count(count: int, remedy: str) -> None:
         )
 
 
-def check_terminal_rows(study: Study, rows: Collection[int]) -> None:
-    if min(rows) < rows_needed(study):
+def check_terminal_rows(study: Study, all_have_enough: bool, rows: Step) -> None:
+    if not all_have_enough:
         raise Refusal(
             f"The hub method needs at least {rows_needed(study):,} rows of the kept classes at "
-            'each terminal, and one has fewer. Bring more, or use method = "secure".'
+            "each terminal, and one has fewer. Bring more, or use another method."
         )
-    if sum(rows) > MAX_HUB_ROWS:
+    if rows.low > MAX_HUB_ROWS:
         raise Refusal(
             f"The terminals have more rows with a label than the hub method's limit of "
-            f'{MAX_HUB_ROWS:,}. Bring a sample, or use method = "secure", which has no such limit.'
+            f"{MAX_HUB_ROWS:,}. Bring a sample, or use another method, which has no such limit."
         )
 
 

@@ -10,7 +10,6 @@ import msgspec
 from hushrules import __version__
 from hushrules.base.documents import check_format, convert, json_by_lines, read_json
 from hushrules.base.errors import InputError
-from hushrules.base.limits import MAX_MAGNITUDE
 from hushrules.base.text import counted, joined_lines
 from hushrules.privacy.rounding import Ladder
 from hushrules.privacy.statement import Passage
@@ -223,11 +222,8 @@ def _inconsistency(result: Result) -> str | None:
     if not result.settings.targets or not result.columns.keys() >= {*result.settings.targets}:
         return "settings.targets must name one or more of the columns"
     for name, terms in result.columns.items():
-        finite = [knot for knot in terms.knots if abs(knot) <= MAX_MAGNITUDE]
-        if len(terms.knots) != len(terms.labels) or list(terms.knots) != sorted(finite):
-            return f"columns.{name} needs finite, rising knots and one label for each"
-        if len(terms.tails) not in (0, 2) or not all(abs(t) <= MAX_MAGNITUDE for t in terms.tails):
-            return f"columns.{name}.tails needs two finite numbers"
+        if problem := terms.problem():
+            return f"columns.{name}{problem}"
     for name in result.settings.mining.adjust:
         if name not in result.columns:
             return f"settings.mining.adjust has {name}, which is not among the columns"

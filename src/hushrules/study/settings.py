@@ -82,9 +82,9 @@ class Privacy(Section, frozen=True):
 
 
 class Collaboration(Section, frozen=True):
-    method: Annotated[str, OneOf(["secure", "hub"])] = "secure"
+    method: Annotated[str, OneOf(["scorecard", "secure", "hub"])] = "scorecard"
     standardise: bool = True
-    ridge: Annotated[float, Range(1e-6, 1000)] = 0.01
+    ridge: Annotated[float, Range(1e-6, 1000)] = 0.3
     anchors: Annotated[int, Range(2, 500)] = 200  # at most
     steps: Annotated[int, Range(1, 100)] = 10
     seed: Annotated[int, Range(0, 2**32 - 1)] = 0
@@ -105,7 +105,9 @@ _UNREAD_BY_SEARCH = {
 # These count towards a fingerprint only if they are set, so that older studies keep theirs.
 _COLUMN_KEYS_IF_SET = ("description", "unit", "meanings", "mine", "days_between", "tails")
 _STUDY_KEYS_IF_SET = ("unmined", "cohort", "hypotheses", "sites")
+_UNREAD_BY_SCORECARD = ("min_proportion", "min_lift", "weights", "absent_columns")
 _UNREAD_BY_METHOD = {
+    "scorecard": tuple(key for key in Collaboration.__struct_fields__ if key != "method"),
     "secure": ("hub", "dimensions", "first_anchors", "second_anchors"),
     "hub": ("anchors", "steps"),
 }
@@ -290,7 +292,15 @@ class Study(Section, frozen=True, kw_only=True):
             collaboration=_reset(self.collaboration, *_UNREAD_BY_METHOD[self.collaboration.method]),
             columns={n: _reset(c, "knots", "labels", "tails") for n, c in self.columns.items()},
         )
-        return _reset(study, "collaboration") if job == "describe" else study
+        if job == "describe":
+            return _reset(study, "collaboration")
+        if self.collaboration.method != "scorecard":
+            return study
+        mining = self.mining
+        if mining.search == "thesis":  # its thresholds mean something else in the tested search
+            mining = Mining(partition=mining.partition)
+        mining = _reset(mining, *_UNREAD_BY_SCORECARD, *_UNREAD_BY_SEARCH[mining.search])
+        return replace(study, mining=mining, columns=self.columns)
 
     def meaning(self) -> dict[str, str]:
         """Every setting under its dotted key, spelled one way."""

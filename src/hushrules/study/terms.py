@@ -9,6 +9,7 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
+from hushrules.base.limits import MAX_MAGNITUDE
 from hushrules.study.settings import CRISP_LABELS, FUZZY_LABELS, Study, split_target
 
 GRID = 1 << 16  # the membership that stands for 1
@@ -79,6 +80,15 @@ class ColumnTerms(msgspec.Struct, frozen=True, omit_defaults=True):
         for place, hedge in enumerate(self.hedges.values(), len(self.names)):
             sides[-1 if hedge.is_high else 0].append(place)
         return sides
+
+    def problem(self) -> str | None:
+        """What is wrong with terms from a file, in words that follow their key."""
+        finite = [knot for knot in self.knots if abs(knot) <= MAX_MAGNITUDE]
+        if len(self.knots) != len(self.labels) or list(self.knots) != sorted(finite):
+            return " needs finite, rising knots and one label for each"
+        if len(self.tails) not in (0, 2) or not all(abs(t) <= MAX_MAGNITUDE for t in self.tails):
+            return ".tails needs two finite numbers"
+        return None
 
     def tail_membership(self, values: NDArray[np.float64], is_high: bool) -> NDArray[np.float32]:
         """Rises from the outer knot to the percentile beyond it."""

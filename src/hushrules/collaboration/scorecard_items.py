@@ -1,0 +1,146 @@
+"""Choosing a scorecard's items: the terms, the mined rules, and how many there is room for."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
+
+from hushrules.base.arrays import Indices, bits_for
+from hushrules.base.calculator import Margin
+from hushrules.base.errors import Refusal
+from hushrules.collaboration import task
+from hushrules.collaboration.features import class_rows
+from hushrules.collaboration.items import Conditions, degrees, item_blocks, scored_labels
+from hushrules.collaboration.plan import Footing
+from hushrules.mining.knots import find_terms
+from hushrules.mining.tested.scope import Scope
+from hushrules.mining.tested.search import search_tested
+from hushrules.privacy.rounding import Ladder, Step
+from hushrules.privacy.spread import Spread
+from hushrules.statistics.counts import open_all_hold, open_counts, spread_margin
+from hushrules.statistics.joint import Joint
+from hushrules.statistics.site import Site
+from hushrules.study.table import Table
+from hushrules.study.terms import GRID, ColumnTerms, Vocabulary
+
+MAX_ITEMS = 1_000  # the work on shares grows with their square
+
+
+class Selection(NamedTuple):
+    """All of it is public."""
+
+    terms: dict[str, ColumnTerms]
+    items: list[Conditions]
+    item_rows: list[Step]
+    class_rows: list[Step]  # of the kept classes
+    crowded_out: int
+
+
+async def select_items(footing: Footing, joint: Joint) -> Selection:
+    """Secret inputs: each site's rows. Output: the selection.
+
+    It also reveals what `find_terms` and `search_tested` do, and which of the terms and finds have
+    the spread. No rule's figures are opened.
+    """
+    study, most = footing.study, int(footing.rows.high)
+    terms, left_out = await find_terms(study, joint, footing.rows)
+    finds = await _finds(footing, joint, terms, left_out)
+    candidates: list[Conditions] = [
+        ((name, label),)
+        for name, column in terms.items()
+        if name != task.label_of(study) and name not in left_out
+        for label in scored_labels(column)
+    ]
+    candidates += [find for find in finds if len(find) > 1]
+
+    def part_sums(part: Table) -> Indices:
+        sums = (degrees(candidates, terms, b).sum(axis=1) for b in item_blocks(candidates, part))
+        return np.sum([own.astype(np.intp) for own in sums], axis=0)
+
+    met = cache(lambda site: site.table.total(part_sums))
+
+    def with_and_without(site: Site) -> Indices:
+        # An item that nearly every row meets would give away the few rows that do not.
+        return np.stack([met(site), site.table.rows * GRID - met(site)])
+
+    joint.calculator.meter.phase("sums")
+    bits, spread = bits_for(most * GRID), Spread.of(study.privacy, len(joint.holders))
+    task.check_features(study, len(candidates))
+    sums = await joint.sum(with_and_without, bits)
+    capped, capped_bits = await spread_margin(joint, with_and_without, spread, GRID)
+    margins = [Margin(sums[side] - 1, bits) for side in range(2)]
+    margins += [Margin(capped[side], capped_bits) for side in range(2)]
+    about = "whether each term, in study order, and then each rule has the spread"
+    usable = list(compress(candidates, await open_all_hold(joint, "features", about, *margins)))
+    task.check_features(study, len(usable))
+    fitting = _fitting(usable, finds, _room(footing, usable))
+    places = [place for place, item in enumerate(candidates) if item in fitting]
+
+    def counts(site: Site) -> Indices:
+        return np.append(met(site)[places], class_rows(study, site.table)[footing.kept] * GRID)
+
+    about, ladder = "rows that meet each item, then of each class", Ladder.of_counts(study.privacy)
+    secret = await joint.sum(counts, bits)
+    steps = await open_counts(joint.calculator, "counts", about, secret, ladder, most, GRID)
+    items, count = [candidates[place] for place in places], len(places)
+    return Selection(terms, items, steps[:count], steps[count:], len(usable) - count)
+
+
+async def _finds(
+    footing: Footing, joint: Joint, terms: dict[str, ColumnTerms], left_out: Sequence[str]
+) -> list[Conditions]:
+    """Every rule of the tested search once: the shortest first, and then the classes in turn."""
+    study, vocabulary = footing.study, Vocabulary(terms, hedged=True)
+    if study.mining.search == "none":
+        return []
+    targets = list(compress(vocabulary.outcomes(study), footing.kept))
+    scope = Scope(study, vocabulary, targets, left_out, int(footing.rows.high), len(joint.holders))
+    ranked, seen = [], Counter[tuple[int, int]]()
+    for goal, path in await search_tested(joint, scope):
+        seen[goal, len(path)] += 1
+        ranked.append((len(path), seen[goal, len(path)], goal, sorted(path)))
+    found = (tuple(vocabulary.terms[term] for term in path) for *_, path in sorted(ranked))
+    return list(dict.fromkeys(found))
+
+
+def solved_classes(classes: int) -> int:
+    """Of two classes, one's points follow from the other's."""
+    return 1 if classes == 2 else classes
+
+
+def _room(footing: Footing, usable: Sequence[Conditions]) -> int:
+    """Each item's points are an equation in the rows that a site lacks, and in their labels."""
+    if footing.elsewhere is None:
+        return MAX_ITEMS
+    columns = len({name for item in usable for name, _ in item})
+    numbers = footing.elsewhere * columns // task.CELLS_PER_NUMBER
+    for_each_class = numbers // solved_classes(int(footing.kept.sum()))
+    return min(for_each_class, footing.elsewhere // task.ROWS_PER_ITEM, MAX_ITEMS)
+
+
+def _fitting(
+    usable: Sequence[Conditions], finds: Sequence[Conditions], room: int
+) -> set[Conditions]:
+    """Whole columns that rules name come first, then those rules, and then the other columns."""
+    by_column: dict[str, list[Conditions]] = {}
+    for item in usable:
+        if len(item) == 1:
+            by_column.setdefault(item[0][0], []).append(item)
+    named = dict.fromkeys(name for find in finds for name, _ in find)
+    groups = [by_column.get(name, []) for name in named]
+    groups += [[item] for item in usable if len(item) > 1]
+    groups += [own for name, own in by_column.items() if name not in named]
+    fitting: set[Conditions] = set()
+    for group in groups:
+        if len(fitting) + len(group) <= room:
+            fitting.update(group)
+    if not fitting:
+        raise Refusal(
+            "Even a scorecard of one column would say too much about the rows that a site lacks. "
+            "Bring more rows to the smaller sites, merge classes, or list fewer values of the "
+            "categories."
+        )
+    return fitting

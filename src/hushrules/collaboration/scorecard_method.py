@@ -1,0 +1,203 @@
+"""Training a scorecard: ridge regression of the classes on the items' degrees.
+
+The labels enter the regression only as counts of a class among an item's rows, and each of those is
+first rounded on shares to a multiple of `min_rows`. Rounding the points alone would not do. Where
+two items differ in one row, as a column's terms and all rows do with a single gap, a difference of
+points would give that row's label.
+"""
+
+from dataclasses import dataclass
+from math import fsum, isqrt
+
+import numpy as np
+from msgspec.structs import replace
+
+from hushrules.base.arrays import Floats, Indices, Integers, bits_for
+from hushrules.base.calculator import Ratios
+from hushrules.collaboration.features import labels_of
+from hushrules.collaboration.items import degrees, item_blocks
+from hushrules.collaboration.model import class_of_interest, class_order, provenance
+from hushrules.collaboration.plan import Footing, find_footing
+from hushrules.collaboration.scorecard import POINTS, Item, Scorecard
+from hushrules.collaboration.scorecard_items import Selection, select_items
+from hushrules.collaboration.solver import (
+    POINT,
+    Solver,
+    Widths,
+    fixed,
+    rounded,
+    symmetric,
+    whole_part,
+)
+from hushrules.statistics.contests import marked_place
+from hushrules.statistics.joint import Joint
+from hushrules.statistics.site import Site
+from hushrules.study.settings import Study
+from hushrules.study.table import Table
+from hushrules.study.terms import GRID, ONE_ROW
+
+STEPS = 30  # of conjugate gradients
+SHARPNESSES = (1, 1.25, 1.5, 2, 3, 4)
+_UNGUARDED_STEP = 2.0**-16  # of a coefficient, with min_rows = 0
+_ERROR_GRID = 1 << 24  # a row's squared error is a whole number of these
+
+
+async def train_scorecard(study: Study, joint: Joint, solver: Solver) -> Scorecard:
+    """Secret inputs: each site's labelled rows. Output, to all: the scorecard.
+
+    It also reveals what `find_footing` and `select_items` do. The regression's sums exist only as
+    shares, and the messages' sizes depend only on the study and on what is opened.
+    """
+    footing, joint = await find_footing(study, joint)
+    selection = await select_items(footing, joint)
+    regression = Regression.of(footing, selection)
+    card = _scorecard(regression, await _open_coefficients(regression, joint, solver))
+    return replace(card, sharpness=await _open_sharpness(card, joint, int(footing.rows.high)))
+
+
+@dataclass(frozen=True)
+class Regression:
+    """Its public side. Every figure is the same to the last bit on every machine."""
+
+    footing: Footing
+    selection: Selection
+    solved: Indices  # the classes that get an equation, as places among the kept ones
+    shares: Floats  # of the rows that meet each item
+    penalties: Floats
+    steps: Floats  # each coefficient is opened as a multiple of its own
+    # Each item less its share, and a constant, times these have squares that sum to about 1.
+    scales: Floats
+
+    @classmethod
+    def of(cls, footing: Footing, selection: Selection) -> "Regression":
+        fewest, rows, counts = footing.study.privacy.min_rows, footing.rows, selection.item_rows
+        classes = [float(step.middle) for step in selection.class_rows]
+        solved = [class_of_interest(classes)] if len(classes) == 2 else range(len(classes))
+        met = np.array([float(step.middle) for step in counts])
+        penalties = np.array([max(4.0 * fewest, 10) + isqrt(int(4 * n)) for n in met])
+        # No finer than `min_rows` of the item's rows move it, nor than a fifth of as many could
+        # where other items leave only the penalty to hold it.
+        steps = np.maximum(fewest / (met + penalties), fewest / (5 * penalties))
+        spreads = [float(min(step.high, rows.high - step.low)) for step in counts]
+        return cls(
+            footing,
+            selection,
+            np.array(solved, np.intp),
+            (met / float(rows.middle)).clip(max=1),
+            penalties,
+            steps if fewest else np.full(len(met), _UNGUARDED_STEP),
+            1 / np.sqrt(np.append(spreads + penalties, float(rows.high))),
+        )
+
+    def products(self, part: Table) -> Integers:
+        """Exact sums over the rows: of each item and a constant, times those and each class."""
+        items, codes = self.selection.items, np.flatnonzero(self.footing.kept)[self.solved]
+        size = len(items) + 1
+        total = np.zeros((size, size + len(codes)), np.int64)
+        for block in item_blocks(items, part):
+            is_of_class = labels_of(self.footing.study, block) == codes[:, None]
+            met = degrees(items, self.selection.terms, block)
+            rows = np.vstack([met, np.full(block.rows, GRID), is_of_class * GRID])
+            total += (rows @ rows.T)[:size].astype(np.int64)  # whole numbers below 2^53
+        return total
+
+    def system(self, products: Integers, with_penalties: bool) -> Floats:
+        """A site's part, centred and scaled so that few steps solve the whole."""
+        size = len(self.scales)
+        gram, centre = products[:, :size] / ONE_ROW, np.append(self.shares, 0)
+        gram = gram - np.outer(centre, gram[-1])
+        gram = gram - np.outer(gram[:, -1], centre)
+        gram += np.diag(np.append(self.penalties, 0)) * with_penalties
+        return gram * np.outer(self.scales, self.scales)
+
+
+async def _open_coefficients(regression: Regression, joint: Joint, solver: Solver) -> Floats:
+    """For each item and each solved class."""
+    calculator, fewest = joint.calculator, regression.footing.study.privacy.min_rows
+    scales, size = regression.scales, len(regression.scales)
+    upper = np.triu_indices(size)
+    # The trace is under three for each row. The rounded counts can lengthen the targets.
+    widths = Widths.of(3 * size * (fewest + 1))
+
+    def local(site: Site) -> Integers:
+        products = site.table.total(regression.products)
+        system = regression.system(products, site.index == joint.holders[0])
+        return np.append(fixed(system[upper]), (products[:, size:] // GRID).astype(object))
+
+    calculator.meter.phase("sums")
+    sums, unit = await joint.sum(local, widths.product), max(fewest * GRID, 1)
+    await calculator.settle(sums)
+    calculator.meter.phase("solving")
+    counts = sums[len(upper[0]) :].reshape(size, len(regression.solved))
+    if fewest:
+        counts = rounded(calculator, counts, unit)
+    # With twice POINT bits after the point, and over √N, as `Widths` asks.
+    factors = np.ldexp(scales * scales[-1] * unit / GRID, POINT)[:, None]
+    own, common = fixed(factors), fixed(factors * np.append(regression.shares, 0)[:, None])
+    targets = calculator.truncate(
+        calculator.linear(lambda c: c * own - c[-1] * common, counts), POINT
+    )
+    system = symmetric(sums[: len(upper[0])], size)
+    solution = await solver(calculator, system, targets, STEPS, widths)
+
+    to_steps = fixed(scales[:-1] / scales[-1] / regression.steps)[:, None]
+    in_steps = calculator.linear(lambda w: w * to_steps, solution[:-1])
+    about = "each item's coefficient for each class, or for one of two, in its own steps"
+    opened = await calculator.open("points", about, whole_part(calculator, in_steps, 2 * POINT))
+    return opened.astype(np.float64) * regression.steps[:, None]
+
+
+def _scorecard(regression: Regression, coefficients: Floats) -> Scorecard:
+    """The bases are such that the average row's points are each class's share of the rows."""
+    footing, selection = regression.footing, regression.selection
+    study, order = footing.study, class_order(footing.study, footing.kept)
+    if len(regression.solved) == 1:
+        coefficients = coefficients * np.where(np.arange(2) == regression.solved, 1, -1)
+    points = [[_short(POINTS * value) for value in row] for row in coefficients[:, order].tolist()]
+    middles = [selection.class_rows[place].middle for place in order]
+    shares = [float(middle / sum(middles)) for middle in middles]
+    items = tuple(
+        Item(conditions, _short(share), tuple(own))
+        for conditions, share, own in zip(selection.items, regression.shares, points, strict=True)
+    )
+    used = {name for conditions in selection.items for name, _ in conditions}
+    return Scorecard(
+        **provenance(study, "scorecard", footing.rows, footing.kept),
+        min_rows=study.privacy.min_rows,
+        shares=tuple(shares),
+        base=tuple(
+            POINTS * share - fsum(item.share * item.points[place] for item in items)
+            for place, share in enumerate(shares)
+        ),
+        sharpness=1,
+        crowded_out=selection.crowded_out,
+        terms={n: t for n, t in selection.terms.items() if n in {*used, *study.target_columns}},
+        items=items,
+    )
+
+
+def _short(value: float) -> float:
+    return float(f"{value:.6g}") + 0.0
+
+
+async def _open_sharpness(card: Scorecard, joint: Joint, most_rows: int) -> float:
+    """Opens which gives the least squared error. A sum of points understates a clear case."""
+    calculator, bits = joint.calculator, bits_for(2 * most_rows * _ERROR_GRID)
+    cards = [replace(card, sharpness=sharpness) for sharpness in SHARPNESSES]
+
+    def errors(part: Table) -> Indices:
+        total = np.zeros(len(cards), np.intp)
+        for block in item_blocks(card.items, part):
+            scores = card.table_scores(block)
+            truth = block.columns[card.label][:, None] == card.class_codes
+            squares = [np.square(c.probabilities(scores) - truth).sum(axis=1) for c in cards]
+            total += np.rint(np.array(squares) * _ERROR_GRID).sum(axis=1).astype(np.intp)
+        return total
+
+    calculator.meter.phase("fitting")
+    merit = 2 * most_rows * _ERROR_GRID - await joint.sum(lambda s: s.table.total(errors), bits)
+    sizes = np.array([len(cards)])
+    marks = calculator.mark_best(Ratios(merit, merit * 0 + 1, bits), sizes)
+    about = f"which of {len(cards)} sharpnesses gives the best probabilities, counting from 1"
+    (place,) = await calculator.open("sharpness", about, marked_place(calculator, marks, sizes))
+    return float(SHARPNESSES[place - 1])

@@ -1,8 +1,10 @@
-"""What makes the many processes of a test run start quickly."""
+"""What makes a test run, with its many processes, quick."""
 
 import compileall
 import os
 from pathlib import Path
+
+import pytest
 
 # NumPy's idle threads would spin on the cores that the other tests need.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -13,3 +15,9 @@ def pytest_configure(config):
     if not hasattr(config, "workerinput"):
         for folder in ("src", "protocols", "tests"):
             compileall.compile_dir(Path(__file__).parents[1] / folder, quiet=2)
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """More than the cores, since the tests of faults mostly wait for a deadline."""
+    return os.cpu_count() * 3 // 2

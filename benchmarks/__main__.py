@@ -10,7 +10,7 @@ from benchmarks import insight, programs, reading, rules, speed
 from benchmarks.runs import markdown
 from hushrules.base.text import notify
 
-PARTS = ("speed", "programs", "reading", "insight", "rules", "collaboration")
+PARTS = ("speed", "programs", "reading", "insight", "rules", "scorecard", "collaboration")
 
 
 def main() -> None:
@@ -52,6 +52,10 @@ def _measure(part: str, scratch: Path, options: argparse.Namespace) -> str:
         return insight.measure()
     if part == "rules":
         return rules.measure(scratch, options.data, options.pysubgroup)
+    if part == "scorecard":
+        from benchmarks import scorecard
+
+        return scorecard.measure(scratch, options.data, options.repeats)
     if part == "collaboration":
         from benchmarks import collaboration
 

@@ -177,5 +177,5 @@ def test_rows_to_predict_test_or_anchor_on_are_just_rows(tmp_path, site):
     others = pl.concat([frame().drop("patient_id")] * 5)
     for result in (hushrules.mine(others, study), hushrules.collaborate([others] * 3, study)[0]):
         assert len(hushrules.predict(result, path).frame) == 60
-    assert read_held_out(study, path).rows == 60
+    assert read_held_out(study, path)[0].rows == 60
     assert read_anchors(replace(study, collaboration=Collaboration(method="hub")), path).rows == 60

@@ -36,7 +36,7 @@ from hushrules.study.settings import Study
 from hushrules.study.table import Table
 from hushrules.study.terms import GRID, ONE_ROW
 
-STEPS = 30  # of conjugate gradients
+_MOST_ITERATIONS = 40
 SHARPNESSES = (1, 1.25, 1.5, 2, 3, 4)
 _UNGUARDED_STEP = 2.0**-16  # of a coefficient, with min_rows = 0
 _ERROR_GRID = 1 << 24  # a row's squared error is a whole number of these
@@ -89,6 +89,11 @@ class Regression:
             1 / np.sqrt(np.append(spreads + penalties, float(rows.high))),
         )
 
+    @property
+    def iterations(self) -> int:
+        """The penalties count for less among more rows, so the system is harder to solve."""
+        return min(2 + isqrt(isqrt(40 * int(self.footing.rows.high))), _MOST_ITERATIONS)
+
     def products(self, part: Table) -> Integers:
         """Exact sums over the rows: of each item and a constant, times those and each class."""
         items, codes = self.selection.items, np.flatnonzero(self.footing.kept)[self.solved]
@@ -138,7 +143,7 @@ async def _open_coefficients(regression: Regression, joint: Joint, solver: Solve
         calculator.linear(lambda c: c * own - c[-1] * common, counts), POINT
     )
     system = symmetric(sums[: len(upper[0])], size)
-    solution = await solver(calculator, system, targets, STEPS, widths)
+    solution = await solver(calculator, system, targets, regression.iterations, widths)
 
     to_steps = fixed(scales[:-1] / scales[-1] / regression.steps)[:, None]
     in_steps = calculator.linear(lambda w: w * to_steps, solution[:-1])

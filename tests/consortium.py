@@ -63,6 +63,40 @@ class Consortium:
         return self.tables[party]
 
 
+SITES = ("alder", "birch", "cedar", "damson")
+
+
+@dataclass
+class DialOut:
+    """Three computing parties, and a site for each table."""
+
+    parties: Consortium
+    tables: list
+
+    @classmethod
+    def of(cls, folder, settings=None, tables=IRIS_TABLES, addresses=None):
+        base = free_base_port()
+        addresses = addresses or [("127.0.0.1", base + party) for party in range(3)]
+        settings = settings or IRIS_STUDY.read_text()
+        for name in SITES[: len(tables)]:
+            write_key_pair(folder / name, days=30)
+            settings += f'[[sites]]\nname = "{name}"\ncertificate = "{name}.crt"\n'
+        return cls(Consortium.at(addresses, folder, settings, [None] * 3), list(tables))
+
+    def party(self, index, *extra, **options):
+        return self.parties.command(index, *extra, data=False, **options)
+
+    def site(self, index, *extra, study="joint.toml", key=None, program=MINE):
+        folder, name = self.parties.folder, SITES[index]
+        seat = ["--study", folder / study, "--site", name, "--key", folder / f"{key or name}.key"]
+        return [*program, *seat, "--data", self.tables[index], *extra]
+
+    def commands(self, *extra):
+        """The sites' first."""
+        sites = [self.site(index, *extra) for index in range(len(self.tables))]
+        return sites + [self.party(index, *extra) for index in range(3)]
+
+
 def connect_when_open(address):
     for _ in range(600):
         try:

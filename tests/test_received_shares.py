@@ -10,7 +10,8 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from harness import TESTS, run
+from benchmarks.tables import study_text, write_table
+from harness import ENVIRONMENT, TESTS, run
 
 BOUND = 9  # standard deviations
 STAGES = ("sum", "product", "comparison")
@@ -72,3 +73,28 @@ def test_received_shares_do_not_depend_on_the_others_data(tmp_path):
 )
 def test_it_would_notice_if_masking_were_removed(unmasked, stages, tmp_path):
     assert stages_that_depend_on_the_data(tmp_path, unmasked) >= stages
+
+
+def from_a_site(folder, rows, **switches):
+    """How often each byte comes up in what a party gets from a site with so many rows."""
+    tables = [folder / f"table{site}.csv" for site in range(4)]
+    for site, path in enumerate(tables):
+        write_table(path, 100 if site else rows, columns=6, seed=site)
+    (folder / "study.toml").write_text(study_text(6))
+    record = folder / f"{rows}{switches}"
+    run(
+        *(sys.executable, "-m", "programs.record_site", "-M3"),
+        *("--study", folder / "study.toml", "--data", *tables),
+        env=ENVIRONMENT | {"RECORD": str(record)} | switches,
+    )
+    return np.bincount(np.frombuffer(record.read_bytes(), np.uint8), minlength=256)
+
+
+def test_what_a_party_gets_from_a_site_is_uniform_whatever_its_rows(tmp_path):
+    def from_uniform(counts):
+        assert counts.sum() > 50_000
+        return distance(counts, np.full(256, counts.sum() / 256))
+
+    assert from_uniform(from_a_site(tmp_path, 1)) < BOUND
+    assert from_uniform(from_a_site(tmp_path, 900)) < BOUND
+    assert from_uniform(from_a_site(tmp_path, 900, UNMASKED="1")) > BOUND

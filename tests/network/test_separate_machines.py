@@ -1,15 +1,13 @@
 """Runs from a study's [[parties]], over mutual TLS."""
 
 import json
-import os
-import shutil
 import socket
 import ssl
 import stat
-import subprocess
 from contextlib import ExitStack
 
 import pytest
+from namespaces import hosts, on
 
 from consortium import Consortium, connect_when_open
 from harness import (
@@ -47,41 +45,13 @@ def test_the_hospitals_on_loopback(tmp_path):
     assert_rehearsals_result(group, group.commands("--json"))
 
 
-@pytest.fixture
-def hosts():
-    """Four network namespaces, joined by a bridge in a fifth."""
-    names = [f"hushrules{os.getpid()}-{index}" for index in range(5)]
-    switch = names[-1]
-
-    def ip(*arguments):
-        subprocess.run(["ip", *arguments], check=True, capture_output=True)
-
-    with ExitStack() as stack:
-        try:
-            for name in names:
-                ip("netns", "add", name)
-                stack.callback(ip, "netns", "delete", name)
-            ip("-n", switch, "link", "add", "name", "lan", "up", "type", "bridge")
-            for index, name in enumerate(names[:-1]):
-                peer = ["peer", "name", "eth0", "netns", name]
-                ip("-n", switch, "link", "add", "name", f"port{index}", "type", "veth", *peer)
-                ip("-n", switch, "link", "set", f"port{index}", "master", "lan", "up")
-                ip("-n", name, "address", "add", f"192.0.2.{index + 1}/24", "dev", "eth0")
-                ip("-n", name, "link", "set", "eth0", "up")
-        except (OSError, subprocess.CalledProcessError):
-            pytest.skip("network namespaces cannot be made here")
-        yield names[:-1]
-
-
-def test_the_hospitals_on_four_hosts(tmp_path, hosts):
+def test_the_hospitals_on_four_hosts(tmp_path):
     addresses = [(f"192.0.2.{index + 1}", 11365) for index in range(4)]
     group = Consortium.at(addresses, tmp_path, *heart_parts(tmp_path))
     commands = group.commands("--json")
     commands[3] += ["--listen", "0.0.0.0:11365"]
-    ip = shutil.which("ip")
-    assert_rehearsals_result(
-        group, [[ip, "netns", "exec", host, *c] for host, c in zip(hosts, commands, strict=True)]
-    )
+    with hosts(4) as names:
+        assert_rehearsals_result(group, list(map(on, names, commands)))
 
 
 def test_strays_are_dropped_quietly_and_parties_start_in_any_order(tmp_path):

@@ -26,7 +26,7 @@ def spin(seconds):
 
 async def fail_midway(miner, *arguments):
     Miner.mine = find_rules  # the private view mines too
-    links = miner.joint.calculator.runtime.links.values()
+    role = miner.joint.calculator
     if fault.startswith("SIG"):
         os.kill(os.getpid(), getattr(signal, fault))
     elif fault == "full-disk":
@@ -35,11 +35,14 @@ async def fail_midway(miner, *arguments):
     elif fault == "out-of-memory":
         raise MemoryError
     elif fault == "huge-message":
-        for peer in links:
+        for peer in role.runtime.links.values():
             peer.transport.write(link._HEADER.pack(link.Frame.DATA, 0, 0, link.MAX_MESSAGE + 1))
     elif fault == "wrong-size":
         send = link.Link.send
-        link.Link.send = lambda peer, label, payload: send(peer, label, payload + b"!")
+        link.Link.send = lambda peer, label, data, *frame: send(peer, label, data + b"!", *frame)
+    elif fault == "lie":
+        tell = role.site_links.tell
+        role.site_links.tell = lambda opened: tell(~opened)
     return await find_rules(miner, *arguments)
 
 

@@ -12,7 +12,7 @@ from hushrules.collaboration.model import Model
 from hushrules.mining.workload import too_large
 from hushrules.reading.sources import Origin
 from hushrules.rules.result import Result
-from hushrules.study.members import check_party_count
+from hushrules.study.members import check_party_count, check_site_count
 from hushrules.study.parts import whole
 from hushrules.study.settings import Study
 from protocols.collaborate import CollaborationJob
@@ -59,7 +59,9 @@ def rehearse_collaboration(
     task.check_study(resolved)
     if resolved.collaboration.method == "hub":
         parties = len(tables) + 1 if parties is None else parties
-        task.check_hub_count(max(parties - len(tables), 0), "Leave out parties.")
+        if parties < len(tables):
+            CollaborationJob().check_for_sites(resolved)
+        task.check_hub_count(parties - len(tables), "Leave out parties.")
     if not isinstance(abstraction, str | None):
         raise InputError(
             'Give abstraction as "module:name", for each terminal to import. '
@@ -85,8 +87,7 @@ def _run(
     if parties is None:
         parties = len(tables) if MIN_PARTIES < len(tables) <= MAX_PARTIES else MIN_PARTIES
     check_party_count(parties, "parties")
-    if command.rehearsed_sites(len(tables), parties, "tables"):
-        job.check_for_sites(study)
+    check_site_count(len(tables), "tables")
     parcels = [_parcel(table, study) for table in tables]
     return command.rehearse(job, arguments, parcels, study, parties)
 

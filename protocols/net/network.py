@@ -80,7 +80,7 @@ class Network:
         self._goodbye = bytes([cause, *blamed])
         for link in self._links.values():
             self._say_goodbye(link)
-        if cause not in (Cause.ABSENT, Cause.INTERRUPTED):
+        if cause not in (Cause.ABSENT, Cause.INTERRUPTED) and not self._seat.is_site:
             await self._until(
                 lambda: set(self._lobby.unlinked()) <= self._departed,
                 min(_LATECOMER_SECONDS, self._seat.timeout),

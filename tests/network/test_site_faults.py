@@ -32,9 +32,9 @@ def wait_for(process, words):
 
 def test_an_absent_site_is_named_to_all(group):
     commands = group.commands("--wait", 6)
-    del commands[1]
+    del commands[2]
     for done in run_together(commands):
-        assert_failed(done, 3, "Waiting up to 6 s for", "site 1 (birch) did not connect in time")
+        assert_failed(done, 3, "Waiting up to 6 s for", "site 2 (cedar) did not connect in time")
 
 
 @pytest.mark.parametrize(

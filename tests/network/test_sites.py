@@ -66,16 +66,16 @@ def test_twenty_sites_equal_the_reference(tmp_path):
 
 
 @pytest.mark.parametrize(("reveal", "parties"), [("rules", 3), ("decisions", 5)])
-def test_the_thesis_search_with_inference_from_python(reveal, parties):
+def test_the_thesis_search_with_inference_from_python(reveal, parties, tmp_path):
     case = random_case(502, parties + 1, infer=True).with_privacy(reveal=reveal, min_rows=0)
-    frames = [
-        pl.DataFrame(
-            {name: [row[name] for row in part] for name in case.study.columns}, strict=False
-        ).drop(case.absent[site])
-        for site, part in enumerate(case.parts)
-    ]
-    reference = hushrules.mine(frames, case.study)
-    joint = protocols.rehearse(frames, case.study, parties=parties)
+    sites = [tmp_path / f"{site}.toml" for site in range(parties + 1)]
+    for site, (path, part) in enumerate(zip(sites, case.parts, strict=True)):
+        known = [name for name in case.study.columns if name not in case.absent[site]]
+        frame = pl.DataFrame({name: [row[name] for row in part] for name in known}, strict=False)
+        frame.write_parquet(path.with_suffix(".parquet"))
+        path.write_text(f'path = "{site}.parquet"\nabsent = {case.absent[site]}')
+    reference = hushrules.mine(sites, case.study)
+    joint = protocols.rehearse(sites, case.study, parties=parties)
     assert reference.rules and reference.group_rules and joint.joint_run.sites == parties + 1
     assert replace(joint, joint_run=None, versions=reference.versions) == reference
 

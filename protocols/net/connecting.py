@@ -1,6 +1,7 @@
 """Making the links: dialling some peers, accepting the others, and dropping strays."""
 
 import asyncio
+import asyncio.sslproto
 import socket
 import ssl
 from collections.abc import Callable, Coroutine
@@ -15,6 +16,7 @@ from protocols.net.seat import Seat, role_name
 _RETRY_SECONDS = 0.1
 _SLOWEST_RETRY_SECONDS = 10  # a site may dial for hours
 _HANDSHAKE_SECONDS = 15
+_TLS_BUFFER_BYTES = 16 << 10  # one TLS record
 _EXPIRY_CODES = {9, 10}  # OpenSSL's "not yet valid" and "has expired"
 
 
@@ -41,6 +43,9 @@ class Connector:
         self._tasks: set[asyncio.Task[None]] = set()
 
     def start(self) -> None:
+        if self._seat.listener and self._seat.sites:
+            # asyncio would keep a quarter of a megabyte, twice over, for each site's link.
+            asyncio.sslproto.SSLProtocol.max_size = _TLS_BUFFER_BYTES
         if self._seat.listener:
             self._spawn(self._accept(self._seat.listener))
         for peer in self._seat.dials:

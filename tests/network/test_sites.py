@@ -67,7 +67,7 @@ def test_twenty_sites_equal_the_reference(tmp_path):
 
 @pytest.mark.parametrize(("reveal", "parties"), [("rules", 3), ("decisions", 5)])
 def test_the_thesis_search_with_inference_from_python(reveal, parties, tmp_path):
-    case = random_case(502, parties + 1, infer=True).with_privacy(reveal=reveal, min_rows=0)
+    case = random_case(500, parties + 1, infer=True).with_privacy(reveal=reveal, min_rows=0)
     sites = [tmp_path / f"{site}.toml" for site in range(parties + 1)]
     for site, (path, part) in enumerate(zip(sites, case.parts, strict=True)):
         known = [name for name in case.study.columns if name not in case.absent[site]]

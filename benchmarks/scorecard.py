@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from statistics import median
 
@@ -92,9 +92,18 @@ def _cells(figures: Floats, places: int = 3) -> list[str]:
     return [f"{figure:.{places}f}" for figure in figures.flat]
 
 
+def _real_tables(data: Path | None) -> Iterator[tuple[str, Data]]:
+    yield from rules_tables.real_tables(data)
+    if data:
+        hours = pl.read_csv(data / "SeoulBikeData.csv", encoding="cp1252", infer_schema_length=None)
+        rented = pl.col("Rented Bike Count")
+        hours = hours.with_columns(busy=(rented > rented.median()).cast(int)).drop("Date", rented)
+        yield "Seoul bikes", rules_tables.dealt(hours, "busy")
+
+
 def _real_table(data: Path | None) -> str:
     measures, figures = (metrics.roc_auc_score, metrics.brier_score_loss), {}
-    for name, (study, tables) in rules_tables.real_tables(data):
+    for name, (study, tables) in _real_tables(data):
         runs = [compared(study, *_split(tables, seed), *measures) for seed in SEEDS]
         figures[f"{name}, {sum(table.rows for table in tables):,}"] = np.mean(runs, axis=0)
     figures["Mean"] = np.mean([*figures.values()], axis=0)

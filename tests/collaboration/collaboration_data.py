@@ -49,6 +49,10 @@ def study_for(frame, min_rows=5, min_sites=3, **collaboration):
     }
 
 
+def scorecard_study(frame, min_rows=5, **settings):
+    return study_for(frame, min_rows, **{"method": "scorecard"} | settings)
+
+
 def hub_study(frame, **collaboration):
     small = {"min_sites": 2, "method": "hub", "first_anchors": 60, "second_anchors": 151}
     return study_for(frame, **small | collaboration)

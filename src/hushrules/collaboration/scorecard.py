@@ -1,7 +1,7 @@
 """The scorecard, which adds up points for terms and rules: format 2 of model.json."""
 
 from collections.abc import Iterator
-from math import ceil, log10
+from math import floor, log10
 from typing import Annotated, NamedTuple
 
 import msgspec
@@ -21,7 +21,7 @@ from hushrules.study.table import Table
 from hushrules.study.terms import GRID, ColumnTerms
 
 POINTS = 100  # for a score of 1
-_SOFTNESS = 0.05  # of a class's share of the rows, or of the others' if that is less
+_SOFTNESS = 0.2  # of a class's share of the rows, or of the others' if that is less
 
 # The bounds also turn away NaN and infinity, which Python's JSON reader lets through.
 _Points = Annotated[float, msgspec.Meta(ge=-1e12, le=1e12)]
@@ -119,7 +119,7 @@ class Scorecard(Model, frozen=True, kw_only=True, tag=2):
 
     def points_text(self, points: float) -> str:
         """To one decimal place, or as many more as a rare class needs."""
-        places = max(1, ceil(-log10(min(self.shares))))
+        places = max(1, floor(-log10(min(self.shares))))
         return f"{points:+.{places}f}".replace("-", "−") if round(points, places) else "0"
 
     def most_telling(self) -> list[tuple[Item, int]]:

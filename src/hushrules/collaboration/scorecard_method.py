@@ -1,8 +1,8 @@
 """Training a scorecard: ridge regression of the classes on the items' degrees.
 
 The labels enter the regression only as counts of a class among an item's rows, and each of those is
-first rounded on shares to a multiple of `min_rows`. Rounding the points alone would not do. Where
-two items differ in one row, as a column's terms and all rows do with a single gap, a difference of
+first rounded on shares to its step of `min_rows`. Rounding the points alone would not do. Where two
+items differ in one row, as a column's terms and all rows do with a single gap, a difference of
 points would give that row's label.
 """
 
@@ -13,7 +13,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from hushrules.base.arrays import Floats, Indices, Integers, bits_for
-from hushrules.base.calculator import Ratios
+from hushrules.base.calculator import Calculator, Margin, Ratios, Secret
 from hushrules.collaboration.features import labels_of
 from hushrules.collaboration.items import degrees, item_blocks
 from hushrules.collaboration.model import class_of_interest, class_order, provenance
@@ -36,8 +36,11 @@ from hushrules.study.settings import Study
 from hushrules.study.table import Table
 from hushrules.study.terms import GRID, ONE_ROW
 
-_MOST_ITERATIONS = 40
-SHARPNESSES = (1, 1.25, 1.5, 2, 3, 4)
+_MOST_ITERATIONS = 30
+_RULE_PENALTY = 2  # times a term's: a rule was chosen for fitting these very rows
+_BEND_PENALTY = 30
+# For each sharpness of the probabilities, how much the points are stretched.
+STRETCHES = {1.0: 1.0, 1.1: 1.1, 1.2: 1.2, 1.35: 1.35, 1.75: 1.5, 2.5: 1.75}
 _UNGUARDED_STEP = 2.0**-16  # of a coefficient, with min_rows = 0
 _ERROR_GRID = 1 << 24  # a row's squared error is a whole number of these
 
@@ -51,8 +54,10 @@ async def train_scorecard(study: Study, joint: Joint, solver: Solver) -> Scoreca
     footing, joint = await find_footing(study, joint)
     selection = await select_items(footing, joint)
     regression = Regression.of(footing, selection)
-    card = _scorecard(regression, await _open_coefficients(regression, joint, solver))
-    return replace(card, sharpness=await _open_sharpness(card, joint, int(footing.rows.high)))
+    coefficients = await _open_coefficients(regression, joint, solver)
+    plain = _scorecard(regression, coefficients, 1.0)
+    sharpness = await _open_sharpness(plain, joint, int(footing.rows.high))
+    return _scorecard(regression, coefficients * STRETCHES[sharpness], sharpness)
 
 
 @dataclass(frozen=True)
@@ -63,7 +68,7 @@ class Regression:
     selection: Selection
     solved: Indices  # the classes that get an equation, as places among the kept ones
     shares: Floats  # of the rows that meet each item
-    penalties: Floats
+    penalty: Floats  # a matrix
     steps: Floats  # each coefficient is opened as a multiple of its own
     # Each item less its share, and a constant, times these have squares that sum to about 1.
     scales: Floats
@@ -75,6 +80,8 @@ class Regression:
         solved = [class_of_interest(classes)] if len(classes) == 2 else range(len(classes))
         met = np.array([float(step.middle) for step in counts])
         penalties = np.array([max(4.0 * fewest, 10) + isqrt(int(4 * n)) for n in met])
+        penalties *= [1 if len(item) == 1 else _RULE_PENALTY for item in selection.items]
+        penalty = np.diag(penalties) + _bends(selection)
         # No finer than `min_rows` of the item's rows move it, nor than a fifth of as many could
         # where other items leave only the penalty to hold it.
         steps = np.maximum(fewest / (met + penalties), fewest / (5 * penalties))
@@ -84,9 +91,9 @@ class Regression:
             selection,
             np.array(solved, np.intp),
             (met / float(rows.middle)).clip(max=1),
-            penalties,
+            penalty,
             steps if fewest else np.full(len(met), _UNGUARDED_STEP),
-            1 / np.sqrt(np.append(spreads + penalties, float(rows.high))),
+            1 / np.sqrt(np.append(spreads + penalty.diagonal(), float(rows.high))),
         )
 
     @property
@@ -106,14 +113,26 @@ class Regression:
             total += (rows @ rows.T)[:size].astype(np.int64)  # whole numbers below 2^53
         return total
 
-    def system(self, products: Integers, with_penalties: bool) -> Floats:
+    def system(self, products: Integers, with_penalty: bool) -> Floats:
         """A site's part, centred and scaled so that few steps solve the whole."""
         size = len(self.scales)
         gram, centre = products[:, :size] / ONE_ROW, np.append(self.shares, 0)
         gram = gram - np.outer(centre, gram[-1])
         gram = gram - np.outer(gram[:, -1], centre)
-        gram += np.diag(np.append(self.penalties, 0)) * with_penalties
+        gram += np.pad(self.penalty, (0, 1)) * with_penalty
         return gram * np.outer(self.scales, self.scales)
+
+
+def _bends(selection: Selection) -> Floats:
+    """Penalises a number's middle term for straying from its neighbours, as few rows make it."""
+    place = {item: index for index, item in enumerate(selection.items)}
+    penalty = np.zeros((len(place), len(place)))
+    for name, terms in selection.terms.items():
+        own = [place.get(((name, label),), -1) for label in terms.labels]
+        for three in (own[start : start + 3] for start in range(len(own) - 2)):
+            if -1 not in three and not terms.is_crisp:
+                penalty[np.ix_(three, three)] += _BEND_PENALTY * np.outer([1, -2, 1], [1, -2, 1])
+    return penalty
 
 
 async def _open_coefficients(regression: Regression, joint: Joint, solver: Solver) -> Floats:
@@ -130,14 +149,14 @@ async def _open_coefficients(regression: Regression, joint: Joint, solver: Solve
         return np.append(fixed(system[upper]), (products[:, size:] // GRID).astype(object))
 
     calculator.meter.phase("sums")
-    sums, unit = await joint.sum(local, widths.product), max(fewest * GRID, 1)
+    sums = await joint.sum(local, widths.product)
     await calculator.settle(sums)
     calculator.meter.phase("solving")
     counts = sums[len(upper[0]) :].reshape(size, len(regression.solved))
     if fewest:
-        counts = rounded(calculator, counts, unit)
+        counts = _blurred(calculator, regression, counts)
     # With twice POINT bits after the point, and over √N, as `Widths` asks.
-    factors = np.ldexp(scales * scales[-1] * unit / GRID, POINT)[:, None]
+    factors = np.ldexp(scales * scales[-1] / GRID, POINT)[:, None]
     own, common = fixed(factors), fixed(factors * np.append(regression.shares, 0)[:, None])
     targets = calculator.truncate(
         calculator.linear(lambda c: c * own - c[-1] * common, counts), POINT
@@ -152,7 +171,26 @@ async def _open_coefficients(regression: Regression, joint: Joint, solver: Solve
     return opened.astype(np.float64) * regression.steps[:, None]
 
 
-def _scorecard(regression: Regression, coefficients: Floats) -> Scorecard:
+def _blurred(calculator: Calculator, regression: Regression, counts: Secret) -> Secret:
+    """Each secret count as the middle of its step. Reveals: nothing.
+
+    The steps are those of a rule's published counts, since others would cut them in two. The middle
+    of the lowest would be far too many of a rare class, so there it is at most what chance gives.
+    """
+    rows, (terms, items, _, classes, _) = regression.footing.rows, regression.selection
+    unit = regression.footing.study.privacy.min_rows * GRID
+    # The middle of the whole numbers 5 to 9 is 7, and that of all from 5 to 10 is 7.5.
+    is_whole = [all(terms[n].values or terms[n].is_crisp for n, _ in item) for item in items]
+    middles = ((unit - GRID * np.array([*is_whole, True], np.int64)) // 2)[:, None].astype(object)
+    totals = [float(classes[place].middle) for place in regression.solved]
+    by_chance = (np.outer(np.append(regression.shares, 1), totals) * GRID).astype(np.int64)
+    surplus = np.maximum(middles - by_chance.astype(object), 0)
+    steps = rounded(calculator, counts - unit // 2, unit)
+    is_lowest = calculator.as_integers(calculator.holds(Margin(-steps, bits_for(int(rows.high)))))
+    return calculator.linear(lambda s, low: s * unit + middles - low * surplus, steps, is_lowest)
+
+
+def _scorecard(regression: Regression, coefficients: Floats, sharpness: float) -> Scorecard:
     """The bases are such that the average row's points are each class's share of the rows."""
     footing, selection = regression.footing, regression.selection
     study, order = footing.study, class_order(footing.study, footing.kept)
@@ -174,7 +212,7 @@ def _scorecard(regression: Regression, coefficients: Floats) -> Scorecard:
             POINTS * share - fsum(item.share * item.points[place] for item in items)
             for place, share in enumerate(shares)
         ),
-        sharpness=1,
+        sharpness=sharpness,
         crowded_out=selection.crowded_out,
         terms={n: t for n, t in selection.terms.items() if n in {*used, *study.target_columns}},
         items=items,
@@ -186,16 +224,17 @@ def _short(value: float) -> float:
 
 
 async def _open_sharpness(card: Scorecard, joint: Joint, most_rows: int) -> float:
-    """Opens which gives the least squared error. A sum of points understates a clear case."""
+    """Opens which gives the least squared error. The penalties make a scorecard too timid."""
     calculator, bits = joint.calculator, bits_for(2 * most_rows * _ERROR_GRID)
-    cards = [replace(card, sharpness=sharpness) for sharpness in SHARPNESSES]
+    cards = [replace(card, sharpness=sharpness) for sharpness in STRETCHES]
 
     def errors(part: Table) -> Indices:
         total = np.zeros(len(cards), np.intp)
         for block in item_blocks(card.items, part):
-            scores = card.table_scores(block)
+            excess = card.table_scores(block) - card.shares
             truth = block.columns[card.label][:, None] == card.class_codes
-            squares = [np.square(c.probabilities(scores) - truth).sum(axis=1) for c in cards]
+            chances = (c.probabilities(excess * STRETCHES[c.sharpness] + c.shares) for c in cards)
+            squares = [np.square(own - truth).sum(axis=1) for own in chances]
             total += np.rint(np.array(squares) * _ERROR_GRID).sum(axis=1).astype(np.intp)
         return total
 
@@ -205,4 +244,4 @@ async def _open_sharpness(card: Scorecard, joint: Joint, most_rows: int) -> floa
     marks = calculator.mark_best(Ratios(merit, merit * 0 + 1, bits), sizes)
     about = f"which of {len(cards)} sharpnesses gives the best probabilities, counting from 1"
     (place,) = await calculator.open("sharpness", about, marked_place(calculator, marks, sizes))
-    return float(SHARPNESSES[place - 1])
+    return cards[place - 1].sharpness

@@ -97,8 +97,8 @@ def _scorecard_disclosure(study: Study) -> Disclosure:
         openings["points"] = (
             "The model: points for each term and rule, in steps that it takes about "
             f"{fewest:,} of its rows to cross. They are worked out from how many of its rows have "
-            f"each class, which stays secret and is first rounded to a multiple of {fewest:,}. "
-            "There is at most one term or rule for every two rows outside the largest site, and "
+            f"each class, which stays secret and is first rounded to steps of {fewest:,}. "
+            "There is at most one term or rule for every three rows outside the largest site, and "
             "one opened number for every four of those rows' cells."
         )
         caveats += [
@@ -111,9 +111,7 @@ def _scorecard_disclosure(study: Study) -> Disclosure:
         openings["counts"] = "Exactly how many rows meet each term and rule, and have each class."
         openings["points"] = "The model: points for each term and rule, to three decimal places."
         caveats.append("The points can give a single row's label.")
-    openings["sharpness"] = (
-        "Which of six ways to turn points into probabilities fits the rows best."
-    )
+    openings["sharpness"] = "Which of six factors on the points fits the rows best."
     return Disclosure(openings, [*caveats, *common_caveats(study)])
 
 

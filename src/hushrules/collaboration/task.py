@@ -14,7 +14,7 @@ ROWS_ELSEWHERE = 10  # outside the largest site, in multiples of `min_rows`
 ROWS_PER_ANCHOR = 5
 CELLS_PER_NUMBER = 4  # a site must lack this many of the tables' cells for each opened number
 CELLS_PER_CLASS_SCORE = 8  # likewise of a class's own cells, since all its rows pull one way
-ROWS_PER_ITEM = 2  # of a scorecard; with more items than that, they would spell out the labels
+ROWS_PER_ITEM = 3  # of a scorecard; with more items than that, they would spell out the labels
 _FEWEST_ROWS = 10
 
 

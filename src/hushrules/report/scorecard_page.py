@@ -9,7 +9,7 @@ from hushrules.collaboration.scorecard import POINTS, Item, Scorecard
 from hushrules.report.templating import render_page
 from hushrules.rules.phrases import knot_texts, phrase, term_meanings
 
-_RUNGS = (-25, -10, 0, 5, 10, 25, 50, 75, 90, 100, 125)
+_RUNGS = (0, 5, 10, 25, 40, 50, 60, 75, 90, 100)
 
 
 class Points(NamedTuple):
@@ -61,6 +61,8 @@ def scorecard_html(card: Scorecard) -> str:
 
 def share_text(share: float) -> str:
     percent = 100 * share
+    if percent < 0.001:
+        return "under 0.001%"
     if percent < 1:
         return f"{np.format_float_positional(percent, 2, fractional=False, trim='-')}%"
     return f"{percent:.0f}%" if percent < 99.5 else "over 99%"
@@ -83,10 +85,11 @@ def _meaning(card: Scorecard, item: Item) -> str:
 def _ladder(card: Scorecard) -> list[tuple[str, str]]:
     """Some totals of the one shown class, and their probabilities."""
     (shown,) = card.shown_classes
-    totals = np.array(sorted({*_RUNGS, float(f"{POINTS * card.shares[shown]:.2g}")}))
+    average = float(f"{POINTS * card.shares[shown]:.1g}")
+    totals = np.array(sorted({*_RUNGS, min(average, _RUNGS[1])}))
     scores = np.where(np.arange(2) == shown, totals[:, None], POINTS - totals[:, None]) / POINTS
     chances = card.probabilities(scores)[:, shown]
     return [
-        (f"{total:g}".replace("-", "−"), share_text(chance) if chance > 1e-4 else "under 0.01%")
+        (f"{total:g}", share_text(chance))
         for total, chance in zip(totals.tolist(), chances.tolist(), strict=True)
     ]

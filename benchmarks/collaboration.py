@@ -1,4 +1,4 @@
-"""Collaboration on scikit-learn's digits and on the heart hospitals: accuracy, time and traffic."""
+"""The kernel methods on scikit-learn's digits, and every method on the heart hospitals."""
 
 import json
 import shutil
@@ -13,13 +13,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
+from msgspec.structs import replace
 from numpy.typing import NDArray
 from sklearn.datasets import load_digits  # type: ignore[import-untyped]
 
 import hushrules
 from benchmarks.runs import markdown
 from hushrules.base.arrays import Floats
-from hushrules.collaboration import hub_method, reference
+from hushrules.collaboration import hub_method, reference, summary
 from hushrules.collaboration.abstraction import draw_abstraction
 from hushrules.collaboration.features import labels_of, of_classes
 from hushrules.collaboration.hub_run import HubRun, Post
@@ -30,7 +31,7 @@ from hushrules.reading.reader import read_table
 from hushrules.statistics.clear import finish
 from hushrules.statistics.joint import Joint
 from hushrules.study.loading import load_study, parse_study
-from hushrules.study.settings import Study
+from hushrules.study.settings import Collaboration, Study
 from hushrules.study.table import Table
 
 SEEDS = range(5)
@@ -203,44 +204,35 @@ def measure(folder: Path) -> str:
 
 
 def measure_heart() -> str:
-    """Real runs in which each hospital holds out a third of its rows."""
-    rows = []
-    for ridge in (0.01, 1):
-        percents = 100 * np.mean([_heart_accuracies(ridge, seed) for seed in SEEDS], axis=0)
-        for site, own in zip(HEART_TABLES, percents, strict=True):
-            rows.append([site.stem, str(ridge), *(f"{value:.1f}" for value in own)])
-    ways = ["Its commoner class", "Alone", "Together, secure", "Together, hub"]
-    return markdown(["Hospital", "`ridge`", *ways], rows)
+    """In the clear: each hospital on a third of its rows, and on all of them if it stays out."""
+    held_out, rows = np.mean([_held_out(seed) for seed in SEEDS], axis=0), []
+    for place, site in enumerate(HEART_TABLES):
+        others = [other for other in HEART_TABLES if other != site]
+        unseen = hushrules.collaborate(others, _heart_study("secure"))[0].score(site)
+        rows.append([site.stem, *(f"{100 * value:.1f}" for value in (*held_out[place], unseen))])
+    ways = ["Majority class", "Scorecard, alone", "Scorecard", "Secure", "Hub", "Secure, unseen"]
+    return markdown(["Hospital", *ways], rows)
 
 
-def _heart_accuracies(ridge: float, seed: int) -> list[list[float]]:
+def _heart_study(method: str) -> Study:
+    study = replace(load_study(HEART_STUDY), collaboration=Collaboration(method))
+    return study.read_by("collaborate")
+
+
+def _held_out(seed: int) -> list[list[float]]:
+    study, rows = _heart_study("scorecard"), []
     with tempfile.TemporaryDirectory() as scratch:
         kept, held_out = split_heart(Path(scratch), seed)
-        study, runs = Path(scratch, "study.toml"), []
-        for method in ("secure", "hub"):
-            settings = f'[collaboration]\nmethod = "{method}"\nridge = {ridge}\nseed = {seed}\n'
-            study.write_text(HEART_STUDY.read_text() + settings)
-            _, printed = _timed(
-                "-m", "protocols.collaborate", "-M", len(kept) + (method == "hub"), "--json",
-                "--study", study, "--data", *kept, "--held-out", *held_out,
-            )  # fmt: skip
-            runs.append(
-                [party["held_out"] for party in json.loads(printed)["parties"][: len(kept)]]
-            )
-        loaded = load_study(study)
-        old, new = (
-            [labels_of(loaded, read_table(site, loaded)) for site in sites]
-            for sites in (kept, held_out)
-        )
-    return [
-        [
-            np.mean(truth == np.bincount(own).argmax()),
-            secure["alone"],
-            secure["together"],
-            hub["together"],
+        tables = [read_table(path, study) for path in kept]
+        card = reference.sums_reference(study, tables)
+        kernels = [
+            hushrules.collaborate(kept, _heart_study(m), seed=seed) for m in ("secure", "hub")
         ]
-        for own, truth, secure, hub in zip(old, new, *runs, strict=True)
-    ]
+        for own, path, *models in zip(tables, held_out, *kernels, strict=True):
+            figures = summary.measure(study, card, own, read_table(path, study)).figures
+            accuracies = [figures[way].accuracy for way in ("majority", "alone", "together")]
+            rows.append([*accuracies, *(model.score(path) for model in models)])
+    return rows
 
 
 def split_heart(folder: Path, seed: int) -> tuple[list[Path], list[Path]]:

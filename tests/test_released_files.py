@@ -14,11 +14,11 @@ RELEASED = TESTS / "data" / "released"
 FIRST = RELEASED / "0.1.0"
 
 
-@pytest.mark.parametrize("folder", sorted(RELEASED.iterdir()), ids=lambda folder: folder.name)
-@pytest.mark.parametrize("name", ["rules.json", "model.json"])
-def test_results_and_models_open_whole(folder, name):
-    stored = json.loads((folder / name).read_text())
-    assert json.loads(hushrules.load(folder / name).to_json()) == stored
+@pytest.mark.parametrize(
+    "path", sorted(RELEASED.glob("*/*.json")), ids=lambda path: f"{path.parent.name}/{path.name}"
+)
+def test_results_and_models_open_whole(path):
+    assert json.loads(hushrules.load(path).to_json()) == json.loads(path.read_text())
 
 
 def test_a_history_opens_whole():

@@ -51,7 +51,7 @@ def test_grams_among_kilograms_in_a_column_that_is_mostly_zero(mine):
         mine(sites(1, 1, 1000, zeros=0.6), study_with())
 
 
-@pytest.mark.parametrize("method", ["secure", "hub"])
+@pytest.mark.parametrize("method", ["scorecard", "secure", "hub"])
 def test_no_model_trains_on_mixed_units(method):
     study = study_with(f'[collaboration]\nmethod = "{method}"')
     with pytest.raises(InputError, match=r"(?s)values of level.*Private to site 2: it is a cause"):

@@ -109,26 +109,33 @@ def test_features_count_against_the_size():
     assert len(model.anchors) == 200 // 4 // 2 - 20
 
 
-def rare_disease():
-    """Three sites of 500 rows. The first has five cases, and the others five between them."""
-    is_ill = pl.int_range(1500).is_in([0, 1, 2, 3, 4, 500, 501, 502, 1000, 1001])
-    return patients(1500).with_columns(
+def rare_disease(cases=5, seed=0):
+    """Three sites of 500 rows. The first has this many cases, and so do the others between them."""
+    rows = [*range(cases), *range(1000 - cases // 2, 1000 + (cases + 1) // 2)]
+    is_ill = pl.int_range(1500).is_in(rows)
+    return patients(1500, seed).with_columns(
         label=pl.when(is_ill).then(pl.lit("ill")).otherwise(pl.lit("well"))
     )
 
 
-def test_a_site_rebuilds_the_others_rows_of_a_rare_class_only_without_the_controls():
-    frame = rare_disease()
-    tables = split(frame, 500, 500, 500)
+@pytest.mark.parametrize("cases", [5, 10])
+def test_a_site_nears_the_others_rows_of_a_rare_class_only_without_the_controls(cases):
+    def closeness(min_rows, trials):
+        """How far the guesses are from those rows, over how far from rows that are no cases."""
+        found, chance = [], []
+        for seed in range(trials):
+            frame = rare_disease(cases, seed)
+            tables = split(frame, 500, 500, 500)
+            model = hushrules.collaborate(tables, study_for(frame, min_rows, seed=seed))[0]
+            guess = rebuild_rare(model, tables[0], RIDGE, cases)
+            rows, labels = encoded(model, frame[500:])
+            apart = distances(guess, np.ones(cases), rows, np.ones(len(rows)))
+            found += [*apart[labels == 1]]
+            chance += [*apart[labels != 1]]
+        return np.mean(found) / np.mean(chance)
 
-    def rebuilt(min_rows):
-        model = hushrules.collaborate(tables, study_for(frame, min_rows))[0]
-        guess = rebuild_rare(model, tables[0], RIDGE, 5)
-        truth = encoded(model, frame[500:].filter(label="ill"))
-        return (distances(guess, np.ones(5), *truth) < 0.5).sum()
-
-    assert rebuilt(0) >= 3
-    assert rebuilt(5) == 0
+    assert closeness(0, 1) < 0.8
+    assert closeness(5, 30) > 0.975
 
 
 def test_real_parties_size_a_model_by_its_rarest_class(capfd):

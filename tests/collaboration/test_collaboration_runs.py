@@ -33,7 +33,6 @@ from harness import (
     run_together,
     started,
 )
-from hushrules.examples import HEART_STUDY
 
 ROWS, NEW_ROWS = blobs(120), blobs(300, seed=1)
 HALVES = list(ROWS.iter_slices(60))
@@ -225,21 +224,6 @@ def test_a_hub_rehearsal_takes_a_transformer_anchor_files_and_held_out_rows(tmp_
         model = hushrules.load(tmp_path / f"out/party{party}/model.json")
         np.testing.assert_allclose(model.weights, expected.weights, atol=1e-6)
         assert printed["parties"][party]["held_out"]["together"] == model.score(held_out) > 0.9
-
-
-def test_the_heart_hospitals_each_see_their_accuracy_alone_and_together(tmp_path):
-    kept, held_out = benchmark.split_heart(tmp_path, seed=0)
-    study = HEART_STUDY
-    printed = run_json(
-        *COLLABORATE, "-M4", "--study", study, "--data", *kept, "--held-out", *held_out
-    )
-    clear = hushrules.collaborate(kept, study)[0]
-    figures = [party["held_out"] for party in printed["parties"]]
-    assert printed["rows"] == 610
-    assert [own["rows"] for own in figures] == [101, 98, 41, 66]
-    assert [own["alone_rows"] for own in figures] == [202, 196, 82, 134]
-    assert [own["together"] for own in figures] == [clear.score(path) for path in held_out]
-    assert all(own["together"] > 0.7 and own["alone"] > 0.6 for own in figures)
 
 
 @pytest.mark.parametrize(("hub", "status"), [("north", 0), ("east", 2)])

@@ -112,7 +112,7 @@ def test_numbered_classes_are_sorted_as_numbers():
 
 def test_what_lacks_the_spread_is_left_out_and_named():
     frame = awkward(600)
-    card = trained(frame)
+    card = trained(frame, 200, 200, 200)
     heading = heading_text(parse_study(scorecard_study(frame)), card)
     assert "Never predicted, for too few rows or sites: d\n" in heading
     assert card.used_columns == {"huge", "tiny", "offset", "gappy", "colour"}

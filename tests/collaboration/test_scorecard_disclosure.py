@@ -84,8 +84,10 @@ def test_cases_in_a_rare_category_show_no_more_than_their_published_step():
     def told_apart(min_rows):
         """The others' nine rows of the ward have 0 to 9 cases. All else stays as it is."""
         (ward, label), seen = wards(0, 9), []
+        label[ward == 2] = 0
+        label[np.flatnonzero(label)[: label.sum() % 5]] = 0  # or the class's own step would move
         for cases in range(10):
-            label[:5], label[3000:3009] = 0, np.arange(9) < cases
+            label[3000:3009] = np.arange(9) < cases
             seen.append(tuple(ward_points(ward, label, min_rows)))
         return [seen.index(points) for points in seen]
 

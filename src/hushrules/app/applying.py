@@ -194,6 +194,8 @@ def _of_model(model: Model, question: Question) -> _Answerer:
         model.used_columns,
         block_rows(model),
         lambda block: answer_block(model, block, threshold),
+        (f"The model learnt only from this cohort: {'; '.join(model.cohort)}.",)
+        * bool(model.cohort),
     )
 
 

@@ -16,7 +16,8 @@ from hushrules.collaboration.features import ClassMask
 from hushrules.collaboration.statement import SHARING
 from hushrules.collaboration.task import classes_of, label_of
 from hushrules.privacy.rounding import Step
-from hushrules.study.settings import Column, Criterion, Study
+from hushrules.study.question import cohort_texts
+from hushrules.study.settings import Column, Study
 from hushrules.study.table import Table, is_known
 
 KIND = "hushrules model"
@@ -53,7 +54,7 @@ class Model(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, tag_f
     label: str
     classes: tuple[str, ...]  # the label's values that can be predicted
     columns: dict[str, ModelColumn]
-    cohort: dict[str, Criterion] = {}  # of the rows that it learnt from
+    cohort: tuple[str, ...] = ()  # in words, what the rows that it learnt from had to meet
 
     @property
     def used_columns(self) -> set[str]:
@@ -213,7 +214,7 @@ def provenance(study: Study, method: str, rows: Step, kept: ClassMask) -> dict[s
             name: ModelColumn(column.values, column.other, column.days_between)
             for name, column in study.columns.items()
         },
-        "cohort": study.cohort,
+        "cohort": cohort_texts(study),
     }
 
 

@@ -152,8 +152,11 @@ class Scorecard(Model, frozen=True, kw_only=True, tag=2):
         yield from super().inconsistencies()
         for name, terms in self.terms.items():
             column = self.columns.get(name)
-            if not column or terms.values != column.as_study_column().categories:
+            listed = column and column.as_study_column().categories
+            if terms.values != listed or (listed and terms.knots):
                 yield f"terms.{name} is not as in columns"
+            if len(terms.knots) == 1:
+                yield f"terms.{name} needs two knots or more"
             if problem := terms.problem():
                 yield f"terms.{name}{problem}"
         by_class = [self.shares, self.base, *(item.points for item in self.items)]

@@ -225,7 +225,7 @@ def _short(value: float) -> float:
 
 async def _open_sharpness(card: Scorecard, joint: Joint, most_rows: int) -> float:
     """Opens which gives the least squared error. The penalties make a scorecard too timid."""
-    calculator, bits = joint.calculator, bits_for(2 * most_rows * _ERROR_GRID)
+    calculator, bits = joint.calculator, bits_for(3 * most_rows * _ERROR_GRID)
     cards = [replace(card, sharpness=sharpness) for sharpness in STRETCHES]
 
     def errors(part: Table) -> Indices:
@@ -239,7 +239,10 @@ async def _open_sharpness(card: Scorecard, joint: Joint, most_rows: int) -> floa
         return total
 
     calculator.meter.phase("fitting")
-    merit = 2 * most_rows * _ERROR_GRID - await joint.sum(lambda s: s.table.total(errors), bits)
+    # Each step up must earn its place. With little to predict all would tie, and one row decide.
+    handicaps = np.arange(len(cards)).astype(object) * (card.min_rows * _ERROR_GRID // 10)
+    summed = await joint.sum(lambda site: site.table.total(errors), bits)
+    merit = calculator.linear(lambda e: 3 * most_rows * _ERROR_GRID - handicaps - e, summed)
     sizes = np.array([len(cards)])
     marks = calculator.mark_best(Ratios(merit, merit * 0 + 1, bits), sizes)
     about = f"which of {len(cards)} sharpnesses gives the best probabilities, counting from 1"

@@ -85,6 +85,8 @@ def heading_text(study: Study, model: AnyModel) -> str:
         _scorecard_lines(model) if isinstance(model, Scorecard) else _kernel_lines(study, model)
     )
     lines.append(f"{len(model.classes)} classes, {size}")
+    if model.cohort:
+        lines.append(f"Cohort: {'; '.join(model.cohort)}")
     if unscored := [name for name in classes_of(study) if name not in model.classes]:
         lines.append(f"Never predicted, for too few rows or sites: {_listed(unscored)}")
     return joined_lines(lines + others)

@@ -127,3 +127,7 @@ def in_all_modes(workload: Workload, repeats: int) -> dict[str, Run]:
 def markdown(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
     lines = [header, ["---"] * len(header), *rows]
     return "".join("| " + " | ".join(map(str, line)) + " |\n" for line in lines)
+
+
+def python_of(environment: Path) -> Path:
+    return environment / "bin" / "python" if environment.is_dir() else environment

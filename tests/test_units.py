@@ -117,3 +117,15 @@ def test_a_site_wholly_to_one_side_is_told_privately(tmp_path, capfd):
     assert [entry["values"] for entry in ledger if entry["kind"] == "units"] == ["0"]
     hushrules.mine(frames, study_with())
     assert re.findall(r"Table (\d).*one side", capfd.readouterr().err) == ["2"]
+
+
+def test_many_small_skewed_sites_raise_no_alarm_unless_one_is_in_other_units():
+    random = np.random.default_rng(0)
+    frames = [
+        pl.DataFrame({"level": random.lognormal(0, 2, 12), "ill": random.integers(2, size=12)})
+        for _ in range(200)
+    ]
+    assert hushrules.mine(frames, study_with()).rows == 2400
+    frames[7] = frames[7].with_columns(pl.col("level") * 1000)
+    with pytest.raises(InputError, match="Private to site 7: it is a cause"):
+        hushrules.mine(frames, study_with())

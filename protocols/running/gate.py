@@ -18,8 +18,7 @@ from hushrules.statistics.site import Site
 from hushrules.study.settings import Study
 from protocols.running.arguments import party_notice
 
-_RUNS_COMPARED = 16  # each site offers this many earlier runs, padded, so that no size tells
-_ID_DIFFERENCE_BITS = ID_BITS + 2
+_PLACES = 1024  # for earlier runs; a site fills them all, so that no size tells how many it had
 
 
 async def pass_gate(study: Study, joint: Joint, rows_elsewhere: int, review: Review | None) -> None:
@@ -65,20 +64,19 @@ async def pass_gate(study: Study, joint: Joint, rows_elsewhere: int, review: Rev
 
 async def _history_margins(joint: Joint, review: Review) -> list[Margin]:
     """No site objects, except for reasons that an exact repeat of an earlier run makes void."""
-    calculator, holders, bits = joint.calculator, len(joint.holders), _ID_DIFFERENCE_BITS
-
-    def offered(site: Site) -> list[int]:
-        padding = [-1 - site.index] * _RUNS_COMPARED  # equals no run, nor another site's padding
-        return [*dict.fromkeys(review.same_runs), *padding][:_RUNS_COMPARED]
-
-    # The run is a repeat if one of the first site's runs is on every other site's list too.
-    ids = await joint.each(offered, bits)
-    shape = (_RUNS_COMPARED, (holders - 1) * _RUNS_COMPARED)
-    gaps = calculator.linear(lambda i: np.subtract.outer(i[0], i[1:].reshape(-1)), ids, shape=shape)
-    equal = calculator.as_integers(calculator.holds(Margin(gaps, bits), Margin(-gaps, bits)))
-    lists = calculator.linear(lambda e: e.sum(axis=1), equal, shape=(_RUNS_COMPARED,))
-    short = bits_for(holders * _RUNS_COMPARED)
-    on_all = calculator.as_integers(calculator.holds(Margin(lists - (holders - 1), short)))
+    calculator, holders = joint.calculator, len(joint.holders)
+    bits, short = bits_for((holders << ID_BITS) ** 2), bits_for(holders * _PLACES)
+    # A run's number picks its place. If two of a site's runs share one, the later is kept.
+    offered = np.zeros(_PLACES, object)
+    for run in reversed(review.same_runs):
+        offered[run % _PLACES] = run + 1
+    # The run is a repeat if all sites have one number in some place, so that they do not vary.
+    sums = await joint.sum(lambda _: [offered, offered**2], bits)
+    totals, squares = sums[0], sums[1]
+    sameness = calculator.quadratic(lambda t, s: t * t - s * holders, totals, squares)
+    on_all = calculator.as_integers(
+        calculator.holds(Margin(sameness, bits), Margin(totals - 1, bits_for(holders << ID_BITS)))
+    )
     repeats = calculator.linear(lambda r: r.sum(keepdims=True), on_all, shape=(1,))
 
     reasons = await joint.sum(lambda _: [bool(review.objection), bool(review.unless_repeat)], bits)

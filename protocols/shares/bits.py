@@ -2,11 +2,12 @@
 
 Bits are shared over GF(2^k), the smallest such field with a non-zero point for every party. An
 array of shares has the k coefficients along its first axis, and each byte holds one coefficient
-of eight separate elements. XOR is local; AND is a local product and one resharing.
+of eight separate elements. XOR is local. So is a product, but its shares have degree 2t: they can
+be added, and then reshared or opened.
 """
 
 import os
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from functools import cache
 from math import prod
 
@@ -67,20 +68,21 @@ def _recombine(payloads: list[bytes], parties: Sequence[int], k: int) -> Bits:
     return joined
 
 
-def _split(secrets: Bits, threshold: int, parties: int) -> list[bytes]:
+def _split(secrets: Bits, degree: int, parties: int) -> list[bytes]:
     """Each party's shares, from polynomials with fresh random coefficients."""
     k = len(secrets)
     flat, points = secrets.reshape(k, 1, -1), _constants(range(1, parties + 1), k)
     shares = times(random_bytes(*flat.shape), points)
-    for _ in range(threshold - 1):
+    for _ in range(degree - 1):
         shares = times(shares ^ random_bytes(*flat.shape), points)
     shares ^= flat
     return [shares[:, party].tobytes() for party in range(parties)]
 
 
-async def _deal(runtime: Runtime, elements: Bits, dealers: Sequence[int]) -> list[bytes]:
-    dealing = runtime.pid in dealers
-    payloads = _split(elements, runtime.threshold, len(runtime.everyone)) if dealing else []
+async def _deal(
+    runtime: Runtime, elements: Bits, dealers: Sequence[int], degree: int
+) -> list[bytes]:
+    payloads = _split(elements, degree, len(runtime.everyone)) if runtime.pid in dealers else []
     return await runtime.post(dealers, payloads, elements.size)()
 
 
@@ -88,15 +90,20 @@ async def share(runtime: Runtime, packed: Bits, dealers: Sequence[int]) -> list[
     """Shares of each dealer's packed bits. Of the other parties' only the shape counts."""
     elements = np.zeros((field_degree(len(runtime.everyone)), *packed.shape), np.uint8)
     elements[0] = packed
-    payloads = await _deal(runtime, elements, dealers)
+    payloads = await _deal(runtime, elements, dealers, runtime.threshold)
     return [np.frombuffer(payload, np.uint8).reshape(elements.shape) for payload in payloads]
+
+
+async def reshare(runtime: Runtime, products: Bits) -> Bits:
+    """Fresh shares of degree t from shares of degree 2t."""
+    dealers = runtime.committee(2 * runtime.threshold + 1)
+    payloads = await _deal(runtime, products, dealers, runtime.threshold)
+    return _recombine(payloads, dealers, len(products)).reshape(products.shape)
 
 
 async def both(runtime: Runtime, x: Bits, y: Bits) -> Bits:
     """Shares of x AND y."""
-    dealers = runtime.committee(2 * runtime.threshold + 1)
-    payloads = await _deal(runtime, times(x, y), dealers)
-    return _recombine(payloads, dealers, len(x)).reshape(x.shape)
+    return await reshare(runtime, times(x, y))
 
 
 def negate(x: Bits) -> Bits:
@@ -104,7 +111,19 @@ def negate(x: Bits) -> Bits:
     return np.concatenate([~x[:1], x[1:]])
 
 
+async def refreshed(runtime: Runtime, products: Awaitable[Bits], count: int) -> Bits:
+    """Uniformly random shares of degree 2t of the same `count` bits, which are safe to open.
+
+    The sharing of zero that is added is dealt while the products are still on their way.
+    """
+    zeros = np.zeros((field_degree(len(runtime.everyone)), -(-count // 8)), np.uint8)
+    dealers = runtime.committee(runtime.threshold + 1)
+    for dealt in await _deal(runtime, zeros, dealers, 2 * runtime.threshold):
+        zeros = zeros ^ np.frombuffer(dealt, np.uint8).reshape(zeros.shape)
+    return await products ^ zeros
+
+
 async def join(runtime: Runtime, x: Bits, count: int) -> NDArray[np.bool_]:
-    """The first `count` bits that a flat array of shares holds. For `Runtime.open` alone."""
-    senders, collect = runtime.post_to_open(x.tobytes(), runtime.threshold)
+    """The first `count` bits in a flat array of `refreshed` shares. For `Ledger.open` alone."""
+    senders, collect = runtime.post_to_open(x.tobytes(), 2 * runtime.threshold)
     return np.unpackbits(_recombine(await collect(), senders, len(x))[0], count=count).view(bool)

@@ -7,8 +7,9 @@ t + 1 parties turn their Shamir shares into additive ones and keep the leading b
 no message at all. They share those bits, and all parties add them up as far as the sign.
 """
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from dataclasses import dataclass
+from heapq import heapify, heappop, heappush
 from math import prod
 from typing import Any
 
@@ -18,6 +19,7 @@ from numpy.typing import NDArray
 from hushrules.base.arrays import Integers
 from hushrules.base.calculator import Margin
 from protocols.shares import bits, shamir
+from protocols.shares.adding import top_bit_of_sum
 from protocols.shares.arrays import SecureArray
 from protocols.shares.bits import Bits
 from protocols.shares.ledger import MASKED, Openable
@@ -28,7 +30,7 @@ from protocols.shares.runtime import PIECE, Runtime
 class Verdicts(Openable):
     """Secret bits. Open them with `Party.open`, or compute on with `Party.as_integers`."""
 
-    shares: Any  # here a future of `Bits`; other engines keep a secure array
+    shares: Any  # here a future of `Bits` of degree 2t; other engines keep a secure array
     array_type: Any  # the class of the secure arrays that were compared
 
 
@@ -44,16 +46,21 @@ def can_compare(field: Any, length: int, threshold: int) -> bool:
 def all_hold(runtime: Runtime, margins: Sequence[Margin]) -> Verdicts:
     """For each element, whether it is at least zero in every one of the margins."""
     shape = margins[0].values.shape
-    signs = [runtime.spawn(_at_least_zero(runtime, margin)) for margin in margins]
 
-    async def conjoin() -> Bits:
-        rows = np.stack([await sign for sign in signs], axis=1)
-        while (half := rows.shape[1] // 2) > 0:
-            both = await bits.both(runtime, rows[:, :half], rows[:, half : 2 * half])
-            rows = np.concatenate([both, rows[:, 2 * half :]], axis=1)
-        return rows[:, 0]
+    async def both(first: Awaitable[Bits], second: Awaitable[Bits]) -> Bits:
+        fresh = await bits.reshare(runtime, np.stack([await first, await second], axis=1))
+        return bits.times(fresh[:, 0], fresh[:, 1])
 
-    shares = runtime.spawn(conjoin())
+    # Short margins are decided sooner, so they are joined while the long ones are under way.
+    waiting = [
+        (margin.bits.bit_length(), place, runtime.spawn(_at_least_zero(runtime, margin)))
+        for place, margin in enumerate(margins)
+    ]
+    heapify(waiting)
+    while len(waiting) > 1:
+        (_, _, first), (rounds, place, second) = heappop(waiting), heappop(waiting)
+        heappush(waiting, (rounds + 1, place, runtime.spawn(both(first, second))))
+    shares = runtime.spawn(bits.refreshed(runtime, waiting[0][2], prod(shape)))
 
     async def exchange() -> NDArray[np.bool_]:
         return (await bits.join(runtime, await shares, prod(shape))).reshape(shape)
@@ -118,10 +125,7 @@ async def _is_negative(runtime: Runtime, shares: Integers, field: Any, length: i
         own = _addend(shares, field, length, width, dealers, runtime.pid)
     else:
         own = np.zeros((width, -(-len(shares) // 8)), np.uint8)
-    addends = await bits.share(runtime, own, dealers)
-    while len(addends) > 2:
-        addends = [*addends[3:], *await _three_to_two(runtime, *addends[:3])]
-    return await _top_bit_of_sum(runtime, *addends)
+    return await top_bit_of_sum(runtime, own, dealers)
 
 
 def _addend(
@@ -149,26 +153,3 @@ def _leading_planes(numbers: bytes, size: int, width: int) -> Bits:
     # Bit 0 is the highest of all, so counting down lists the lowest first.
     wanted = reversed(range(padding, padding + width))
     return np.packbits([by_byte[bit // 8] & (128 >> bit % 8) for bit in wanted], axis=1)
-
-
-async def _three_to_two(runtime: Runtime, x: Bits, y: Bits, z: Bits) -> tuple[Bits, Bits]:
-    """A carry-save adder: two numbers with the same sum as these three."""
-    carries = np.zeros_like(x)
-    carries[:, 1:] = await bits.both(runtime, (x ^ z)[:, :-1], (y ^ z)[:, :-1]) ^ z[:, :-1]
-    return x ^ y ^ z, carries
-
-
-async def _top_bit_of_sum(runtime: Runtime, x: Bits, y: Bits) -> Bits:
-    """A carry tree: neighbouring spans merge until one says whether a carry reaches the top."""
-    propagates = x[:, :-1] ^ y[:, :-1]
-    generates = await bits.both(runtime, x[:, :-1], y[:, :-1])
-    while (pairs := generates.shape[1] // 2) > 0:
-        low, high, odd = slice(0, 2 * pairs, 2), slice(1, 2 * pairs, 2), slice(2 * pairs, None)
-        merged = await bits.both(
-            runtime,
-            np.concatenate([propagates[:, high]] * 2, axis=1),
-            np.concatenate([generates[:, low], propagates[:, low]], axis=1),
-        )
-        generates = np.concatenate([generates[:, high] ^ merged[:, :pairs], generates[:, odd]], 1)
-        propagates = np.concatenate([merged[:, pairs:], propagates[:, odd]], axis=1)
-    return x[:, -1] ^ y[:, -1] ^ generates[:, 0]

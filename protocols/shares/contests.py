@@ -5,7 +5,14 @@ from itertools import combinations
 import numpy as np
 
 from hushrules.base.arrays import Indices, starts
-from hushrules.base.calculator import CHEAP_BATCH, Calculator, Margin, Ratios, Secret
+from hushrules.base.calculator import (
+    CHEAP_BATCH,
+    ONE_STEP_BATCH,
+    Calculator,
+    Margin,
+    Ratios,
+    Secret,
+)
 
 _LARGEST_BATCH = 1 << 17
 _LARGEST_HEAT = 8
@@ -17,6 +24,11 @@ def outranks(party: Calculator, ratios: Ratios, first: Indices, second: Indices)
     A tie goes to the lower index.
     Secret inputs: the ratios. Output: secret verdicts. Reveals: the indices.
     """
+    return party.holds(lead_margin(party, ratios, first, second))
+
+
+def lead_margin(party: Calculator, ratios: Ratios, first: Indices, second: Indices) -> Margin:
+    """The margin behind `outranks`."""
     tie_is_lost = (first > second).astype(object)
     margins = party.quadratic(
         lambda n, d: n[first] * d[second] - n[second] * d[first] - tie_is_lost,
@@ -24,7 +36,7 @@ def outranks(party: Calculator, ratios: Ratios, first: Indices, second: Indices)
         ratios.denominators,
         shape=tie_is_lost.shape,
     )
-    return party.holds(Margin(margins, ratios.bits))
+    return Margin(margins, ratios.bits)
 
 
 def mark_best(party: Calculator, ratios: Ratios, sizes: Indices) -> Secret:
@@ -33,6 +45,8 @@ def mark_best(party: Calculator, ratios: Ratios, sizes: Indices) -> Secret:
     if (sizes < 1).any() or (sizes.sum(),) != numerators.shape:
         raise ValueError("sizes must be positive and add up to the length of the flat arrays")
     largest = min(max(2 * CHEAP_BATCH // max(numerators.size, 1) + 1, 3), _LARGEST_HEAT)
+    if (sizes * (sizes - 1) // 2).sum() <= ONE_STEP_BATCH:
+        largest = sizes.max(initial=1)
     largest = min(largest, party.largest_radix)
     heats_per_group = -(-sizes // largest)
     heats = np.array(

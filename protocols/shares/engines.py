@@ -34,7 +34,7 @@ _FEW_DIVISORS = 256  # for more, MPyC's steps on whole arrays cost no more than 
 class OwnEngine(Mpc):
     """Arrays go through our kernels. Single numbers, lists and unusual fields stay MPyC's."""
 
-    largest_radix = 256
+    largest_radix = 2048
 
     def all_hold(self, margins: Sequence[Margin]) -> Verdicts:
         return comparison.all_hold(self, margins)

@@ -307,20 +307,19 @@ class Reading:
         return is_significant(*over_strata(against), typed(1.96))
 
     def sites_differ(self, rule, outcome):
+        counting = 0
         weights = first = second = 0
         for n, r, a, b in self.tables(rule, outcome, [], self.site):
             if 0 < a < n and 0 < r < n:
                 cells = [decimal(cell + HALF) for cell in (b, a - b, r - b, n - a - r + b)]
                 log_ratio = (cells[0] * cells[3] / cells[1] / cells[2]).ln()
                 h = 1 / sum(1 / cell for cell in cells)
+                counting += 1
                 weights, first, second = (
                     weights + h,
                     first + h * log_ratio,
                     second + h * log_ratio**2,
                 )
-        if len(self.parts) < 2:
+        if counting < 2:
             return False
-        return (
-            weights * second - first**2
-            > Decimal(stats.chi2.ppf(0.95, len(self.parts) - 1)) * weights
-        )
+        return weights * second - first**2 > Decimal(stats.chi2.ppf(0.95, counting - 1)) * weights

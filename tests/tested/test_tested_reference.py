@@ -6,7 +6,7 @@ from functools import cache
 import pytest
 from plain_reading import Reading
 
-from cases import Case
+from cases import XY, Case, small_case
 from hushrules.mining.filling import fill
 from hushrules.rules.rule import FIGURES
 from hushrules.statistics import path_sums
@@ -147,3 +147,12 @@ def test_the_largest_evidence_from_millions_of_rows_fits_its_bits():
     rules = huge_case().reference().rules
     found = [(r.premise, r.hits, r.sites_differ) for r in rules if r.target == ("y", "b")]
     assert found == [("x = a", 3_000_000, False), ("z = p", 2_000_000, True)]
+
+
+def test_sites_without_the_condition_do_not_hide_a_difference_between_the_rest():
+    strong = [(60, "ab"), (10, "ad"), (10, "cb"), (60, "cd")]
+    flat, without = [(35, cell) for cell in ("ab", "ad", "cb", "cd")], [(3, "cb"), (3, "cd")]
+    for others in (0, 197):
+        parts = [strong, strong, flat, *[without] * others]
+        (rule,) = small_case(XY, parts, ["y=b"], 5, search="tested").reference().rules
+        assert rule.sites_differ

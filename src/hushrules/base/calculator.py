@@ -15,6 +15,7 @@ from hushrules.base.meter import Meter
 T = TypeVar("T")
 
 CHEAP_BATCH = 4096  # fewer comparisons than this cost less than the rounds that more would save
+ONE_STEP_BATCH = 4 * CHEAP_BATCH  # and this many are worth it if they leave no second step
 
 Secret: TypeAlias = Any  # an array of integers, or of verdicts, that only `open` may look into
 Shape: TypeAlias = tuple[int, ...] | None

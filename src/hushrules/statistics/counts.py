@@ -1,5 +1,6 @@
 """Opening counts of rows: as the step that each is on, or as whether it has the spread."""
 
+from collections.abc import Callable
 from fractions import Fraction
 
 import numpy as np
@@ -15,12 +16,30 @@ from hushrules.statistics.joint import COUNT_BITS, Joint, Local
 from hushrules.statistics.site import Site
 from hushrules.study.settings import Privacy
 
+_FIRST_STEPS = 1024
+
 
 async def open_row_count(joint: Joint, about: str, privacy: Privacy) -> Step:
     """Secret inputs: each site's row count. Output and all that it reveals: the total's step."""
-    total = await joint.sum(Site.rows, COUNT_BITS)
+    calculator, total = joint.calculator, await joint.sum(Site.rows, COUNT_BITS)
     ladder, most = Ladder.of_total(privacy), MAX_ROWS * len(joint.holders)
-    return (await open_counts(joint.calculator, "rows", about, total, ladder, most))[0]
+    if not ladder.unit:
+        return (await open_counts(calculator, "rows", about, total, ladder, most))[0]
+
+    def coarse(index: int) -> int:
+        """The first steps one by one and then ever more at once, so a small total is found soon."""
+        return min(index, _FIRST_STEPS) << max(index - _FIRST_STEPS, 0)
+
+    async def search(step: Callable[[int], int], bound: int) -> int:
+        ratio = Ratios(total, total * 0 + 1, bits_for(2 * max(most, ladder.rung(_FIRST_STEPS))))
+        rung, radix = lambda index: ladder.rung(step(index)), _FIRST_STEPS
+        return (await open_rungs(calculator, "rows", about, ratio, rung, bound, radix))[0]
+
+    place = await search(
+        coarse, _FIRST_STEPS + (ladder.index_of(most) // _FIRST_STEPS).bit_length() + 1
+    )
+    first, end = coarse(place), coarse(place + 1)
+    return ladder.step(first + await search(lambda index: first + index, end - first))
 
 
 async def open_counts(

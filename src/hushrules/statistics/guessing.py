@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 import numpy as np
 
 from hushrules.base.arrays import Integers
-from hushrules.base.calculator import Calculator, Margin, Ratios
+from hushrules.base.calculator import ONE_STEP_BATCH, Calculator, Margin, Ratios
 
 
 async def open_largest(
@@ -22,6 +22,8 @@ async def open_largest(
     `margins_at` gets a row of public guesses for each search. Margins must hold at 0 and never
     again once they fail. Output and all that it reveals: the answers, which imply each verdict.
     """
+    if count * bound <= ONE_STEP_BATCH:
+        radix = max(bound, 2)
     found, radix = np.zeros(count, object), min(radix, calculator.largest_radix)
     steps = next(steps for steps in range(bound) if radix**steps >= bound)
     radix = next(base for base in range(2, radix + 1) if base**steps >= bound)

@@ -50,6 +50,9 @@ async def check_units(study: Study, joint: Joint, most_rows: int) -> None:
 
 async def _check(study: Study, joint: Joint, columns: Sequence[str], most_rows: int) -> None:
     calculator, bits = joint.calculator, bits_for(most_rows + len(joint.holders) ** 2 * len(_EDGES))
+    # Among many sites, chance alone carries some median far. So a site must pass a sign test too,
+    # whose z² grows by one whenever the sites double.
+    caution = (len(joint.holders) // 8).bit_length()
 
     def positive_below(site: Site, limits: NDArray[np.float64]) -> Indices:
         with_zero = np.tile(np.append(np.nextafter(0, 1), limits), (len(columns), 1))
@@ -65,7 +68,8 @@ async def _check(study: Study, joint: Joint, columns: Sequence[str], most_rows: 
 
     def beyond(site: Site, above: float, below: float, values: int) -> NDArray[np.bool_]:
         """Whether the site's median is this far above each edge, and whether this far below."""
-        sides = [surplus(site, _EDGES * above) < 0, surplus(site, _EDGES / below) >= 0]
+        doubt = np.sqrt(caution * positive(site))
+        sides = [surplus(site, _EDGES * above) < -doubt, surplus(site, _EDGES / below) >= doubt]
         return np.array(sides) & (positive(site) >= max(values, _values_needed(study)))
 
     joint_surplus = await joint.sum(lambda site: surplus(site, _EDGES), bits)

@@ -6,7 +6,7 @@ opens, and the step of the expected count.
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from fractions import Fraction
 from functools import partial
 from itertools import compress
@@ -54,7 +54,7 @@ class _Totals(NamedTuple):
 
 
 _TOTALS = len(_Totals._fields)
-_AGAINST = _TOTALS + 3  # after the three terms for Q
+_AGAINST = _TOTALS + 4  # after the four terms for Q
 
 
 class _Marked(NamedTuple):
@@ -68,9 +68,12 @@ async def appraise(
 ) -> tuple[Published, list[Waypoint]]:
     calculator, vocabulary = joint.calculator, scope.vocabulary
     marked: list[_Marked] = []
+    found_rules: list[Lead] = []
+    open_marks = None
     kept = calculator.public(np.zeros((_TOTALS, 0), int), scope.bits)
     batch = max(_BATCH_CELLS // len(vocabulary), 1)
     for start in range(0, len(finds), batch):
+        marked += await open_marks() if open_marks else []
         leads = finds[start : start + batch]
         calculator.meter.phase("sums")
         find_sums = FindSums(scope.goals, vocabulary, scope.settings.adjust, leads)
@@ -79,12 +82,14 @@ async def appraise(
         calculator.meter.phase("checks")
         is_rule = await _open_thresholds(calculator, scope, _Totals.of(sums))
         sums = sums[:, np.flatnonzero(is_rule)]
-        marked += await _open_marks(joint, scope, list(compress(leads, is_rule)), sums)
+        found_rules += (own := list(compress(leads, is_rule)))
+        open_marks = _start_marks(joint, scope, own, sums)
         kept = np.concatenate([kept, sums[:_TOTALS]], axis=1)
 
     totals = _Totals.of(kept)
     ratios = scope.strengths(totals.excess, totals.variance)
-    order = await open_order(calculator, [rule.lead for rule in marked], ratios)
+    order = await open_order(calculator, found_rules, ratios)
+    marked += await open_marks() if open_marks else []  # the last were decided meanwhile
     marked, totals = [marked[index] for index in order], _Totals.of(kept[:, order])
     found = Found([rule.lead for rule in marked], Sums(totals.a, totals.b), scope.bits)
     goals = dict(enumerate(scope.goals))
@@ -111,7 +116,10 @@ async def _open_thresholds(calculator: Calculator, scope: Scope, of: _Totals) ->
     return await calculator.open("search", "whether each find reaches both thresholds", verdicts)
 
 
-async def _open_marks(joint: Joint, scope: Scope, rules: list[Lead], sums: Secret) -> list[_Marked]:
+def _start_marks(
+    joint: Joint, scope: Scope, rules: list[Lead], sums: Secret
+) -> Callable[[], Awaitable[list[_Marked]]]:
+    """Returns a function that opens them."""
     calculator, count = joint.calculator, len(scope.columns)
     is_other = np.ones((count, len(rules)), bool)
     place = {name: index for index, name in enumerate(scope.columns)}
@@ -127,14 +135,17 @@ async def _open_marks(joint: Joint, scope: Scope, rules: list[Lead], sums: Secre
         sites_differ(calculator, sums[_TOTALS:_AGAINST], scope.rows, len(joint.holders))
     )
 
-    is_reversed = np.zeros_like(is_other)
-    about = "for each column and each rule without it, whether the rule reverses within it"
-    is_reversed[is_other] = await calculator.open("marks", about, reverses)
-    differs = await calculator.open("marks", "whether each rule differs between sites", differ)
-    return [
-        _Marked(lead, tuple(compress(scope.columns, within)), bool(is_uneven))
-        for lead, within, is_uneven in zip(rules, is_reversed.T, differs, strict=True)
-    ]
+    async def open_marks() -> list[_Marked]:
+        is_reversed = np.zeros_like(is_other)
+        about = "for each column and each rule without it, whether the rule reverses within it"
+        is_reversed[is_other] = await calculator.open("marks", about, reverses)
+        differs = await calculator.open("marks", "whether each rule differs between sites", differ)
+        return [
+            _Marked(lead, tuple(compress(scope.columns, within)), bool(is_uneven))
+            for lead, within, is_uneven in zip(rules, is_reversed.T, differs, strict=True)
+        ]
+
+    return open_marks
 
 
 async def _open_expected(

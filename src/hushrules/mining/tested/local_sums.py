@@ -113,7 +113,7 @@ class FindSums(_Cells):
         self._margins = self._under_known + self._request.whole
 
     def __call__(self, site: Site, columns: Sequence[str], cap: int) -> Integers:
-        """A column for each find: a, b, its outcome's known rows, U, V, the three terms for Q,
+        """A column for each find: a, b, its outcome's known rows, U, V, the four terms for Q,
         and then for each of `columns` U, V and K against the outcome within it, and the rule's
         rows that know it, up to `cap`."""
         terms = np.array([t for name in columns for t in self._vocabulary.plain[name]], np.intp)

@@ -60,7 +60,12 @@ def run_party(
             holders, number = tuple(seat.names[i] for i in party.holders), party.occasion.digest
             run = replace(run, holders=holders, id=int.from_bytes(number[: ID_BITS // 8]))
             verdict = review(run, earlier)
-        await pass_gate(study, joint, job.rows_elsewhere * study.privacy.min_rows, verdict)
+        try:
+            await pass_gate(study, joint, job.rows_elsewhere * study.privacy.min_rows, verdict)
+        except Refusal:
+            if history and run and verdict and study.cohort and not verdict.objection:
+                history.record(run.as_refused())
+            raise
         if history and run:  # now, since a run that fails later may have opened much
             await party.locally(lambda: history.record(run))
         context = Context(seat, study, options, party, joint)

@@ -9,6 +9,7 @@ from msgspec.structs import asdict, replace
 
 from hushrules.base.meter import Meter
 from hushrules.mining.filling import Task, choose_fillings, fill, plan_tasks
+from hushrules.mining.hypotheses.evaluation import evaluate
 from hushrules.mining.knots import find_means, find_terms, well_known
 from hushrules.mining.leads import Found, Goal
 from hushrules.mining.publishing import Published, publish, spread_out
@@ -27,6 +28,7 @@ from hushrules.statistics.counts import open_counts, open_row_count
 from hushrules.statistics.joint import COUNT_BITS, Joint
 from hushrules.statistics.units import check_units
 from hushrules.study.parts import Parts
+from hushrules.study.question import cohort_texts
 from hushrules.study.settings import Mining, Study
 from hushrules.study.terms import ColumnTerms, Vocabulary
 
@@ -55,6 +57,7 @@ class Miner:
 
     async def mine(self, columns: Mapping[str, ColumnTerms], left_out: Sequence[str]) -> Result:
         study, vocabulary = self.study, Vocabulary(columns)
+        findings = await evaluate(study, self.joint, columns, int(self.rows.high))
         fillings: list[Filling] = []
         group_rules: list[GroupRules] = []
         absences: list[Absence] = []
@@ -68,15 +71,17 @@ class Miner:
 
         if study.mining.search == "tested":
             vocabulary = Vocabulary(columns, hedged=True)
-        targets = vocabulary.outcomes(study)
+        targets = [] if study.mining.search == "none" else vocabulary.outcomes(study)
         kept = await spread_out(self.joint, targets, vocabulary, study.privacy)
         published, steps = await self._find_rules(vocabulary, kept, left_out)
         filled = {filling.column for filling in fillings}
         return Result(
             study=study.name,
             date=datetime.now(UTC).date(),
+            cohort=cohort_texts(study),
             rows=int(self.rows.low),
             columns=vocabulary.columns,
+            hypotheses=findings,
             rules=tuple(published.rules),
             steps=tuple(steps),
             outcomes=tuple(published.outcomes.values()),
@@ -96,6 +101,8 @@ class Miner:
         self, vocabulary: Vocabulary, targets: Sequence[int], left_out: Sequence[str]
     ) -> tuple[Published, list[Waypoint]]:
         study, joint, sites = self.study, self.joint, len(self.joint.holders)
+        if study.mining.search == "none":
+            return Published({}, [], []), []
         if study.mining.search == "tested":
             scope = Scope(study, vocabulary, targets, left_out, int(self.rows.high), sites)
             finds = await search_tested(joint, scope)

@@ -162,6 +162,8 @@ def study_workload(study: Study, targets: Sequence[str], max_conditions: int) ->
 
 def cost_lines(study: Study) -> list[str]:
     """What `hushrules check` says of the cost, jointly and in the clear."""
+    if study.mining.search == "none":
+        return []
     shape, conditions = _study_shape(study, study.targets), study.mining.max_conditions
     joint, clear = (m.cost(shape, conditions) for m in _modes(study))
     passages = [
@@ -191,7 +193,7 @@ def too_large(study: Study, jointly: bool = True) -> str | None:
     def most_targets(modes: list[_Mode]) -> int:
         return bisect_left(range(1, len(targets) + 1), True, key=lambda n: not fits(n, modes=modes))
 
-    if fits():
+    if study.mining.search == "none" or fits():
         return None
     remedies = []
     if fitting := most_targets(modes):

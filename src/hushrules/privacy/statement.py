@@ -53,6 +53,11 @@ def common_caveats(study: Study) -> list[str]:
             "can describe a single row, and can be subtracted from that of another run.",
             *caveats,
         ]
+    if study.cohort:
+        caveats.append(
+            "Results on two cohorts can be subtracted, and show the few rows that are in just one. "
+            "So a history objects to every new cohort, and an operator must judge it."
+        )
     subtraction = (
         "With min_sites = 2, a figure may rest on one site alone. If only two sites have rows, "
         "each can subtract its own part and see the other's, to within the rounding."
@@ -94,6 +99,10 @@ def term_openings(study: Study) -> dict[str, str]:
 def mining_disclosure(study: Study) -> Disclosure:
     privacy = study.privacy
     openings = first_openings(study, "rows") | units_opening(study) | term_openings(study)
+    if study.hypotheses:
+        openings |= _hypothesis_openings(study)
+    if study.mining.search == "none":
+        return Disclosure(openings, [*_hypothesis_caveats(study), *common_caveats(study)])
     openings["rules"] = (
         "The rules and their order. For each outcome, how many rows have it and how many do not; "
         "for each rule, how many rows bear it out and how many are exceptions. "
@@ -137,7 +146,39 @@ def mining_disclosure(study: Study) -> Disclosure:
             "Groups' row counts can be subtracted from each other and from the total, which often "
             "gives each party's row count to within the rounding."
         )
-    return Disclosure(openings, [*caveats, *common_caveats(study)])
+    return Disclosure(openings, [*caveats, *_hypothesis_caveats(study), *common_caveats(study)])
+
+
+def _hypothesis_openings(study: Study) -> dict[str, str]:
+    counts = (
+        "For each stated hypothesis: its four counts, whether its arms meet within the strata, "
+        "and the test's verdict. "
+    )
+    odds = "For each stated hypothesis: its odds ratio and that ratio's interval"
+    if not (fewest := study.privacy.min_rows):
+        return {
+            "hypotheses": f"{counts}These counts are exact.",
+            "odds": f"{odds}, to four digits.",
+        }
+    return {
+        "hypotheses": (
+            f"{counts}The counts are rounded down to steps of {fewest:,} rows or more. Also "
+            "whether they rest on enough rows at enough sites, in all and each by itself."
+        ),
+        "odds": (
+            f"{odds}, on a ladder no finer than {fewest:,} rows could move them. That needs enough "
+            "rows at enough sites in all four counts, also within the strata that can be compared."
+        ),
+    }
+
+
+def _hypothesis_caveats(study: Study) -> list[str]:
+    if not (study.hypotheses and study.privacy.min_rows):
+        return []
+    return [
+        "A hypothesis's verdict depends on exact sums. In a borderline case, it can narrow a small "
+        "count down for a site that knows the other sites' totals."
+    ]
 
 
 def _spread_openings(study: Study) -> dict[str, str]:

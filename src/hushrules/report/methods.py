@@ -1,9 +1,12 @@
 """A paragraph for a paper's methods section, true to one result's settings."""
 
+from collections.abc import Callable
+
 from hushrules.base.limits import threshold
 from hushrules.base.text import counted
 from hushrules.privacy.rounding import Ladder
 from hushrules.privacy.spread import Spread
+from hushrules.report.hypothesis_methods import hypothesis_methods
 from hushrules.report.tested_methods import figures_and_marks, limits, tests_and_search
 from hushrules.rules.phrases import listed, term_text
 from hushrules.rules.result import Result
@@ -29,14 +32,17 @@ _KNOTS = {
 
 def methods_paragraph(result: Result) -> str:
     """A blank line parts the data from the search, and that from what is reported."""
-    passages = (
-        (_overview, _computation, _terms, _gaps),
-        (_search, _spread),
-        (_figures, _publication, _limits),
-    )
-    return "\n\n".join(
-        " ".join(sentence for part in parts for sentence in part(result)) for parts in passages
-    )
+    passages: list[list[Callable[[Result], list[str]]]] = [
+        [_overview, _cohort, _computation, _terms],
+        [hypothesis_methods],
+    ]
+    if result.is_searched:
+        passages[0].append(_gaps)
+        passages += [[_search, _spread], [_figures, _publication, _limits]]
+    else:
+        passages[1].append(_rounding)
+    texts = (" ".join(s for part in parts for s in part(result)) for parts in passages)
+    return "\n\n".join(filter(None, texts))
 
 
 def target_names(result: Result) -> list[str]:
@@ -50,10 +56,21 @@ def _overview(result: Result) -> list[str]:
     outcomes = "every column" if set(targets) == set(result.columns) else listed(targets)
     rows = counted(result.rows, "row") + " (rounded down)" * bool(result.count_step)
     software = " ".join(filter(None, ["hushrules", result.versions.get("hushrules")]))
+    if not result.is_searched:
+        return [f"We evaluated {result.contents} on {rows} with {software}."]
     return [
         f"We mined quantified fuzzy rules for {outcomes} from {rows} of "
         f"{counted(len(result.columns), 'column')} with {software}, which implements and extends "
         f"a published method ({_SOURCE})."
+    ]
+
+
+def _cohort(result: Result) -> list[str]:
+    if not result.cohort:
+        return []
+    return [
+        "Before anything else, each table was restricted to the rows that met all of these "
+        f"criteria, which a missing value failed: {'; '.join(result.cohort)}."
     ]
 
 
@@ -194,15 +211,19 @@ def _figures(result: Result) -> list[str]:
     return figures_and_marks(result) if result.is_tested else []
 
 
+def _rounding(result: Result) -> list[str]:
+    if not (step := result.count_step):
+        return []
+    return [
+        f"To limit disclosure, counts were rounded down to multiples of {step:,} (the multiple "
+        f"cut to {Ladder.of_counts(result.settings.privacy).digits} significant digits) and the "
+        f"total to a multiple of {2 * step:,}, and all shares were worked out from the middles of "
+        f"those steps; the {'search' if result.is_searched else 'test'} itself used exact sums."
+    ]
+
+
 def _publication(result: Result) -> list[str]:
-    privacy, sentences = result.settings.privacy, []
-    if step := result.count_step:
-        sentences.append(
-            f"To limit disclosure, counts were rounded down to multiples of {step:,} (the multiple "
-            f"cut to {Ladder.of_counts(privacy).digits} significant digits) and the total to a "
-            f"multiple of {2 * step:,}, and all shares were worked out from the middles of those "
-            "steps; the search itself used exact sums."
-        )
+    privacy, step, sentences = result.settings.privacy, result.count_step, _rounding(result)
     rates = f"P, C and base rates are reported rounded down to {counted(privacy.digits, 'decimal')}"
     if result.format > 1:
         rates += " (under 0.1, to at least two significant digits)"

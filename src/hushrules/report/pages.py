@@ -28,13 +28,15 @@ def report_html(result: Result) -> str:
         spread=spread_demand(result),
         values_needed=values_needed(result.count_step),
         methods=methods_paragraph(result),
-        advice=[] if rows else no_rules_advice(result),
+        advice=[] if rows or not result.is_searched else no_rules_advice(result),
     )
 
 
 def _charts(result: Result) -> dict[str, TermChart]:
     """For each number column that rules could use, with the hedges that they do use."""
-    used = {term for find in result.rules + result.steps for term in find.conditions}
+    used = {
+        term for find in result.rules + result.steps + result.hypotheses for term in find.conditions
+    }
     return {
         name: term_chart(terms, [label for label in terms.hedges if (name, label) in used])
         for name, terms in result.columns.items()

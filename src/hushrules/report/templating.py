@@ -10,7 +10,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from hushrules.base.text import counted, printable
+from hushrules.report.forest import Axis
 from hushrules.rules import phrases
+from hushrules.rules.hypothesis import count_text
 
 
 @cache  # it keeps the templates that it has compiled
@@ -25,6 +27,8 @@ def _environment() -> Environment:
         keep_trailing_newline=True,
     )
     environment.filters |= {"counted": counted, "percent": percent, "rows": phrases.rows_text}
+    environment.filters["published"] = count_text
+    environment.globals["forest_axis"] = Axis.of
     environment.globals["phrases"] = phrases
     return environment
 

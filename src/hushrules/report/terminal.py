@@ -19,11 +19,13 @@ if TYPE_CHECKING:
 
 def show_result(result: Result, as_json: bool) -> None:
     print_result(result.to_json() if as_json else str(result))
-    if not result.rules:
+    if not result.rules and result.is_searched:
         notify("\n".join(line for advice in no_rules_advice(result) for line in wrapped(advice)))
 
 
 def view_summary(view: "SiteView") -> str:
+    if not view.joint.is_searched:
+        return "Private to this site: the hypotheses were also tried on its rows alone."
     here, jointly = view.difference.only_first, view.only_jointly
     unjudged = f"{len(view.unjudged):,} cannot be judged here, " if view.unjudged else ""
     return (
@@ -38,7 +40,10 @@ def view_text(view: "SiteView") -> str:
             return view.unjudged[rule]
         return f"here: {figures_text(view.own[rule], view.joint.settings.privacy.digits)}"
 
-    text = rules_text("Only here", view.difference.only_first, view.local)
+    text = joined_lines(view.local.hypothesis_lines()) if view.local.hypotheses else ""
+    if not view.joint.is_searched:
+        return text
+    text += rules_text("Only here", view.difference.only_first, view.local)
     text += rules_text("Only jointly", view.only_jointly, view.joint, own)
     if view.unjudged:
         text += rules_text("Cannot be judged here", list(view.unjudged), view.joint, own)

@@ -23,15 +23,17 @@ def limits(result: Result) -> list[str]:
     ]
 
 
-def _test(result: Result) -> list[str]:
-    mining = result.settings.mining
+def strata_text(result: Result) -> str:
     held = [
         f"{name} ({'joint deciles' if result.columns[name].deciles else 'each value'})"
-        for name in mining.adjust
+        for name in result.settings.mining.adjust
     ]
-    strata = listed(["site (table)", *held])
-    if held:
-        strata += ", with missing values as a level of their own"
+    gaps = ", with missing values as a level of their own" * bool(held)
+    return listed(["site (table)", *held]) + gaps
+
+
+def _test(result: Result) -> list[str]:
+    mining, strata = result.settings.mining, strata_text(result)
     floor = f", and to have a Peto odds ratio, exp(U/V), of at least {mining.min_odds_ratio:g}"
     return [
         "Each condition of a rule, on rows weighted by its other conditions, had to pass a "

@@ -111,10 +111,10 @@ def _legend(rules: Sequence[Rule], columns: Columns, fewest: int) -> list[str]:
         lines.append("reverses within: among rows alike in that column, the outcome is rarer.")
     if any(rule.lower_bounds for rule in rules):
         lines.append(f"≥: a lower bound, given where there may be fewer than {fewest} exceptions.")
-    return lines + _meanings((t for rule in rules for t in rule.terms), columns)
+    return lines + meaning_lines((t for rule in rules for t in rule.terms), columns)
 
 
-def _meanings(terms: Iterable[Term], columns: Columns) -> list[str]:
+def meaning_lines(terms: Iterable[Term], columns: Columns) -> list[str]:
     used, rows = set(terms), []
     names = {name for name, _ in used}
     for name, column in columns.items():

@@ -13,16 +13,18 @@ from hushrules.base.errors import InputError
 from hushrules.base.text import counted, joined_lines
 from hushrules.privacy.rounding import Ladder
 from hushrules.privacy.statement import Passage
+from hushrules.rules.hypothesis import Finding, confidence_text, finding_lines
 from hushrules.rules.listing import strongest_lines, table_lines, wrapped
 from hushrules.rules.migration import read_format_1, write_format_1
 from hushrules.rules.phrases import Term, listed, term_text
 from hushrules.rules.rule import Rows, Rule
 from hushrules.study.loading import check_settings
-from hushrules.study.settings import Comparison, Inference, Mining, Privacy
+from hushrules.study.settings import Comparison, Inference, Mining, Privacy, split_target
 from hushrules.study.terms import ColumnTerms
 
 FORMAT = 2
-_ITEMISED = ("columns", "rules", "steps", "outcomes", "fillings", "group_rules")
+_ITEMISED = ("columns", "hypotheses", "rules", "steps", "outcomes", "fillings", "group_rules")
+_ONLY_IF_ANY = ("cohort", "hypotheses")
 _WANTED = "a rules.json written by hushrules"
 
 
@@ -105,8 +107,10 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
     format: int = FORMAT
     study: str
     date: datetime.date | None = None
+    cohort: tuple[str, ...] = ()  # its criteria, in words
     rows: Annotated[int, msgspec.Meta(ge=0)]
     columns: dict[str, ColumnTerms]
+    hypotheses: tuple[Finding, ...] = ()
     rules: tuple[Rule, ...]
     steps: tuple[Waypoint, ...] = ()
     outcomes: tuple[OutcomeCount, ...] = ()
@@ -131,6 +135,22 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
         return self.settings.mining.search == "tested"
 
     @property
+    def is_searched(self) -> bool:
+        return self.settings.mining.search != "none"
+
+    @property
+    def confidence(self) -> str:
+        """Of each hypothesis's interval."""
+        return confidence_text(self.settings.mining.significance, len(self.hypotheses))
+
+    @property
+    def contents(self) -> str:
+        """How many hypotheses and rules it has, in words."""
+        stated = f"{len(self.hypotheses):,} hypothes{'i' if len(self.hypotheses) == 1 else 'e'}s"
+        rules = counted(len(self.rules), "rule")
+        return " and ".join([stated] * bool(self.hypotheses) + [rules] * self.is_searched)
+
+    @property
     def unused_columns(self) -> list[str]:
         """Those that too few rows or sites know. One that is held fixed is used all the same."""
         return [
@@ -138,6 +158,7 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
             for name, terms in self.columns.items()
             if (not terms.names or name in self.left_out_columns)
             and name not in self.settings.mining.adjust
+            and self.is_searched
         ]
 
     @property
@@ -156,15 +177,20 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
         return [term_text(o.term, self.columns) for o in self.outcomes if o.term not in explained]
 
     def __str__(self) -> str:
-        lines = [
-            f"{self.study}: {counted(len(self.rules), 'rule')} from {counted(self.rows, 'row')}"
-        ]
+        lines = [f"{self.study}: {self.contents} from {counted(self.rows, 'row')}"]
+        if self.cohort:
+            lines += wrapped(f"Cohort: {'; '.join(self.cohort)}", "", "  ")
+        if self.hypotheses:
+            lines += ["", *self.hypothesis_lines()]
         if self.rules:
             listing = strongest_lines if self.is_tested else table_lines
             lines += ["", *listing(self.rules, self.columns, self.settings.privacy)]
         if notes := [line for note in self._notes() for line in wrapped(note, "", "  ")]:
             lines += ["", *notes]
         return joined_lines(lines)
+
+    def hypothesis_lines(self) -> list[str]:
+        return finding_lines(self.hypotheses, self.columns, self.settings.privacy, self.confidence)
 
     def _notes(self) -> Iterator[str]:
         if self.rules and not self.is_tested:
@@ -194,6 +220,8 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
 
     def to_json(self) -> str:
         document = msgspec.to_builtins(self)
+        for key in (key for key in _ONLY_IF_ANY if not document[key]):
+            del document[key]
         if self.format == 1:
             write_format_1(document)
         return json_by_lines(document, _ITEMISED)
@@ -219,7 +247,8 @@ def result_from(document: dict[str, Any], path: Path) -> Result:
 
 
 def _inconsistency(result: Result) -> str | None:
-    if not result.settings.targets or not result.columns.keys() >= {*result.settings.targets}:
+    targets = {split_target(target, result.columns)[0] for target in result.settings.targets}
+    if not targets or not result.columns.keys() >= targets:
         return "settings.targets must name one or more of the columns"
     for name, terms in result.columns.items():
         if problem := terms.problem():
@@ -227,6 +256,9 @@ def _inconsistency(result: Result) -> str | None:
     for name in result.settings.mining.adjust:
         if name not in result.columns:
             return f"settings.mining.adjust has {name}, which is not among the columns"
+    for column, _ in (term for finding in result.hypotheses for term in finding.terms):
+        if column not in result.columns:
+            return f"a hypothesis uses {column}, which is not among the columns"
     for rule in result.rules + result.steps:
         for column, label in (*rule.conditions, rule.target):
             terms = result.columns.get(column, ColumnTerms())

@@ -90,7 +90,7 @@ class Site:
             )
 
 
-_Fixed = tuple[tuple[str, ColumnTerms], ...]  # the columns that make the strata
+Fixed = tuple[tuple[str, ColumnTerms], ...]  # the columns that make the strata
 
 
 def _known(columns: Sequence[str], part: Table) -> Indices:
@@ -131,7 +131,7 @@ def _path_sums(
     party: int,
     vocabulary: Vocabulary,
     weighings: Sequence[Weighing],
-    fixed: _Fixed,
+    fixed: Fixed,
     strata: Sequence[int] | Indices,
     part: Table,
 ) -> SumTable:
@@ -140,21 +140,25 @@ def _path_sums(
     return summer(weighings, [rows[stratum] for stratum in strata])
 
 
-def _sizes(fixed: _Fixed, part: Table) -> Indices:
+def _sizes(fixed: Fixed, part: Table) -> Indices:
     return np.array([len(rows) for rows in _rows_by_stratum(fixed, part)])
 
 
-def _rows_by_stratum(fixed: _Fixed, part: Table) -> list[Indices]:
-    """For every stratum that there could be, so that all parts number them alike."""
+def strata_of_rows(fixed: Fixed, part: Table) -> tuple[Indices, int]:
+    """Each row's stratum, and how many there could be, so that all parts number them alike."""
+    keys = np.zeros(part.rows, np.intp)
+    counts = [len(terms.values) or len(terms.deciles) + 1 for _, terms in fixed]
+    for (name, terms), count in zip(fixed, counts, strict=True):
+        values = part.columns[name]
+        bands = values if terms.values else np.searchsorted(terms.deciles, values)
+        keys = keys * (count + 1) + np.where(is_known(values), bands, count)
+    return keys, prod(count + 1 for count in counts)
 
+
+def _rows_by_stratum(fixed: Fixed, part: Table) -> list[Indices]:
     def split() -> list[Indices]:
-        keys = np.zeros(part.rows, np.intp)
-        counts = [len(terms.values) or len(terms.deciles) + 1 for _, terms in fixed]
-        for (name, terms), count in zip(fixed, counts, strict=True):
-            values = part.columns[name]
-            bands = values if terms.values else np.searchsorted(terms.deciles, values)
-            keys = keys * (count + 1) + np.where(is_known(values), bands, count)
-        sizes = np.bincount(keys, minlength=prod(count + 1 for count in counts))
+        keys, count = strata_of_rows(fixed, part)
+        sizes = np.bincount(keys, minlength=count)
         return np.split(np.argsort(keys, kind="stable"), np.cumsum(sizes)[:-1])
 
     return part.once(fixed, split) if fixed else [np.arange(part.rows)]

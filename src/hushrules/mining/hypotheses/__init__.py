@@ -1,0 +1,1 @@
+"""Stated hypotheses: evaluated, not searched for, and reported whatever they show."""

@@ -1,0 +1,135 @@
+"""What a run found of a stated hypothesis, and how that is worded."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Annotated, Literal
+
+import msgspec
+
+from hushrules.privacy.rounding import Ladder, rounded_down, rounded_up
+from hushrules.rules.listing import meaning_lines, wrapped
+from hushrules.rules.phrases import Columns, Term, rate_text, term_text, terms_text
+from hushrules.rules.rule import Share
+from hushrules.study.settings import Privacy
+
+Count = Annotated[int, msgspec.Meta(ge=0, le=10**12)]
+Ratio = Annotated[float, msgspec.Meta(ge=1e-12, le=1e12)]
+Verdict = Literal["more", "less", "null", "untested"]
+Obstacle = Literal["no such term", "too few rows", "not estimable", "small cell"]
+
+_VERDICTS = {
+    "more": "The outcome is more common with the conditions",
+    "less": "The outcome is less common with the conditions",
+    "null": "Null: no difference was shown",
+    "untested": "Not tested",
+}
+_OBSTACLES = {
+    "no such term": "a number column has no such term, as its knots coincide or were withheld",
+    "too few rows": "too few rows, or too few sites, know all its columns",
+    "not estimable": "within the strata, the arms do not meet or do not vary in the outcome",
+    "small cell": "one of the four counts rests on too few rows, or too few sites",
+}
+
+
+class Arm(msgspec.Struct, frozen=True):
+    """The rows that know a hypothesis's columns and meet its conditions, or those that do not."""
+
+    hits: Count  # with the outcome
+    misses: Count
+    rate: Share | None  # None if both may be a handful
+    bound: Literal["upper", "lower"] | None = None  # what the rate is, if one of them may be
+
+    @classmethod
+    def of(cls, hits: int, misses: int, privacy: Privacy) -> "Arm":
+        """From counts as they are published."""
+        fewest, digits = privacy.min_rows, privacy.digits
+        if not hits + misses:
+            return cls(hits, misses, None)
+        if not fewest:
+            return cls(hits, misses, rounded_down(Fraction(hits, hits + misses), digits))
+        if not hits:
+            return cls(hits, misses, rounded_up(Fraction(fewest - 1, misses), digits), "upper")
+        if not misses:
+            return cls(hits, misses, rounded_down(1 - Fraction(fewest - 1, hits), digits), "lower")
+        ladder = Ladder.of_counts(privacy)
+        part, rest = (ladder.step(ladder.index_of(count)).middle for count in (hits, misses))
+        return cls(hits, misses, rounded_down(part / (part + rest), digits))
+
+    def rate_text(self, digits: int) -> str:
+        if self.rate is None:
+            return "unknown"
+        return {"upper": "≤ ", "lower": "≥ ", None: ""}[self.bound] + rate_text(self.rate, digits)
+
+
+class Finding(msgspec.Struct, frozen=True, rename={"conditions": "if", "target": "then"}):
+    conditions: Annotated[tuple[Term, ...], msgspec.Meta(min_length=1)]
+    target: Term
+    verdict: Verdict = "untested"
+    meeting: Arm | None = None
+    others: Arm | None = None
+    odds_ratio: Ratio | None = None
+    odds_interval: tuple[Ratio, Ratio] | None = None
+    obstacle: Obstacle | None = None  # why there is no odds ratio
+
+    @property
+    def terms(self) -> tuple[Term, ...]:
+        return (*self.conditions, self.target)
+
+    def question(self, columns: Columns) -> str:
+        return f"{terms_text(self.conditions, columns)} → {term_text(self.target, columns)}"
+
+    @property
+    def verdict_text(self) -> str:
+        return _VERDICTS[self.verdict]
+
+    @property
+    def interval_text(self) -> str:
+        return " to ".join(map(ratio_text, self.odds_interval or ()))
+
+    @property
+    def obstacle_text(self) -> str:
+        return _OBSTACLES[self.obstacle] if self.obstacle else ""
+
+    @property
+    def odds_text(self) -> str:
+        if self.odds_ratio:
+            return ratio_text(self.odds_ratio)
+        return "not estimable" if self.obstacle == "not estimable" else "withheld"
+
+
+def ratio_text(ratio: float) -> str:
+    return f"{ratio:,.0f}" if ratio >= 10_000 else f"{ratio:.4g}"
+
+
+def count_text(count: int, fewest: int) -> str:
+    return f"{count:,}" if count or fewest < 2 else f"<{fewest:,}"
+
+
+def confidence_text(significance: float, hypotheses: int) -> str:
+    """Of each interval, so that all hold together at 1 − `significance`."""
+    level = 100 * significance / hypotheses
+    return f"{100 - float(f'{level:.2g}'):.14g}%"
+
+
+def finding_lines(
+    findings: Sequence[Finding], columns: Columns, privacy: Privacy, confidence: str
+) -> list[str]:
+    lines = []
+    for number, finding in enumerate(findings, 1):
+        details = [f"{finding.verdict_text}."]
+        if finding.odds_ratio:
+            interval = f"{confidence} interval {finding.interval_text}"
+            details.append(f"Odds ratio {finding.odds_text} ({interval})")
+        else:
+            details.append(f"Odds ratio {finding.odds_text}: {finding.obstacle_text}.")
+        for name, arm in (("With", finding.meeting), ("Without", finding.others)):
+            if arm:
+                hits, misses = (count_text(n, privacy.min_rows) for n in (arm.hits, arm.misses))
+                details.append(
+                    f"{name} the conditions: rate {arm.rate_text(privacy.digits)}, "
+                    f"{hits} rows with the outcome and {misses} without"
+                )
+        lines += wrapped(f"Hypothesis {number}: {finding.question(columns)}", "", "    ")
+        lines += [*(line for text in details for line in wrapped(text, "  ", "    ")), ""]
+    lines.append("Verdicts and odds ratios compare rows within a site. The rates are pooled.")
+    return lines + meaning_lines((term for f in findings for term in f.terms), columns)

@@ -94,6 +94,8 @@ class Collaboration(Section, frozen=True):
     second_anchors: Annotated[int, Range(10, 5000)] = 2000
 
 
+# Not the defaults, so that a change in those leaves the fingerprint of mining as it was.
+_UNREAD_COLLABORATION = Collaboration(method="secure", ridge=0.01)
 _UNREAD_BY_SEARCH = {
     "tested": ("weights",),
     "thesis": ("significance", "min_odds_ratio", "width", "strength"),
@@ -274,7 +276,7 @@ class Study(Section, frozen=True, kw_only=True):
     def read_by(self, job: str) -> "Study":
         """This study with every setting that `job` does not read back at its default."""
         if job == "mine":
-            study = _reset(self, "collaboration")
+            study = replace(self, collaboration=_UNREAD_COLLABORATION)
             if self.mining.absent_columns != "infer":
                 study = _reset(study, "inference")
             if not self.uses_thesis_search:

@@ -102,7 +102,7 @@ def _scorecard_disclosure(study: Study) -> Disclosure:
             "one opened number for every four of those rows' cells."
         )
         caveats += [
-            "Which rules are found, and the sharpness, depend on exact sums.",
+            "Which rules are found, and the factor on the points, depend on exact sums.",
             _SIZE_CAVEAT,
             _RERUN_CAVEAT,
         ]

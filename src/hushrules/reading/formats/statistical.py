@@ -20,6 +20,11 @@ _FORMATS = {
     ("Stata", "read_dta"): rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01",
     ("SAS", "read_sas7bdat"): rb"\x00{12}\xc2\xea\x81\x60",
 }
+# Display formats that show a number to be a date. ReadStat's own lists lack many.
+_DATE_FORMATS = {
+    "extra_date_formats": r"%-?t?d.*|([AEJS]?DATE|WORDDAT[EX]|MONYY|MOYR|NLDATEW?)\d*",
+    "extra_datetime_formats": r"%-?t[cC].*|(DATETIME|YMDHMS)[\d.]*",
+}
 _BATCH_CELLS = 10_000_000  # large, because a compressed file is read from its start for each batch
 
 
@@ -45,6 +50,11 @@ class StatisticalSheet(Sheet):
         _, about = self._read(metadataonly=True)
         self._names: list[str] = about.column_names
         self._types: dict[str, str] = about.readstat_variable_types
+        shown = set(filter(None, about.original_variable_types.values()))
+        self._dates = {
+            option: [form for form in shown if re.fullmatch(pattern, form)]
+            for option, pattern in _DATE_FORMATS.items()
+        }
         self.head = [Row(0, self._names)]
         self.likely_rows = max(about.number_rows or 0, 0)
         if self.likely_rows > limits.MAX_FILE_ROWS:
@@ -62,7 +72,9 @@ class StatisticalSheet(Sheet):
         names = {at: self._names[at] for at in wanted}
         size = max(_BATCH_CELLS // max(len(names), 1), 1)
         for start in count(0, size) if names else ():
-            frame, _ = self._read(usecols=[*names.values()], row_offset=start, row_limit=size)
+            frame, _ = self._read(
+                usecols=[*names.values()], row_offset=start, row_limit=size, **self._dates
+            )
             is_last = len(frame) < size or start + size == self.likely_rows
             if is_last and start + len(frame) < self.likely_rows:
                 raise self._findings.error(

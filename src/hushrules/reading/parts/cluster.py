@@ -41,7 +41,8 @@ class Cluster:
 
         self._address = address
         # Dask would log each failure with its traceback, which becomes one message here.
-        logging.getLogger("distributed").setLevel(logging.CRITICAL + 1)
+        for handler in logging.getLogger("distributed").handlers:
+            handler.setLevel(logging.CRITICAL + 1)
         if address not in _clients or _clients[address].status != "running":
             with self._failures("cannot be reached"):
                 _clients[address] = _connect(address)

@@ -6,11 +6,11 @@ import platform
 import tempfile
 from pathlib import Path
 
-from benchmarks import insight, programs, reading, rules, speed
+from benchmarks import insight, parts, programs, reading, rules, speed
 from benchmarks.runs import markdown
 from hushrules.base.text import notify
 
-PARTS = ("speed", "programs", "reading", "insight", "rules", "scorecard", "collaboration")
+PARTS = ("speed", "programs", "reading", "parts", "insight", "rules", "scorecard", "collaboration")
 
 
 def main() -> None:
@@ -48,6 +48,8 @@ def _measure(part: str, scratch: Path, options: argparse.Namespace) -> str:
         return speed.measure(scratch, options.out, options.repeats, options.spu)
     if part == "programs":
         return programs.measure(scratch, options.repeats)
+    if part == "parts":
+        return parts.measure(scratch)
     if part == "insight":
         return insight.measure()
     if part == "rules":

@@ -65,12 +65,13 @@ def measure(scratch: Path, sizes: Sequence[int] = ROWS) -> str:
             write_folder(scratch / f"site{site}", (rows + site) // _SITES, site)
             for site in range(_SITES)
         ]
-        before = _processor_seconds()
+        before = _usage()[0]
         run = mine(Workload(STUDY, folders), "secure")
-        lines.append((rows, run, _processor_seconds() - before))
+        processor, peak = _usage()
+        lines.append((rows, run, processor - before, peak))
         for folder in folders:
             shutil.rmtree(folder)
-    _, first, first_processor = lines[0]
+    _, first, first_processor, _ = lines[0]
     return "## Folders of Parquet\n\n" + markdown(
         ["Rows × 6", "Rules", "Seconds", "Ratio", "Processor seconds", "Ratio", "Peak MB"],
         [
@@ -78,16 +79,17 @@ def measure(scratch: Path, sizes: Sequence[int] = ROWS) -> str:
                 *(f"{rows:,}", len(run.rules)),
                 *(f"{run.seconds:.1f}", f"{run.seconds / first.seconds:.1f}"),
                 *(f"{processor:.1f}", f"{processor / first_processor:.1f}"),
-                f"{run.peak_bytes / 1e6:.0f}",
+                f"{peak / 1e6:.0f}",
             ]
-            for rows, run, processor in lines
+            for rows, run, processor, peak in lines
         ],
     )
 
 
-def _processor_seconds() -> float:
+def _usage() -> tuple[float, int]:
+    """Processor seconds of all processes that have ended, and the most bytes that one took."""
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024
 
 
 if __name__ == "__main__":

@@ -152,7 +152,8 @@ class CategoryColumn:
         return {}
 
     def _code(self, spelling: str) -> int:
-        key = value_key(self._labels.get(_plain_code(spelling)) or self._recode(spelling))
+        label = self._labels.get(_plain_code(spelling)) if self._labels else None
+        key = value_key(label or self._recode(spelling))
         if not key and not spelling.strip() and self._blank is not None:
             return self._blank
         found = self._spellings.find(key)

@@ -23,7 +23,7 @@ targets = ["event=yes"]
 age = { type = "number" }
 pressure = { type = "number" }
 weight = { type = "number" }
-days = { type = "number" }
+floor = { type = "category", values = ["1", "2", "3"] }
 ward = { type = "category", values = ["east", "north", "south", "west"] }
 event = { type = "category", values = ["no", "yes"] }
 """
@@ -41,7 +41,7 @@ def stays(rows: int, seed: Sequence[int]) -> pl.DataFrame:
             "age": age.astype(np.int8),
             "pressure": pressure.astype(np.int16),
             "weight": random.integers(45, 140, rows, np.int16),
-            "days": random.integers(1, 30, rows, np.int8),
+            "floor": random.integers(1, 4, rows, np.int8),
             "ward": pl.Series(wards, dtype=pl.Enum(wards)).gather(ward),
             "event": pl.Series(events, dtype=pl.Enum(events)).gather(
                 (random.random(rows) < odds / (1 + odds)).astype(np.uint8)

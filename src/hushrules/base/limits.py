@@ -5,9 +5,7 @@ MAX_PARTIES = 9
 MAX_SITES = 200  # that only dial out
 
 MAX_ROWS = 2_000_000_000  # at one site, whose sums on the 2^32 grid must fit in an int64
-MAX_TOTAL_ROWS = MAX_ROWS * (
-    MAX_PARTIES + MAX_SITES
-)  # at all sites; sets the bit length of a count
+MAX_TOTAL_ROWS = MAX_ROWS * (MAX_PARTIES + MAX_SITES)  # sets the bit length of a count
 MAX_FILE_ROWS = 100_000_000  # in one file, frame or query, which is held in memory whole
 MAX_COLUMNS = 1_000  # in a study
 MAX_TERMS = 4_000

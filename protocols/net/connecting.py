@@ -16,6 +16,7 @@ from protocols.net.seat import Seat, role_name
 _RETRY_SECONDS = 0.1
 _SLOWEST_RETRY_SECONDS = 10  # a site may dial for hours
 _HANDSHAKE_SECONDS = 15
+_PROXY_SECONDS = 10  # less, so that a silent proxy is not taken for a silent party
 _TLS_BUFFER_BYTES = 16 << 10  # one TLS record
 _EXPIRY_CODES = {9, 10}  # OpenSSL's "not yet valid" and "has expired"
 
@@ -85,7 +86,7 @@ class Connector:
         seat, (host, port) = self._seat, self._seat.addresses[peer]
         options: dict[str, Any] = {"host": host, "port": port}
         if seat.proxy:
-            tunnel = asyncio.to_thread(seat.proxy.tunnel, (host, port), _HANDSHAKE_SECONDS)
+            tunnel = asyncio.to_thread(seat.proxy.tunnel, (host, port), _PROXY_SECONDS)
             options = {"sock": await tunnel}
         if seat.credentials:
             options["ssl"] = seat.credentials.client_context

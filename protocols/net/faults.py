@@ -22,6 +22,7 @@ class Cause(IntEnum):
     OUT_OF_STEP = 11
     TWICE = 12
     CONTRADICTS = 13
+    LINK = 14
 
 
 _AGAIN = "Then start every party again."
@@ -39,6 +40,7 @@ EXPLANATIONS = {
     Cause.OUT_OF_STEP: "finished before the protocol did. Check that all run the same code.",
     Cause.TWICE: "has dialled twice. Only one of its processes can take part: end the other.",
     Cause.CONTRADICTS: "told a site something other than the rest did. Check its software.",
+    Cause.LINK: f"lost the link between them. Check the party and the site's network. {_AGAIN}",
 }
 
 

@@ -22,10 +22,11 @@ class Lobby:
         self.is_ready = False  # this process has its table
         self.started: set[int] = set()  # the parties that are known to have
         self.rolls: dict[int, bytes] = {}  # by party
-        self.waited = 0.0
+        self.waited = 0.0  # for the absent: a party may read for as long as it takes
         self._seat, self._links = seat, links
         self._called: dict[Link, bytes] = {}
-        self._notice, self._noticed, self._looked = "", 0.0, 0.0
+        self._notice = ""
+        self._clock = self._noticed = self._looked = 0.0
 
     def unlinked(self) -> list[int]:
         peers = (*self._seat.accepts, *self._seat.dials)
@@ -68,18 +69,22 @@ class Lobby:
         self._called.pop(link, None)
 
     def pass_time(self, seconds: float, obstacles: str) -> None:
-        """Someone is absent. Say who when that changes, but less often while they are many."""
-        self.waited += seconds
-        absent = self.absent()
-        if self.waited < self._looked + _NOTICE_SECONDS + len(absent) / 4 * bool(self._notice):
+        """Say who is awaited when that changes, but less often while they are many."""
+        seat, absent = self._seat, self.absent()
+        reading = [party for party, roll in self.rolls.items() if party in roll]
+        self.waited += seconds * bool(absent)
+        self._clock += seconds
+        pause = _NOTICE_SECONDS + len(absent) / 4 * bool(self._notice)
+        # A launcher watches its own processes.
+        if self._clock < self._looked + pause or seat.wait == inf or not (absent or reading):
             return
-        self._looked = self.waited
-        notice = f"{self._seat.listing(absent)}.{obstacles if self._seat.sites else ''}"
-        is_due = notice != self._notice or self.waited > self._noticed + _REMINDER_SECONDS
-        if is_due and self._seat.wait < inf:  # a launcher watches its own processes
-            left = self._seat.wait - self.waited * bool(self._notice)
-            notify(f"Waiting up to {_duration(left)} for {notice}")
-            self._notice, self._noticed = notice, self.waited
+        notice = f"{seat.listing(absent or reading)}.{obstacles if seat.sites else ''}"
+        notice = f"for {notice}" if absent else f"Still reading a table: {notice}"
+        if notice != self._notice or self._clock > self._noticed + _REMINDER_SECONDS:
+            left = _duration(seat.wait - self.waited * bool(self._notice))
+            notify(f"Waiting up to {left} {notice}" if absent else notice)
+            self._notice, self._noticed = notice, self._clock
+        self._looked = self._clock
 
 
 def _duration(seconds: float) -> str:

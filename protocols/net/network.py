@@ -158,7 +158,11 @@ class Network:
 
     def _lose(self, peer: int, cause: Cause) -> None:
         if self.failure.done() or not self._lobby.may_dial_again(peer):
-            self.fail(self.fault(cause, [peer]))
+            # A site cannot tell a party's failure from one of its own network.
+            ends = [self._seat.index, peer]
+            self.fail(
+                self.fault(Cause.LINK, ends) if self._seat.is_site else self.fault(cause, [peer])
+            )
             return
         self._unlink(peer, "it lost its link, and may dial again").drop()
         if self._seat.is_site:
@@ -254,7 +258,7 @@ class Network:
         elif not blamed or payload[0] not in EXPLANATIONS or {*blamed} - {*self._seat.everyone}:
             self.fail(self.fault(Cause.WITHDREW, [peer]))
         else:
-            reporter = "" if blamed == [peer] else f"{self._seat.name(peer)} reports that "
+            reporter = "" if blamed[0] == peer else f"{self._seat.name(peer)} reports that "
             self.fail(self.fault(Cause(payload[0]), blamed, reporter))
 
     # Deadlines
@@ -268,7 +272,8 @@ class Network:
             for peer, link in list(self._links.items()):
                 self._watch_link(peer, link, elapsed)
             self._lobby.call_roll(to_sites=tick % _ROLL_TICKS == 0)
-            if not self._lobby.started and (absent := self._lobby.absent()):
+            if not self._lobby.started:
+                absent = self._lobby.absent()
                 self._lobby.pass_time(elapsed, self._obstacles(absent))
                 if self._lobby.waited >= self._seat.wait:
                     self.fail(self.fault(Cause.ABSENT, absent))

@@ -43,7 +43,13 @@ def run_party(
         if table is None or history is None:
             return table, None
         history.append(b"")
-        return table, Run.of(job.name, study, table, options.key, options.approve or "")
+        run = Run.of(job.name, study, table, options.key, options.approve or "")
+        if seat.sites and study.privacy.min_rows and (reason := review(run, earlier).objection):
+            party_notice(
+                f"Private to this site: its history will refuse this run. {reason} To spare "
+                'everyone the wait, stop now, and if the run is meant add --approve "REASON".'
+            )
+        return table, run
 
     async def compute(
         party: Party | Follower, loaded: tuple[Parts | None, Run | None]

@@ -57,6 +57,21 @@ def test_a_site_that_fails_in_the_run_is_named_and_nobody_has_a_result(group, fa
     assert not [path for path in folder.glob("out*/**/*") if path.is_file()]
 
 
+def test_one_cut_link_is_put_down_to_its_site_everywhere(group):
+    commands = group.commands()
+    commands[0] = group.site(0, program=misbehaving("cut"))
+    for done in run_together(commands):
+        assert_failed(done, 3, "site 0 (alder)")
+
+
+def test_a_party_that_is_still_reading_is_shown_as_awaited(group):
+    commands = group.commands()
+    commands[4] = group.party(1, "--data", group.tables[0], program=misbehaving("stuck-reading"))
+    with ExitStack() as stack:
+        alder, *_ = [stack.enter_context(started(*command)) for command in commands]
+        wait_for(alder, "Still reading a table: party 1 (south).")
+
+
 def test_a_site_notices_a_party_that_tells_it_something_else(group):
     commands = group.commands()
     commands[4] = group.party(1, program=misbehaving("lie"))

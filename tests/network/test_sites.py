@@ -111,6 +111,7 @@ def test_over_tls_beside_a_party_with_a_table_and_again(tmp_path):
     refused = run_together(commands())
     assert [done.returncode for done in refused] == [2] * 6
     assert ["fewer than 5" in done.stderr for done in refused] == [n == 1 for n in range(6)]
+    assert "its history will refuse this run" in refused[1].stderr
 
 
 def test_sites_behind_firewalls_and_a_proxy(tmp_path):

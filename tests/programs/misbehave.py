@@ -15,7 +15,7 @@ from protocols.net import agreement, link, tls
 from protocols.running import command
 
 fault = sys.argv.pop(1)
-find_rules, read_table, outcome = Miner.mine, reader.read_table, run._outcome
+find_rules, read_parts, outcome = Miner.mine, reader.read_parts, run._outcome
 
 
 def spin(seconds):
@@ -40,6 +40,8 @@ async def fail_midway(miner, *arguments):
     elif fault == "wrong-size":
         send = link.Link.send
         link.Link.send = lambda peer, label, data, *frame: send(peer, label, data + b"!", *frame)
+    elif fault == "cut":
+        role.links._links[1].transport.abort()
     elif fault == "lie":
         tell = role.site_links.tell
         role.site_links.tell = lambda opened: tell(~opened)
@@ -48,9 +50,9 @@ async def fail_midway(miner, *arguments):
 
 Miner.mine = fail_midway
 if fault == "busy":
-    reader.read_table = lambda *arguments: spin(7) or read_table(*arguments)
+    reader.read_parts = lambda *arguments: spin(7) or read_parts(*arguments)
 elif fault == "stuck-reading":
-    reader.read_table = lambda *arguments: time.sleep(1000)
+    reader.read_parts = lambda *arguments: time.sleep(1000)
 elif fault == "other-result":
     run._outcome = lambda *arguments: replace(outcome(*arguments), common="another")
 elif fault == "other-protocol":

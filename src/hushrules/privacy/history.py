@@ -110,7 +110,7 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
             layout=_digest([secret.hex(), column_keys(study)]),
             knots=_digest(knots) if has_terms else "",
             training=_digest(_training(study.read_by(job))),
-            thresholds=_digest(msgspec.to_builtins([study.mining, study.inference])),
+            thresholds=_digest(msgspec.to_builtins([study.mining, study.inference, study.privacy])),
             question=Question.of(study),
             table=whole,
             target_columns=tuple(map(name_key, study.target_columns)),
@@ -270,8 +270,8 @@ def _probing(new: Run, same: Sequence[Run]) -> str:
     if new.thresholds in tried or len(tried) < _FREE_THRESHOLDS:
         return ""
     return (
-        f"These rows have been mined with {len(tried)} other settings under [mining], and a series "
-        "of thresholds can narrow a rounded count down to the row."
+        f"These rows have been mined with {len(tried)} other settings under [mining] or [privacy], "
+        "and a series of thresholds can narrow a rounded count down to the row."
     )
 
 

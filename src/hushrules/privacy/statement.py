@@ -134,9 +134,9 @@ def mining_disclosure(study: Study) -> Disclosure:
         openings["order"] = "Which first conditions raise P, and their order from best to worst."
         openings["winners"] = "Which condition, if any, wins each step of the search."
     caveats = [
-        "Which rules are found, and their order, depends on exact sums. Reruns with other "
-        "thresholds, targets or search settings are allowed, and a handful with chosen thresholds "
-        "can give a count exactly.",
+        "Which rules are found, and their order, depends on exact sums. So each threshold in the "
+        "study tells a yes or no about every rule's exact counts. A site's history lets the same "
+        "rows be mined with three sets of thresholds, and objects to more.",
         "The counts of many rules and outcomes overlap, and together they can narrow a count down "
         "within its step.",
     ]

@@ -3,6 +3,7 @@
 import os
 import stat
 import tempfile
+import tomllib
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import reduce
@@ -16,14 +17,19 @@ from msgspec.structs import replace
 from cases import random_case
 from hushrules.base import limits
 from hushrules.base.errors import InputError
+from hushrules.collaboration.hub_run import TerminalInputs
+from hushrules.collaboration.reference import hub_reference, own_model, sums_reference
+from hushrules.examples import HEART_STUDY, HEART_TABLES
 from hushrules.mining.job import mine_tables
 from hushrules.mining.site_view import site_view
 from hushrules.privacy.row_digest import digest_rows
 from hushrules.reading.parts import stored
 from hushrules.reading.parts.stored import StoredParts, evened
+from hushrules.reading.reader import read_table
 from hushrules.statistics import ranks
 from hushrules.statistics.exact import TOTAL_BITS
 from hushrules.statistics.site import Site
+from hushrules.study.loading import parse_study
 from hushrules.study.parts import added, picked, whole
 from hushrules.study.table import Table
 from tested_cases import confounded_case, random_tested_case, tail_case, with_mining
@@ -71,6 +77,35 @@ def test_mining_the_private_view_and_the_history(monkeypatch):
         assert digest_rows(study, split[0], b"key") == digest_rows(study, tables[0], b"key")
         rules, fillings = rules + len(result.rules), fillings + len(result.fillings)
     assert rules > 20 and fillings
+
+
+def heart(job, **settings):
+    study = parse_study(tomllib.loads(HEART_STUDY.read_text()) | settings).read_by(job)
+    return study, [read_table(path, study) for path in HEART_TABLES]
+
+
+HYPOTHESES = {
+    "mining": {"search": "none", "adjust": ["sex"]},
+    "hypotheses": [{"if": [["exang", 1], ["chol", "large"]], "then": ["disease", "yes"]}],
+}
+
+
+def test_hypotheses():
+    study, tables = heart("mine", **HYPOTHESES)
+    found = mine_tables(study, list(map(in_parts, tables))).hypotheses
+    assert found == mine_tables(study, tables).hypotheses and found[0].odds_ratio > 1
+
+
+@pytest.mark.parametrize("method", ["scorecard", "secure", "hub"])
+def test_models(method):
+    study, tables = heart("collaborate", collaboration={"method": method})
+
+    def trained(own):
+        if method == "hub":
+            return hub_reference(study, own, np.random.default_rng(0), TerminalInputs())[0]
+        return sums_reference(study, own), own_model(study, own[0])
+
+    assert trained(list(map(in_parts, tables))) == trained(tables)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -126,6 +161,18 @@ def test_sums_and_bit_lengths_hold_at_the_row_limit():
     assert largest.rows > 2.99 * limits.MAX_ROWS and largest.rules
     figures = [[(r.conditions, r.target, r.p, r.c) for r in own.rules] for own in (large, largest)]
     assert figures[0] == figures[1]
+
+
+def test_hypotheses_and_the_scorecard_at_the_row_limit():
+    def copied(job, rows, **settings):
+        study, tables = heart(job, **settings)
+        return study, [Copies(table, rows // 303) for table in tables]
+
+    sizes = limits.MAX_ROWS // 100, limits.MAX_ROWS
+    large, largest = (mine_tables(*copied("mine", rows, **HYPOTHESES)) for rows in sizes)
+    assert largest.hypotheses[0].odds_ratio == large.hypotheses[0].odds_ratio > 1
+    study, sites = copied("collaborate", limits.MAX_ROWS, mining={"search": "none"})
+    assert sums_reference(study, sites).accuracy(sites[0].table) > 0.8
 
 
 def test_parts_have_one_size_whatever_the_files(monkeypatch):

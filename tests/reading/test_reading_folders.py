@@ -9,6 +9,8 @@ import pytest
 from reading_samples import STUDY, assert_mentions, cells, drafted, refusal, write
 from source_samples import STAYS, as_csv, as_parts, as_sav, assert_same_table, site_file, stays
 
+import hushrules
+import protocols
 from hushrules.base import limits
 from hushrules.drafting.draft import draft_study
 from hushrules.mining.job import mine_tables
@@ -48,6 +50,19 @@ def test_folders_and_patterns(tmp_path):
     assert described[0].endswith("rows in 5 files") and described[2:-1] == expected[2:-1]
     (folder / "_delta_log").mkdir()
     assert "deleted rows" in refusal(folder, STAYS)
+
+
+def test_the_python_api_takes_folders(tmp_path):
+    frames = [stays(seed=site) for site in range(3)]
+    folders = [as_parts(frame, tmp_path / str(site)) for site, frame in enumerate(frames)]
+    result = hushrules.mine(frames, STAYS)
+    assert hushrules.mine(folders, STAYS).rules == result.rules
+    assert protocols.rehearse([folders[0], *frames[1:]], STAYS).rules == result.rules
+    answers, expected = (
+        hushrules.predict(result, own[0], carry="patient_id").frame for own in (folders, frames)
+    )
+    assert answers.drop("file", "row").equals(expected.drop("row"))
+    assert answers.row(80)[:2] == (str(folders[0] / "part-9.parquet"), 1)
 
 
 def test_files_of_any_format_and_column_order(tmp_path):

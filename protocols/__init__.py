@@ -14,13 +14,13 @@ if TYPE_CHECKING:
         percentiles,
         secure_sum,
     )
-    from protocols.rehearsal import rehearse, rehearse_collaboration
+    from protocols.rehearsal import rehearse, rehearse_collaboration, rehearse_description
     from protocols.running.script import run
     from protocols.shares.party import Party
 
 __all__ = [
     "Margin", "Party", "at_least", "best_ratio", "bits_for", "divide", "percentiles",
-    "rehearse", "rehearse_collaboration", "run", "secure_sum",
+    "rehearse", "rehearse_collaboration", "rehearse_description", "run", "secure_sum",
 ]  # fmt: skip
 
 __getattr__, __dir__ = exports(
@@ -36,7 +36,7 @@ __getattr__, __dir__ = exports(
             "percentiles",
             "secure_sum",
         ],
-        "rehearsal": ["rehearse", "rehearse_collaboration"],
+        "rehearsal": ["rehearse", "rehearse_collaboration", "rehearse_description"],
         "running.script": ["run"],
     },
 )

@@ -9,6 +9,7 @@ from hushrules.base.limits import MAX_PARTIES, MIN_PARTIES
 from hushrules.collaboration import task
 from hushrules.collaboration.abstraction import find_transformer
 from hushrules.collaboration.model import Model
+from hushrules.describing.table_one import TableOne
 from hushrules.mining.workload import too_large
 from hushrules.reading.sources import Origin
 from hushrules.rules.result import Result
@@ -16,6 +17,7 @@ from hushrules.study.members import check_party_count, check_site_count
 from hushrules.study.parts import whole
 from hushrules.study.settings import Study
 from protocols.collaborate import CollaborationJob
+from protocols.describe import DescribingJob
 from protocols.mine import MiningJob
 from protocols.running import command
 from protocols.running.arguments import TOO_FEW_HOLDERS
@@ -40,6 +42,18 @@ def rehearse(
     if problem := too_large(resolved):
         raise InputError(problem)
     return _run(MiningJob(), [], tables, resolved, parties)[0]
+
+
+def rehearse_description(
+    tables: Sequence[object],
+    study: StudyLike = None,
+    *,
+    target: str = "",
+    parties: int | None = None,
+) -> TableOne:
+    """The joint Table 1. The arguments are as for `rehearse`."""
+    resolved = _resolve(study, tables, [target] if target else [], "describe")
+    return _run(DescribingJob(), [], tables, resolved, parties)[0]
 
 
 def rehearse_collaboration(

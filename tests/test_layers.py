@@ -18,15 +18,15 @@ LAYERS = [
     ["hushrules.study"],
     ["hushrules.privacy"],
     ["hushrules.statistics", "hushrules.rules", "hushrules.reading"],
-    ["hushrules.mining", "hushrules.drafting"],
+    ["hushrules.mining", "hushrules.describing", "hushrules.drafting"],
     ["hushrules.collaboration"],
     ["hushrules.report"],
     ["hushrules.app"],
     ["hushrules.__main__", "protocols.net"],
     ["protocols.shares"],
     ["protocols.running", "protocols.primitives"],
-    ["protocols.mining", "protocols.collaboration"],
-    ["protocols.mine", "protocols.collaborate", "protocols.__main__"],
+    ["protocols.mining", "protocols.collaboration", "protocols.describing"],
+    ["protocols.mine", "protocols.collaborate", "protocols.describe", "protocols.__main__"],
     ["protocols.rehearsal"],
 ]
 

@@ -105,7 +105,7 @@ def test_the_fingerprint_covers_meaning_and_not_spelling(tmp_path):
 )
 def test_the_statement_lists_what_the_ledger_allows(settings, extra_kinds, phrase, tmp_path):
     (tmp_path / "study.toml").write_text(settings + COLUMNS)
-    study = load_study(tmp_path / "study.toml")
+    study = load_study(tmp_path / "study.toml").read_by("mine")
     printed = " ".join(run(*HUSHRULES, "check", "--study", tmp_path / "study.toml").stdout.split())
     openings = mining_disclosure(study).openings
     assert (

@@ -1,58 +1,32 @@
 """One party's part in a mining run, and its private view afterwards."""
 
-from collections import Counter
 from functools import partial
 
 import msgspec
-import numpy as np
 from msgspec.structs import replace
 
 from hushrules.base.saving import PrivateText, Staging, view_file
 from hushrules.mining.job import mine
 from hushrules.mining.site_view import site_view
 from hushrules.mining.thesis.search import search_adaptively
-from hushrules.privacy.statement import Disclosure, mining_disclosure, privacy_statement
+from hushrules.privacy.statement import mining_disclosure
 from hushrules.report import files, terminal
-from hushrules.rules.result import JointRun, Opened, Result
+from hushrules.rules.result import Result
 from hushrules.statistics.units import one_sided_notices
 from protocols.mining.oblivious import search_obliviously
-from protocols.net.agreement import PROTOCOL_VERSION
 from protocols.running.arguments import party_notice
 from protocols.running.job import Context, Outcome
-from protocols.shares.ledger import Ledger
-from protocols.shares.party import MPYC_VERSION
+from protocols.running.record import run_fields
 
 SEARCHES = {"rules": search_obliviously, "decisions": search_adaptively}
 
 
 async def mine_jointly(context: Context) -> Outcome[Result]:
-    study, party, names = context.study, context.party, context.seat.names
+    study, party = context.study, context.party
     result = await mine(study, context.joint, SEARCHES[study.privacy.reveal])
     party.meter.phase("reporting")
-    disclosure = mining_disclosure(study)
-    statement = privacy_statement(disclosure, party.count, names, party.sites)
-    opened, engine = _opened(party.ledger, disclosure), context.options.engine
-    result = replace(
-        result,
-        date=party.occasion.date,
-        joint_run=JointRun(
-            party.count, tuple(party.holders), names, statement, opened, engine, party.sites
-        ),
-        versions=result.versions | {"protocol": str(PROTOCOL_VERSION), "mpyc": MPYC_VERSION},
-    )
+    result = replace(result, **run_fields(context, mining_disclosure(study)))
     return await party.locally(lambda: _outcome(context, result))
-
-
-def _opened(ledger: Ledger, disclosure: Disclosure) -> tuple[Opened, ...]:
-    """The ledger's totals by kind, in which a row of verdicts is one string."""
-    verdicts, numbers = Counter[str](), Counter[str]()
-    for entry in ledger.entries:
-        for value in np.array(entry["values"], object).flat:
-            verdicts[entry["kind"]] += len(value) if isinstance(value, str) else 0
-            numbers[entry["kind"]] += not isinstance(value, str)
-    return tuple(
-        Opened(kind, disclosure.openings[kind], verdicts[kind], numbers[kind]) for kind in verdicts
-    )
 
 
 def _outcome(context: Context, result: Result) -> Outcome[Result]:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from hushrules.describing.job import describe_tables
 from hushrules.mining.job import mine_tables
 from hushrules.study.loading import parse_study
 from hushrules.study.table import Table
@@ -31,3 +32,17 @@ def table_of(study, counts):
 
 def findings(study, sites):
     return mine_tables(study, [table_of(study, counts) for counts in sites]).hypotheses
+
+
+def survey(values, groups, min_sites=3):
+    """A column x, by a target y."""
+    columns = {
+        name: {"type": "category", "values": list(range(count))}
+        for name, count in (("x", values), ("y", groups))
+    }
+    document = {"columns": columns, "targets": ["y"], "privacy": {"min_sites": min_sites}}
+    return parse_study(document).read_by("describe")
+
+
+def described(study, sites):
+    return describe_tables(study, [table_of(study, counts) for counts in sites])

@@ -19,6 +19,8 @@ from hushrules.collaboration.model import Model
 from hushrules.collaboration.model_file import model_from
 from hushrules.collaboration.reference import hub_reference, sums_reference
 from hushrules.collaboration.task import check_study
+from hushrules.describing.job import describe_tables
+from hushrules.describing.table_one import TableOne, table_from
 from hushrules.mining.job import mine_tables
 from hushrules.mining.workload import check_clear_size
 from hushrules.report.files import RULE_FIELDS, rule_records
@@ -58,6 +60,16 @@ def mine_sources(sources: Sequence[object], study: Study, meter: Meter | None = 
         for notice in one_sided_notices(study, table, result.columns):
             notify(f"Table {index}: {notice}")
     return result
+
+
+def describe(tables: object, study: StudyLike = None, *, target: str = "") -> TableOne:
+    """Table 1 of a table, or of a list of tables pooled, in the clear.
+
+    It is split by the study's target, or by `target`, if that is one category.
+    """
+    sources = _listed(tables, "to describe")
+    resolved = resolve_study(study, sources, [target] if target else [], "describe")
+    return describe_tables(resolved, read_tables(sources, resolved))
 
 
 def collaborate(
@@ -151,15 +163,17 @@ def compare(first: Result, second: Result, *, min_similarity: float | None = Non
     return compare_rules(first.rules, second.rules, settings)
 
 
-def save(result: Result | Model, path: PathLike, *, overwrite: bool = False) -> None:
-    """Write rules or a model as JSON. An existing file is replaced only with `overwrite`."""
+def save(result: Result | Model | TableOne, path: PathLike, *, overwrite: bool = False) -> None:
+    """Write rules, a model or Table 1 as JSON. Only `overwrite` replaces a file."""
     text = result.to_json()
     write_new(Path(path), PrivateText(text) if isinstance(result, Model) else text, overwrite)
 
 
-def load(path: PathLike) -> Result | Model:
-    """Read a saved rules.json or model.json."""
+def load(path: PathLike) -> Result | Model | TableOne:
+    """Read a saved rules.json, model.json or table1.json."""
     document = read_json(Path(path), "a rules.json or model.json written by hushrules")
+    if "groups" in document:
+        return table_from(document, Path(path))
     if "rules" in document or not {"kind", "anchors"} & document.keys():
         return result_from(document, Path(path))
     return model_from(document, Path(path))

@@ -12,12 +12,13 @@ from typing import NoReturn
 import msgspec
 
 from hushrules import __version__
-from hushrules.app.api import compare, load, mine_sources
+from hushrules.app.api import compare, load, mine_sources, read_tables
 from hushrules.app.options import add_study_choice, add_study_options, chosen_study, table_paths
 from hushrules.base.errors import OUT_OF_MEMORY, HushrulesError, InputError
 from hushrules.base.meter import Meter
 from hushrules.base.saving import (
     RESULT_FILES,
+    TABLE_FILES,
     Staging,
     check_folder,
     check_new,
@@ -27,10 +28,15 @@ from hushrules.base.saving import (
 from hushrules.base.streams import check_streams, drop_unwritten_notices
 from hushrules.base.text import notify, printable
 from hushrules.collaboration.scorecard import Scorecard
+from hushrules.describing.job import describe_tables
+from hushrules.describing.standing import contrasts, standing_text
+from hushrules.describing.table_one import TableOne
 from hushrules.mining.workload import check_clear_size, too_large
 from hushrules.report.files import result_files
+from hushrules.report.table_files import table_files, table_html
 from hushrules.report.terminal import rules_text, show_result
 from hushrules.rules.result import Result, load_result
+from hushrules.statistics.site import Site
 from hushrules.study.loading import parse_study
 
 
@@ -68,6 +74,8 @@ def _parser() -> argparse.ArgumentParser:
 
     add_study_options(add("mine", _mine), "tables or site files, to be pooled")
 
+    add_study_options(add("describe", _describe), "tables or site files, to be pooled")
+
     init = add("init", _init)
     init.add_argument("files", type=Path, nargs="+", metavar="FILE", help="tables or site files")
     init.add_argument(
@@ -79,7 +87,10 @@ def _parser() -> argparse.ArgumentParser:
     check = add("check", _check)
     add_study_choice(check)
     check.add_argument(
-        "--job", choices=("mine", "collaborate"), default="mine", help="default %(default)s"
+        "--job",
+        choices=("mine", "describe", "collaborate"),
+        default="mine",
+        help="default %(default)s",
     )
     check.add_argument("--data", type=Path, metavar="FILE", help="a table or site file")
 
@@ -136,6 +147,28 @@ def _mine(options: Namespace) -> None:
         with Staging(options.out) as staging:
             staging.write(result_files(result))
     show_result(result, options.json)
+    if options.cost:
+        write_new(options.cost, meter.to_json())
+
+
+def _describe(options: Namespace) -> None:
+    """Work out Table 1 in the clear, from the files pooled."""
+    paths, study = table_paths(options), chosen_study(options, "describe", options.data)
+    if not paths:
+        raise InputError("Give the tables to describe with --data FILE.")
+    if options.out:
+        check_folder(options.out, reversed(TABLE_FILES))
+    meter = Meter()
+    with meter.reporting():
+        tables = read_tables(paths, study)
+        result = describe_tables(study, tables, meter)
+    if options.out:
+        with Staging(options.out) as staging:
+            staging.write(table_files(result))
+    print_result(result.to_json() if options.json else str(result))
+    for path, table in zip(paths, tables if len(tables) > 1 else (), strict=False):
+        found = contrasts(study, Site(0, table), result)
+        notify(f"{printable(str(path))}: {standing_text(found)}")
     if options.cost:
         write_new(options.cost, meter.to_json())
 
@@ -214,22 +247,29 @@ def _apply(options: Namespace) -> None:
     from hushrules.app.applying import Question, print_answers
 
     question = Question(options.target, options.threshold, options.carry)
-    for notice in print_answers(load(options.result), options.data, question):
+    if isinstance(result := load(options.result), TableOne):
+        raise InputError(f"{options.result} predicts nothing. Give a rules.json or model.json.")
+    for notice in print_answers(result, options.data, question):
         notify(notice)
 
 
 def _report(options: Namespace) -> None:
-    """Write rules or a scorecard as one page of HTML."""
+    """Write rules, a scorecard or Table 1 as one page of HTML."""
     from hushrules.report.pages import report_html
     from hushrules.report.scorecard_page import scorecard_html
 
     result = load(options.result)
-    if not isinstance(result, Result | Scorecard):
+    if isinstance(result, Result):
+        page = report_html(result)
+    elif isinstance(result, Scorecard):
+        page = scorecard_html(result)
+    elif isinstance(result, TableOne):
+        page = table_html(result)
+    else:
         raise InputError(
             f"{options.result} is a kernel model, which has no points to show. For a model with a "
             'page, train with method = "scorecard" under [collaboration].'
         )
-    page = report_html(result) if isinstance(result, Result) else scorecard_html(result)
     path = options.out / "report.html" if options.out.is_dir() else options.out
     write_new(path, page)
     notify(f"Wrote {path}.")

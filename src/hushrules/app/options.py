@@ -61,7 +61,7 @@ def chosen_study(options: argparse.Namespace, job: str, given: Sequence[Path]) -
         study = drafted_study(given, options.target)
     else:
         study = load_study(EXAMPLES[options.example or "iris"][0])
-        if job == "collaborate":  # each example's label is its last target
+        if job != "mine":  # each example's label is its last target
             study = study.with_targets(study.targets[-1:])
     return study.with_targets(options.target or study.targets, "--target").read_by(job)
 

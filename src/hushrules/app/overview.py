@@ -3,10 +3,13 @@
 from hushrules.base.text import counted, joined_lines
 from hushrules.collaboration.statement import collaboration_disclosure
 from hushrules.collaboration.task import check_study, study_problem
+from hushrules.describing.statement import describing_disclosure
 from hushrules.mining.workload import cost_lines
 from hushrules.privacy.statement import mining_disclosure, privacy_statement
 from hushrules.report.terminal import statement_text
+from hushrules.rules.phrases import terms_text
 from hushrules.study import certificates
+from hushrules.study.question import cohort_texts
 from hushrules.study.settings import Study
 
 
@@ -17,11 +20,18 @@ def study_overview(study: Study, job: str) -> str:
         f"Fingerprint: {study.fingerprint()}",
         f"{counted(len(study.columns), 'column')}, {counted(terms, 'term')}. "
         f"Targets: {', '.join(study.targets)}",
+        *(f"Cohort: {criterion}" for criterion in cohort_texts(study)),
+        *(
+            f"Hypothesis: {terms_text(h.conditions)} → {terms_text([h.target])}"
+            for h in study.hypotheses
+        ),
         *_party_lines(study),
     ]
     if job == "collaborate":
         check_study(study)
         disclosure = collaboration_disclosure(study)
+    elif job == "describe":
+        disclosure = describing_disclosure(study)
     else:
         disclosure = mining_disclosure(study)
         lines += cost_lines(study)

@@ -13,12 +13,17 @@ from hushrules.base.errors import InputError
 
 MODEL_FILE, SCORECARD_FILE = "model.json", "scorecard.html"
 RESULT_FILES = ("rules.csv", "report.html", "rules.json")  # once the last is there, all are
+TABLE_FILES = ("table1.csv", "table1.html", "table1.json")
 
 _STUCK_DISK_SECONDS = 10
 
 
 def view_file(owner: str) -> str:
     return f"private-do-not-share/site-view-{owner}.html"
+
+
+def standing_file(owner: str) -> str:
+    return f"private-do-not-share/stands-out-{owner}.txt"
 
 
 def party_model_file(owner: str) -> str:

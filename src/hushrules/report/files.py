@@ -57,10 +57,13 @@ def csv_text(rows: Iterable[Iterable[object]]) -> str:
     return text.getvalue()
 
 
+def spreadsheet_text(rows: Iterable[Iterable[object]]) -> str:
+    text = csv_text(rows)
+    return text if text.isascii() else "\ufeff" + text  # without the mark, Excel misreads UTF-8
+
+
 def result_files(result: Result) -> dict[str, str]:
     from hushrules.report.pages import report_html  # only a run with --out needs Jinja
 
-    table = csv_text([RULE_FIELDS, *rule_records(result)])
-    if not table.isascii():
-        table = "\ufeff" + table  # without the mark, Excel misreads UTF-8
+    table = spreadsheet_text([RULE_FIELDS, *rule_records(result)])
     return dict(zip(RESULT_FILES, (table, report_html(result), result.to_json()), strict=True))

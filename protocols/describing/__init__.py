@@ -1,0 +1,1 @@
+"""What only a joint Table 1 needs."""

@@ -1,0 +1,45 @@
+"""What describing a cohort opens."""
+
+from hushrules.privacy.statement import Disclosure, common_caveats, first_openings, units_opening
+from hushrules.study.settings import Study
+
+MAX_GROUPS = 20
+
+
+def grouping_target(study: Study) -> str | None:
+    """The study's target, if it has just one, and that is a category of few enough values."""
+    name, *others = study.target_columns
+    return name if not others and 0 < len(study.columns[name].categories) <= MAX_GROUPS else None
+
+
+def describing_disclosure(study: Study) -> Disclosure:
+    fewest, target = study.privacy.min_rows, grouping_target(study)
+    where = f"in all rows and for each value of {target}" if target else "in all rows"
+    openings = first_openings(study, "rows") | units_opening(study)
+    counts = f"For each column, {where}: how many rows know it, lack it and have each value. "
+    caveats = []
+    if fewest:
+        openings["spread"] = (
+            f"For each count of Table 1, whether it has {(study.privacy.min_sites - 1) * fewest:,} "
+            f"rows, counting at most {fewest:,} from each site."
+        )
+        counts += (
+            f"They are rounded down to steps of {fewest:,} rows or more. Of a value that lacks "
+            f"those rows, only whether it has under {fewest:,} is opened, and up to "
+            f"{fewest - 1:,} of its rows are counted with the column's largest cell."
+        )
+        caveats = [
+            "A withheld count can often be worked out roughly from the others and the total. If "
+            "one site lacks a whole column, that column's missing count is about its row count.",
+            "Subtraction within one Table 1 does not give a small count away. Together with mined "
+            "rules, or with a Table 1 by another target, it now and then can.",
+        ]
+    openings["counts"] = counts + "These counts are exact." * (not fewest)
+    if numbers := ", ".join(name for name, column in study.columns.items() if column.is_number):
+        openings["knots"] = f"For {numbers}, {where}: the 10th, 50th and 90th percentile. " + (
+            f"Each is given as the roundest number within {fewest // 2:,} ranks of it, which in a "
+            "column with few digits is often some unnamed row's value."
+            if fewest
+            else "Each is an unnamed row's value."
+        )
+    return Disclosure(openings, [*caveats, *common_caveats(study)])

@@ -12,12 +12,14 @@ from source_samples import STAYS, as_csv, as_parts, as_sav, assert_same_table, s
 import hushrules
 import protocols
 from hushrules.base import limits
+from hushrules.base.errors import InputError
 from hushrules.drafting.draft import draft_study
 from hushrules.mining.job import mine_tables
 from hushrules.reading import people
 from hushrules.reading.description import describe_table
 from hushrules.reading.parts import stored
 from hushrules.reading.reader import read_parts, read_table
+from hushrules.reading.sources import Origin
 from hushrules.statistics import ranks
 
 
@@ -91,7 +93,8 @@ def test_partitions_are_columns(tmp_path):
         ("x,c,d\n1,a,1\n", ["1.csv", "0.csv", 'adds "d"']),
         ("x,c\n1,a\nbad,a\n", ['1.csv, row 3, column "x"']),
         ("x;c\n1,5;a\n", ["1.csv", "another decimal mark", "0.csv"]),
-        ("x,c\n130 lb,a\n", ["1.csv", '"lb", but in "kg"']),
+        ("x,c\n130 lb,a\n", ["1.csv", '"lb", but the unit "kg"']),
+        ("x,c\n130,a\n", ["1.csv", 'no unit, but the unit "kg"']),
         ("x,c\n999 kg,a\n", ['1.csv, row 2, column "x": 999 looks like a code']),
         ("", ["1.csv", "no table"]),
     ],
@@ -105,11 +108,27 @@ def test_skipped_rows_notices_and_the_row_limit(tmp_path, monkeypatch):
     folder = folder_of(tmp_path, *["Title\nx,c\nkg,\n1,a\n2,b\n"] * 3)
     site = site_file(tmp_path / "s.toml", "skip_rows = [3]", path=folder)
     assert cells(site)["x"] == [1, 2] * 3
-    (notice,) = read_table(site, STUDY).notices
+    alike, notice = read_table(site, STUDY).notices
+    assert_mentions(alike, "1.csv and 1 other file", "seem to be those of")
     assert "0.csv and 2 other files: skipped 1 row" in notice
     monkeypatch.setattr(limits, "MAX_ROWS", 5)
     assert "limit of 5" in refusal(site)
     assert "every file" in refusal(site_file(site, "skip_rows = [3, 5]", path=folder))
+
+
+@pytest.mark.parametrize("name", ["part-8.csv", "part-8 (1).sav", "part-8 - Copy.csv.bak"])
+def test_a_copy_of_a_file(tmp_path, name):
+    frame = stays().drop("patient_id")
+    folder = as_parts(frame, tmp_path / "parts")
+    (as_sav if name.endswith("sav") else as_csv)(frame[:80], folder / name)
+    assert_mentions(refusal(folder, STAYS), name, "part-8.parquet", "count twice")
+
+
+def test_a_file_that_changes_after_it_was_listed(tmp_path):
+    origin = Origin.of(folder_of(tmp_path, "x,c\n1,a\n"), STUDY)
+    folder_of(tmp_path, "x,c\n1,a\n2,b\n")
+    with pytest.raises(InputError, match="changed during the run"), origin.open(origin.files[0]):
+        pass
 
 
 def test_a_person_in_two_files(tmp_path):

@@ -223,6 +223,7 @@ def test_a_dask_cluster_that_loses_its_workers(tmp_path, monkeypatch):
         assert [essence(json.loads(finished(p).stdout)) for p in parties] == [expected] * 3
         assert workers["a"].poll() == -signal.SIGKILL
 
+        assert_same_table(site, frames[0])
         as_csv(frames[0][5], extra := folder / "z.csv")
         assert_mentions(refusal(site, STAYS), "same person", "z.csv")
         merging = site_file(

@@ -104,7 +104,7 @@ def _by_column(surveys: Sequence[Survey]) -> dict[str, list[Tally]]:
 def _check_units(reading: Reading, earlier: dict[str, tuple[str, str]]) -> None:
     """`earlier` gathers, for each column, a unit and the table that has it."""
     for name, (unit, file) in reading.form.units.items():
-        if reading.origin.site.column(name).scale == 1:
+        if unit and reading.origin.site.column(name).scale == 1:
             other, label = earlier.setdefault(name, (unit, file))
             if unit_key(other) != unit_key(unit):
                 raise InputError(

@@ -36,6 +36,7 @@ from hushrules.reading.totals import Totals, check_repeated_header
 from hushrules.study.settings import Study
 from hushrules.study.table import Table
 
+_GLANCED_ROWS = 10_000  # tell whether a column has numbers without a unit
 ORDER_PROBLEM = (
     "its columns are in another order than the first file's, and one is known by its position. "
     "Give its name in the site file, or export the files alike."
@@ -53,7 +54,7 @@ class Form:
     columns: list[str]  # those, and the durations
     keys: list[Key]
     marks: dict[str, tuple[str, str]]  # by number column: its decimal mark, and a file that has it
-    units: dict[str, tuple[str, str]]  # likewise
+    units: dict[str, tuple[str, str]]  # likewise; empty for bare numbers
 
     def with_file(self, later: "Form") -> "Form":
         findings = Findings(later.label)
@@ -71,7 +72,7 @@ class Form:
             earlier, source = self.units.get(name, (unit, label))
             if unit_key(unit) != unit_key(earlier):
                 raise Findings(label).error(
-                    f"column {quoted(name)} is in {quoted(unit)}, but in {quoted(earlier)} in "
+                    f"column {quoted(name)} has {_unit_text(unit)}, but {_unit_text(earlier)} in "
                     f"{source}. Write all files in one unit."
                 )
         return replace(
@@ -80,6 +81,10 @@ class Form:
             marks={n: mark if mark[0] else later.marks[n] for n, mark in self.marks.items()},
             units=later.units | self.units,
         )
+
+
+def _unit_text(unit: str) -> str:
+    return f"the unit {quoted(unit)}" if unit else "no unit"
 
 
 def header_of(layout: Layout) -> dict[str, str]:
@@ -145,7 +150,7 @@ def scan(
         {
             name: (next(iter(column.units.examples), ""), findings.label)
             for name, column in columns.numbers.items()
-            if column.units.examples
+            if np.any(np.abs(arrays[name][:_GLANCED_ROWS]) > 0) or column.units.examples
         },
     )
     hidden = {PLACE: row_numbers} | (people.columns() if people else {})

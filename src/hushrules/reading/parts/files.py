@@ -1,10 +1,13 @@
 """Reading the files of a pattern or a folder one by one, and holding them to be one table."""
 
+import hashlib
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain, groupby, islice
+from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
@@ -30,6 +33,9 @@ _BUNDLE_BYTES = 1 << 23  # smaller files share a Dask task, unless that leaves f
 _FEWEST_BUNDLES = 32
 _MAX_NOTICES = 20
 _SAMPLED_VALUES = 200
+_COMPARED_ROWS = 1_000
+# What saving a file again, or in another format, adds to its name.
+_COPY_ENDING = re.compile(r"(?i)(\.[a-z]\w*| ?\(\d+\)|[-_ ]+(copy|old|backup)( \d+)?|~)+$")
 
 
 def scan_files(origin: Origin, scanner: Scanner, scheduler: str) -> tuple[Parts, Form]:
@@ -43,14 +49,15 @@ def scan_files(origin: Origin, scanner: Scanner, scheduler: str) -> tuple[Parts,
         table, accounts = Cluster(scheduler).read([bundle.stored for bundle in bundles])
     else:
         bundle = _Bundle(bare, scanner, files)
-        table, accounts = kept(bundle.tables()), [(bundle.forms, bundle.notices)]
+        table, accounts = kept(bundle.tables()), [bundle.account]
     _check_rows(table.rows, origin)
-    first, *others = (form for forms, _ in accounts for form in forms)
+    first, *others = (form for account in accounts for form in account.forms)
     for other in others:
         first = first.with_file(other)
     for name in first.marks:
         _check_sentinels(origin, table, name)
-    notices = folded(notice for _, notices in accounts for notice in notices)
+    copies = _copies(pair for account in accounts for pair in account.digests)
+    notices = folded(chain(copies, *(account.notices for account in accounts)))
     return replace(cast(Any, table), notices=tuple(notices)), first
 
 
@@ -85,6 +92,15 @@ def folded(notices: Iterable[tuple[str, str]]) -> list[str]:
     return lines
 
 
+@dataclass
+class _Account:
+    """What reading a bundle turned up. Notices and digests come each with its file."""
+
+    forms: list[Form] = field(default_factory=list)  # one, of all the files that have been read
+    notices: list[tuple[str, str]] = field(default_factory=list)
+    digests: list[tuple[str, bytes]] = field(default_factory=list)
+
+
 class _Bundle:
     """Consecutive files, with their places among all."""
 
@@ -94,22 +110,46 @@ class _Bundle:
         self._origin = origin
         self._scanner = scanner
         self._files = files
-        self.forms: list[Form] = []  # one, of all the files that have been read
-        self.notices: list[tuple[str, str]] = []
+        self.account = _Account()
 
     def tables(self) -> Iterator[Table]:
-        self.forms, self.notices, rows = [], [], 0
+        self.account = account = _Account()
+        forms, rows = account.forms, 0
         for index, file in self._files:
             with self._origin.open(file) as source:
-                table, form = self._scanner(source, self.forms[0] if self.forms else None)
-            self.forms[:] = [self.forms[0].with_file(form) if self.forms else form]
-            self.notices += [(form.label, notice) for notice in table.notices]
+                table, form = self._scanner(source, forms[0] if forms else None)
+            forms[:] = [forms[0].with_file(form) if forms else form]
+            account.notices += [(form.label, notice) for notice in table.notices]
+            account.digests += [(form.label, _digest(table))] if table.rows > 1 else []
             _check_rows(rows := rows + table.rows, self._origin)
             yield placed(table, index)
             del table
 
-    def stored(self) -> tuple[StoredParts, tuple[list[Form], list[tuple[str, str]]]]:
-        return StoredParts.of(evened(self.tables())), (self.forms, self.notices)
+    def stored(self) -> tuple[StoredParts, _Account]:
+        return StoredParts.of(evened(self.tables())), self.account
+
+
+def _digest(table: Table) -> bytes:
+    digest = hashlib.sha256(str(table.rows).encode())
+    for name in sorted(table.columns.keys() - {PLACE}):
+        values = table.columns[name][:_COMPARED_ROWS]
+        digest.update(np.nan_to_num(values, nan=np.inf).tobytes())
+    return digest.digest()
+
+
+def _copies(digests: Iterable[tuple[str, bytes]]) -> Iterator[tuple[str, str]]:
+    """Rows alone may be alike by design. With the name too, a file is surely a copy."""
+    by_rows: dict[bytes, str] = {}
+    by_name: dict[tuple[bytes, Path, str], str] = {}
+    for label, digest in digests:
+        name = digest, Path(label).parent, _COPY_ENDING.sub("", Path(label).name)
+        if (first := by_name.setdefault(name, label)) != label:
+            raise Findings(label).error(
+                f"this is a copy of {first}, so its rows would count twice. Move one of them "
+                "away, or give a pattern that leaves it out."
+            )
+        if (first := by_rows.setdefault(digest, label)) != label:
+            yield label, f"the rows seem to be those of {first}, and count again."
 
 
 def _bundled(files: list[tuple[int, PartFile]]) -> Iterator[list[tuple[int, PartFile]]]:

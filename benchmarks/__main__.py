@@ -4,18 +4,29 @@ import argparse
 import os
 import platform
 import tempfile
+from importlib import import_module
 from pathlib import Path
 
-from benchmarks import insight, parts, programs, reading, rules, speed
-from benchmarks.runs import markdown
 from hushrules.base.text import notify
 
-PARTS = ("speed", "programs", "reading", "parts", "insight", "rules", "scorecard", "collaboration")
+# Each is a module here, whose `measure` takes these of the options and of `scratch`.
+PARTS = {
+    "speed": ("scratch", "out", "repeats", "spu"),
+    "peers": ("scratch", "data", "pysubgroup", "repeats"),
+    "sites": ("scratch",),
+    "programs": ("scratch", "repeats"),
+    "reading": ("scratch",),
+    "parts": ("scratch",),
+    "insight": (),
+    "rules": ("scratch", "data", "pysubgroup"),
+    "scorecard": ("scratch", "data", "repeats"),
+    "collaboration": ("out",),
+}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--out", type=Path, default=Path("build/benchmarks"), metavar="DIR")
     parser.add_argument("--repeats", type=int, default=3, help="runs to take the median of")
     parser.add_argument("--spu", type=Path, metavar="ENV", help="an environment that has spu")
@@ -44,42 +55,8 @@ def main() -> None:
 
 def _measure(part: str, scratch: Path, options: argparse.Namespace) -> str:
     notify(f"Measuring {part}")
-    if part == "speed":
-        return speed.measure(scratch, options.out, options.repeats, options.spu)
-    if part == "programs":
-        return programs.measure(scratch, options.repeats)
-    if part == "parts":
-        return parts.measure(scratch)
-    if part == "insight":
-        return insight.measure()
-    if part == "rules":
-        return rules.measure(scratch, options.data, options.pysubgroup)
-    if part == "scorecard":
-        from benchmarks import scorecard
-
-        return scorecard.measure(scratch, options.data, options.repeats)
-    if part == "collaboration":
-        from benchmarks import collaboration
-
-        hospitals = "\n" + collaboration.measure_heart()
-        return "## Collaboration\n\n" + collaboration.measure(options.out) + hospitals
-    return "## Reading\n\n" + markdown(
-        [
-            "Rows × 14",
-            "File, MB",
-            "Ours, s",
-            "Bare polars, s",
-            "Ratio",
-            "Ours, MB",
-            "Bare polars, MB",
-        ],
-        [
-            [f"{r['rows']:,}", f"{r['file_mb']:.0f}"]
-            + [f"{r[key]:.2f}" for key in ("read_table_seconds", "polars_seconds", "ratio")]
-            + [f"{r[key]:.0f}" for key in ("read_table_peak_mb", "polars_peak_mb")]
-            for r in reading.measure(scratch, [speed.MILLION, 10 * speed.MILLION])
-        ],
-    )
+    given = vars(options) | {"scratch": scratch}
+    return import_module(f"benchmarks.{part}").measure(*(given[name] for name in PARTS[part]))
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from benchmarks.runs import markdown
 from benchmarks.tables import study_text, write_table
 
 _SETUPS = {
@@ -32,7 +33,20 @@ print(json.dumps([rows, seconds, peak * 1024 / 1e6]))
 _REPEATS = 3
 
 
-def measure(folder: Path, rows: Sequence[int]) -> list[dict[str, Any]]:
+def measure(folder: Path) -> str:
+    header = ["Rows × 14", "File, MB", "Ours, s", "Bare polars, s", "Ratio"]
+    return "## Reading\n\n" + markdown(
+        [*header, "Ours, MB", "Bare polars, MB"],
+        [
+            [f"{r['rows']:,}", f"{r['file_mb']:.0f}"]
+            + [f"{r[key]:.2f}" for key in ("read_table_seconds", "polars_seconds", "ratio")]
+            + [f"{r[key]:.0f}" for key in ("read_table_peak_mb", "polars_peak_mb")]
+            for r in time_reading(folder, [1_000_000, 10_000_000])
+        ],
+    )
+
+
+def time_reading(folder: Path, rows: Sequence[int]) -> list[dict[str, Any]]:
     """One record for each size, from the fastest of three fresh processes. Needs Linux.
 
     Seconds leave out imports; peak memory is the whole process's.

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.rules_tables import Data, real_tables, rows_of
-from benchmarks.runs import markdown
+from benchmarks.runs import markdown, python_of
 from hushrules.mining.job import mine_tables
 from hushrules.study.settings import Study, split_target
 from hushrules.study.table import Table
@@ -30,7 +30,7 @@ def measure(scratch: Path, data: Path | None, environment: Path | None) -> str:
     header = ["Table", "Ours", "Ours, cut at ½", "Ours, s"]
     if environment:
         script = Path(__file__).with_name("rules_pysubgroup.py")
-        command = [environment / "bin" / "python", "-P", script, scratch]
+        command = [python_of(environment), "-P", script, scratch]
         theirs = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
         header += ["Fifths", "Fifths, s", "Deciles", "Deciles, s"]
         for (name, fold), figures in ours.items():

@@ -9,7 +9,16 @@ from typing import Any
 
 from benchmarks import workloads
 from benchmarks.latency import mine_with_delay
-from benchmarks.runs import REPO, Run, Workload, in_all_modes, markdown, mine, side_by_side
+from benchmarks.runs import (
+    REPO,
+    Run,
+    Workload,
+    in_all_modes,
+    markdown,
+    mine,
+    python_of,
+    side_by_side,
+)
 from hushrules.base.meter import PHASES
 from hushrules.base.text import notify
 
@@ -82,8 +91,8 @@ def _comparisons(spu: Path | None) -> dict[str, dict[str, float]]:
         for verdict, cost in json.loads(subprocess.check_output(command, cwd=REPO)).items():
             costs[f"{engine}_{verdict}"] = cost
     if spu:
-        python = spu / "bin" / "python" if spu.is_dir() else spu
-        printed = subprocess.check_output([python, "-P", REPO / "benchmarks" / "spu_comparison.py"])
+        script = REPO / "benchmarks" / "spu_comparison.py"
+        printed = subprocess.check_output([python_of(spu), "-P", script])
         costs["spu"] = {"microseconds": float(printed.split()[-1])}
     return costs
 

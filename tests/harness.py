@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import socket
@@ -45,6 +46,8 @@ def finished(process, seconds=240):
     assert "Traceback" not in (err or ""), err
     with pytest.raises(ProcessLookupError):
         os.killpg(process.pid, 0)
+    if isinstance(err, str):  # whether a run is long enough for these depends on the machine
+        err = re.sub(r"(?m)^\[\d+ s\] .*\n", "", err)
     return subprocess.CompletedProcess(process.args, process.returncode, out, err)
 
 

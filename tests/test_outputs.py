@@ -2,7 +2,6 @@
 
 import csv
 import json
-import queue
 import re
 import stat
 import sys
@@ -14,7 +13,6 @@ import pytest
 
 from harness import HUSHRULES, MINE, run, run_json
 from hushrules import InputError
-from hushrules.base import meter
 from hushrules.base.saving import Staging
 
 AWKWARD = ["<script>", "=1+1", "[red]", "None", "\x1b[2J"]
@@ -129,17 +127,6 @@ def test_users_text_stays_text(tmp_path):
 def test_the_table_explains_each_term():
     table = run(*HUSHRULES, "mine").stdout
     assert "petal_length  small ≤ 1, middle = 3.95, large ≥ 6.9" in table
-
-
-def test_a_long_run_reports_progress(monkeypatch):
-    lines = queue.SimpleQueue()
-    monkeypatch.setattr(meter, "_REPORT_SECONDS", 0.01)
-    monkeypatch.setattr(meter, "notify", lines.put)
-    running = meter.Meter()
-    running.phase("checks")
-    running.progress = "Block 2 of 5."
-    with running.reporting():
-        assert lines.get(timeout=60).endswith("Checking the candidates. Block 2 of 5.")
 
 
 def test_the_report_tallies_what_the_ledger_holds(tmp_path):

@@ -3,6 +3,7 @@
 import argparse
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import Any, NoReturn, TypeVar
 
 import msgspec
@@ -10,6 +11,7 @@ import msgspec
 from hushrules.app.options import add_study_options, chosen_study, table_paths
 from hushrules.base.documents import suggestion
 from hushrules.base.errors import InputError
+from hushrules.base.progress import hiding_progress, showing_progress
 from hushrules.base.saving import check_folder, print_result
 from hushrules.base.spelling import name_key
 from hushrules.base.text import counted, notify, printable
@@ -62,11 +64,11 @@ def _reason(text: str) -> str:
 def _dispatch(job: Job[Any], options: argparse.Namespace) -> None:
     if (index := launcher.launched_index()) is not None:
         seat, packed = launcher.join_rehearsal(index, options.timeout)
-        _take_seat(job, options, seat, msgspec.msgpack.decode(packed, type=Parcel))
-    elif options.index is None and options.site is None:
-        _rehearse(job, options)
-    else:
-        _join(job, options)
+        with showing_progress() if seat.number == 0 else nullcontext():
+            _take_seat(job, options, seat, msgspec.msgpack.decode(packed, type=Parcel))
+        return
+    with showing_progress():
+        (_rehearse if options.index is None and options.site is None else _join)(job, options)
 
 
 def _rehearse(job: Job[Any], options: argparse.Namespace) -> None:
@@ -113,7 +115,8 @@ def rehearse(
     sites = rehearsed_sites(len(holders), parties, "tables")
     others = [Parcel(study)] * (sites + parties - len(holders))
     parcels = list(map(msgspec.msgpack.encode, [*holders, *others]))
-    values = launcher.launch([sys.executable, "-m", job.module, *argv], parcels, timeout, sites)
+    with hiding_progress():  # the first process shows its own
+        values = launcher.launch([sys.executable, "-m", job.module, *argv], parcels, timeout, sites)
     return [msgspec.json.decode(value, type=job.value_type()) for value in values if value]
 
 

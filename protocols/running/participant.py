@@ -2,7 +2,6 @@
 
 import argparse
 from collections.abc import Callable
-from contextlib import nullcontext
 from pathlib import Path
 from typing import TypeVar
 
@@ -20,7 +19,6 @@ from protocols.net.seat import Seat, file_label
 from protocols.running.arguments import TOO_FEW_HOLDERS, party_notice
 from protocols.running.gate import pass_gate
 from protocols.running.job import Context, Job, Outcome, Parcel
-from protocols.running.launcher import launched_index
 from protocols.running.session import take_part
 from protocols.shares.follower import Follower
 from protocols.shares.party import Party
@@ -83,7 +81,7 @@ def run_party(
         return outcome, outcome.common + party.ledger.to_jsonl()
 
     terms, openings = {"the job": job.module} | study.meaning(), job.disclosure(study).openings
-    with Staging(options.out) as staging, nullcontext() if launched_index() else meter.reporting():
+    with Staging(options.out) as staging:
         outcome = take_part(seat, terms, openings, meter, load, compute, options.engine)
     done(outcome.value)
     outcome.afterwards()

@@ -4,10 +4,13 @@ import asyncio
 import hashlib
 import signal
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import nullcontext
+from math import inf
 from typing import Any, TypeVar
 
 from hushrules.base.errors import Refusal
 from hushrules.base.meter import Meter
+from hushrules.base.progress import hiding_progress
 from hushrules.base.text import composed
 from protocols.net.agreement import Occasion
 from protocols.net.faults import Interrupted
@@ -45,8 +48,11 @@ def take_part(
 
     async def steps(role: Party | Follower, network: Network) -> T:
         loaded = loaded_early[0] if loaded_early else await role.locally(load)
-        with meter.waiting(quietly=bool(seat.sites)):
+        meter.reach("Done here, and waiting for the others.", 1)
+        # A wait that may take hours has notices of its own.
+        with hiding_progress() if seat.sites and seat.wait < inf else nullcontext():
             await _join(role, seat, network)
+        meter.reach("")
         try:
             value, common = await compute(role, loaded)
         except Refusal:

@@ -24,7 +24,7 @@ from reading_samples import (
     write_xlsx,
 )
 
-from benchmarks.reading import measure
+from benchmarks.reading import time_reading
 from hushrules.base import limits
 from hushrules.reading.formats import text_file
 from hushrules.reading.reader import read_table
@@ -242,6 +242,6 @@ def test_a_plain_csv_file_imports_nothing_optional(tmp_path):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="peak memory comes from /proc")
 def test_the_benchmark_runs(tmp_path):
-    (record,) = measure(tmp_path, [1000])
+    (record,) = time_reading(tmp_path, [1000])
     assert record["rows"] == 1000
     assert all(figure > 0 for figure in record.values())

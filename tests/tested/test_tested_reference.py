@@ -9,7 +9,7 @@ from plain_reading import Reading
 from cases import XY, Case, small_case
 from hushrules.mining.filling import fill
 from hushrules.rules.rule import FIGURES
-from hushrules.statistics import path_sums
+from hushrules.statistics import memberships
 from hushrules.statistics.site import Site
 from hushrules.study.table import is_known
 from hushrules.study.terms import Vocabulary
@@ -130,8 +130,8 @@ def test_strata_that_straddle_blocks_sum_as_whole_ones_do(monkeypatch, cells):
     case = Case(case.study.with_targets([]), case.parts)
     whole = case.reference()
     monkeypatch.setattr("hushrules.statistics.site._STRATA_CELLS", cells)
-    for name, size in {"_BLOCK_ROWS": 24, "_GATHER_CELLS": 1000}.items():
-        monkeypatch.setattr(path_sums, name, size)
+    for name, size in {"BLOCK_ROWS": 24, "_GATHER_CELLS": 1000}.items():
+        monkeypatch.setattr(memberships, name, size)
     assert case.reference() == whole
     assert {rule.target[0] for rule in whole.rules} >= {"t", "y"}  # a number and a category
 

@@ -12,6 +12,7 @@ from hushrules.app.options import drafted_study
 from hushrules.base.documents import read_json
 from hushrules.base.errors import InputError
 from hushrules.base.meter import Meter
+from hushrules.base.progress import showing_progress
 from hushrules.base.saving import PrivateText, write_new
 from hushrules.base.text import notify
 from hushrules.collaboration.hub_run import TerminalInputs
@@ -41,6 +42,7 @@ PathLike = str | os.PathLike[str]
 StudyLike = Study | Mapping[str, Any] | PathLike | None
 
 
+@showing_progress()
 def mine(tables: object, study: StudyLike = None, *, target: str | Sequence[str] = ()) -> Result:
     """Mine a table, or a list of tables pooled, in the clear.
 
@@ -62,6 +64,7 @@ def mine_sources(sources: Sequence[object], study: Study, meter: Meter | None = 
     return result
 
 
+@showing_progress()
 def describe(tables: object, study: StudyLike = None, *, target: str = "") -> TableOne:
     """Table 1 of a table, or of a list of tables pooled, in the clear.
 
@@ -72,6 +75,7 @@ def describe(tables: object, study: StudyLike = None, *, target: str = "") -> Ta
     return describe_tables(resolved, read_tables(sources, resolved))
 
 
+@showing_progress()
 def collaborate(
     tables: object,
     study: StudyLike = None,
@@ -134,6 +138,7 @@ def to_frame(result: Result) -> "pl.DataFrame":
     return pl.DataFrame(rule_records(result), RULE_FIELDS, orient="row")
 
 
+@showing_progress()
 def predict(
     result: Result | Model,
     table: object,

@@ -16,6 +16,7 @@ from hushrules.app.api import compare, load, mine_sources, read_tables
 from hushrules.app.options import add_study_choice, add_study_options, chosen_study, table_paths
 from hushrules.base.errors import OUT_OF_MEMORY, HushrulesError, InputError
 from hushrules.base.meter import Meter
+from hushrules.base.progress import showing_progress
 from hushrules.base.saving import (
     RESULT_FILES,
     TABLE_FILES,
@@ -44,7 +45,8 @@ def main() -> NoReturn:
     try:
         options = _parser().parse_args()
         check_streams()
-        options.command(options)
+        with showing_progress():
+            options.command(options)
     except HushrulesError as error:
         notify(str(error))
         sys.exit(error.status)
@@ -141,8 +143,7 @@ def _mine(options: Namespace) -> None:
     if options.out:
         check_folder(options.out, reversed(RESULT_FILES))
     meter = Meter()
-    with meter.reporting():
-        result = mine_sources(paths, study, meter)
+    result = mine_sources(paths, study, meter)
     if options.out:
         with Staging(options.out) as staging:
             staging.write(result_files(result))
@@ -159,9 +160,8 @@ def _describe(options: Namespace) -> None:
     if options.out:
         check_folder(options.out, reversed(TABLE_FILES))
     meter = Meter()
-    with meter.reporting():
-        tables = read_tables(paths, study)
-        result = describe_tables(study, tables, meter)
+    tables = read_tables(paths, study)
+    result = describe_tables(study, tables, meter)
     if options.out:
         with Staging(options.out) as staging:
             staging.write(table_files(result))

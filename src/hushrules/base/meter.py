@@ -1,37 +1,40 @@
-"""What a run costs, phase by phase, and progress reports when it takes long."""
+"""What a run costs, phase by phase, and how far it has got."""
 
 import json
 import sys
-import threading
 import time
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
 
-from hushrules.base.text import notify
+from hushrules.base.progress import Status, report
 
-_REPORT_SECONDS = 5
+# What a phase does, and roughly from where to where in a run's work.
 _ACTIVITIES = {
-    "reading": "Reading the tables",
-    "knots": "Finding the knots",
-    "sums": "Summing the rows",
-    "checks": "Checking the candidates",
-    "publishing": "Working out the figures",
-    "reporting": "Comparing this site's rules and writing up",
+    "reading": ("Reading the tables", 0, 0.15),
+    "knots": ("Finding the knots", 0.15, 0.25),
+    "sums": ("Summing the rows", 0.25, 0.75),
+    "checks": ("Checking the candidates", 0.25, 0.75),
+    "publishing": ("Working out the figures", 0.8, 0.9),
+    "reporting": ("Comparing this site's rows and writing up", 0.95, 1),
 }
 PHASES = tuple(_ACTIVITIES)
+_ACTIVITIES |= {"solving": ("Solving", 0.8, 0.95), "fitting": ("Fitting", 0.95, 1)}
 
 
 class Meter:
     def __init__(self, first_phase: str = "reading") -> None:
-        self.progress = ""  # how far the work has got, in words
         # The longest chain of messages, each sent after the one before arrived. On quick links it
         # overcounts, since a message may arrive before an unrelated one is sent.
         self.rounds = 0
         self._phases: dict[str, Counter[str]] = {}
         self._phase = first_phase
-        self._is_quiet = False
-        self._started = self._since = time.perf_counter()
+        self._since = time.perf_counter()
+        self.reach("")
+
+    def reach(self, words: str, share: float = 0) -> None:
+        """Say how far the phase has got, until this is called again."""
+        self._step = words, share
+        activity, start, end = _ACTIVITIES.get(self._phase, (self._phase.capitalize(), 0.15, 0.8))
+        report(Status(f"{activity}. {words}".rstrip(), start + (end - start) * share))
 
     def count(self, what: str, amount: int) -> None:
         self._phases.setdefault(self._phase, Counter())[what] += amount
@@ -45,37 +48,12 @@ class Meter:
         self.count("microseconds", round((now - self._since) * 1e6))
         self._phases[self._phase]["peak_bytes"] = _peak_bytes()
         self._phase, self._since = name, now
+        self.reach(*self._step)
 
     def to_json(self) -> str:
         self.phase(self._phase)
         totals = {"rounds": self.rounds, "processor_seconds": round(time.process_time(), 3)}
         return json.dumps(totals | {"phases": self._phases}) + "\n"
-
-    @contextmanager
-    def waiting(self, quietly: bool) -> Iterator[None]:
-        """For the other parties. A wait that may take hours has notices of its own."""
-        self.progress, self._is_quiet = "Done here, and waiting for the other parties.", quietly
-        yield
-        self.progress, self._is_quiet = "", False
-
-    @contextmanager
-    def reporting(self) -> Iterator[None]:
-        """Say what is going on every few seconds. A quick run says nothing."""
-        done = threading.Event()
-
-        def report() -> None:
-            while not done.wait(_REPORT_SECONDS):
-                if self._is_quiet:
-                    continue
-                activity = _ACTIVITIES.get(self._phase, self._phase.capitalize())
-                elapsed = time.perf_counter() - self._started
-                notify(f"[{elapsed:.0f} s] {activity}. {self.progress}".rstrip())
-
-        threading.Thread(target=report, daemon=True).start()
-        try:
-            yield
-        finally:
-            done.set()
 
 
 def _peak_bytes() -> int:

@@ -10,6 +10,7 @@ from pathlib import Path
 from types import TracebackType
 
 from hushrules.base.errors import InputError
+from hushrules.base.progress import hiding_progress
 
 MODEL_FILE, SCORECARD_FILE = "model.json", "scorecard.html"
 RESULT_FILES = ("rules.csv", "report.html", "rules.json")  # once the last is there, all are
@@ -134,6 +135,7 @@ def write_new(path: Path, content: str, overwrite: bool = False) -> None:
         staging.write({path.name: content})
 
 
+@hiding_progress()
 def print_result(text: str) -> None:
     """Write to standard output, as UTF-8 whatever the locale."""
     try:

@@ -69,6 +69,9 @@ class _Relay(io.BufferedIOBase):
     def fileno(self) -> int:
         return 2
 
+    def isatty(self) -> bool:
+        return os.isatty(self.fileno())
+
     def write(self, data: bytes) -> int:  # type: ignore[override]
         is_behind, written = not self._last_written.is_set(), threading.Event()
         self._last_written = written

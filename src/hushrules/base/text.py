@@ -1,5 +1,6 @@
 """Keeping users' text inert in terminals and spreadsheets."""
 
+import os
 import re
 import sys
 import unicodedata
@@ -8,6 +9,7 @@ from contextlib import suppress
 
 # Control characters drive terminals, and direction overrides reorder what follows them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_ERASE = "\x1b[K"  # the rest of the line
 _FORMULA = re.compile(r"\s*[=+\-@]")
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 
@@ -34,9 +36,25 @@ def counted(count: int, noun: str) -> str:
 
 def notify(message: str) -> None:
     """Write progress, a notice or an error to standard error, if that can be done."""
+    _write(_ERASE * stderr_is_terminal() + joined_lines(message.split("\n")))
+
+
+def overwrite_line(text: str) -> None:
+    """On a terminal, show `text` until any process writes its next notice over it."""
+    if stderr_is_terminal():
+        _write(f"{_ERASE}{printable(text)}\r")
+
+
+def stderr_is_terminal() -> bool:
+    with suppress(OSError, ValueError):
+        return os.environ.get("TERM", "dumb") != "dumb" and bool(sys.stderr and sys.stderr.isatty())
+    return False
+
+
+def _write(text: str) -> None:
     if sys.stderr:
         with suppress(OSError, ValueError):
-            sys.stderr.write(joined_lines(message.split("\n")))
+            sys.stderr.write(text)
             sys.stderr.flush()
 
 

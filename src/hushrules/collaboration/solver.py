@@ -96,7 +96,7 @@ async def solve(
 
     solution, residual, direction = targets * 0, targets, targets
     for step in range(steps):
-        calculator.meter.progress = f"Step {step + 1} of {steps}."
+        calculator.meter.reach(f"Step {step + 1} of {steps}.", step / steps)
         image = truncate(quadratic(np.matmul, system, direction, shape=targets.shape), POINT)
         curvature = dot(direction, image) + (1 << (2 * POINT - _DAMPING_BITS))
         inverse = _reciprocal(calculator, curvature, 2 * POINT - _DAMPING_BITS - 1, widths.divisor)
@@ -106,7 +106,7 @@ async def solve(
         if step + 1 < steps:
             direction = residual - along(direction, dot(residual, image), inverse)
         await calculator.settle(solution, direction)
-    calculator.meter.progress = ""
+    calculator.meter.reach("")
     return solution
 
 

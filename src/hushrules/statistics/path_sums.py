@@ -1,24 +1,21 @@
 """A site's part of every a, b and b0, as exact blocked matrix products."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from functools import cache
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
-from hushrules.base.arrays import Floats, Indices
+from hushrules.base.arrays import Floats
+from hushrules.statistics.memberships import Memberships, Strata
 from hushrules.study.table import Table, is_known
 from hushrules.study.terms import GRID, Vocabulary
 
-# Blocks of memberships and of weights this large fit in the processor's cache together. A block's
-# sums stay far below 2^53, so float64 products are exact.
-_BLOCK_ROWS = 1024
-_BLOCK_PATHS = 64
-_GATHER_CELLS = 1 << 20
+_BLOCK_PATHS = 64  # so that a block's weights and memberships fit in the processor's cache together
+_KEPT_SUMS = 1 << 21
 _threads = cache(ThreadpoolController)
 
 # Multiplying by this instead of 1/GRID moves exact halves up and nothing else across a boundary,
@@ -26,9 +23,8 @@ _threads = cache(ThreadpoolController)
 _TO_GRID = (1 + 2.0**-45) / GRID
 
 SumTable = NDArray[np.int64]  # a row for each weighing
-Strata = Sequence[Indices]  # sets of rows
 TermPath = tuple[int, ...]  # conditions, by term number
-Wanted = dict[int | None, NDArray[np.intp]]  # by target: rows of the sums, and their paths' places
+_Wanted = dict[int | None, set[TermPath]]  # by target
 Group = tuple[int, ...] | None  # the parties whose rows count; None is all of them
 
 
@@ -47,122 +43,109 @@ def weighing_path(path: TermPath) -> TermPath:
 
 
 class PathSummer:
-    """The memberships in one part at the party with this index, ready to be summed."""
+    """Sums one part's memberships. It keeps what it has summed, up to a limit, since a longer
+    rule, its figures and the site's private view all come back to the same weights."""
 
-    def __init__(self, table: Table, vocabulary: Vocabulary, party: int) -> None:
+    def __init__(self, table: Table, vocabulary: Vocabulary) -> None:
         self._columns = table.columns  # not the table, which keeps this summer
         self._vocabulary = vocabulary
-        self._party = party
-        self._fuzzy = {
-            name: table.memberships(name, terms)
-            for name, terms in vocabulary.columns.items()
-            if terms.knots
-        }
-        hedged = [name for name, span in vocabulary.spans.items() if span != vocabulary.plain[name]]
-        self._hedges = {name: vocabulary.columns[name].hedges for name in hedged}
-        self._tails = {
-            (name, label): table.membership(name, vocabulary.columns[name], label)
-            for name, hedges in self._hedges.items()
-            for label, hedge in hedges.items()
-            if hedge.is_tail
-        }
-        # A column without a gap is always known, which is a factor that changes no weight.
-        self._always = {vocabulary.spans[n][-1] for n in hedged if is_known(table.columns[n]).all()}
+        self._memberships = Memberships(table, vocabulary)
+        self._kept: dict[Hashable, dict[tuple[int | None, TermPath], SumTable]] = defaultdict(dict)
+        self._room = _KEPT_SUMS
 
-    def __call__(self, weighings: Sequence[Weighing], strata: Strata) -> SumTable:
+    def __call__(
+        self, party: int, weighings: Sequence[Weighing], strata: Strata, strata_key: Hashable
+    ) -> SumTable:
         """For each stratum and weighing, Σ weight·m for every term m, and last for m = 1."""
-        by_column = defaultdict(list)
+        by_column, always = defaultdict(list), self._memberships.always
         for index, (group, column, target, path) in enumerate(weighings):
-            if group is None or self._party in group:
-                factors = tuple(term for term in path if term not in self._always)
-                by_column[column].append((index, target, factors))
-        jobs = []
+            if group is None or party in group:
+                factors = weighing_path(tuple(term for term in path if term not in always))
+                by_column[column].append((index, (target, factors)))
+        sums = np.zeros((len(strata), len(weighings), len(self._memberships.basis)), np.int64)
         for column, entries in by_column.items():
-            paths = sorted({path for _, _, path in entries})
-            place = {path: position for position, path in enumerate(paths)}
-            places = defaultdict(list)
-            for index, target, path in entries:
-                places[target].append((index, place[path]))
-            wanted = {target: np.array(pairs).T for target, pairs in places.items()}
-            jobs.append((column, _plans(paths), wanted))
-        sums = np.zeros((len(strata), len(weighings), len(self._vocabulary) + 1), np.int64)
+            kept, wanted = self._kept[strata_key, column], defaultdict(set)
+            for target, path in (key for _, key in entries if key not in kept):
+                wanted[target].add(path)
+            new = dict(self._sums(column, wanted, strata)) if wanted else {}
+            for index, key in entries:
+                sums[:, index] = new[key] if key in new else kept[key]
+            if (size := len(new) * sums[:, 0].size) <= self._room:
+                self._room -= size
+                kept |= new
+        return self._memberships.completed(sums)
+
+    def _sums(
+        self, column: str, wanted: _Wanted, strata: Strata
+    ) -> Iterator[tuple[tuple[int | None, TermPath], SumTable]]:
+        """By target and path: the sums for each stratum and for the basis."""
+        distinct = set[TermPath]().union(*wanted.values())
+        terms = {term for path in distinct for term in path} | {*self._vocabulary.plain[column]}
+        layout = self._memberships.layout(terms)
+        row = {term: place for place, term in enumerate(layout)}
+        in_rows = {path: tuple(row[term] for term in path) for path in distinct}
+        paths = sorted(distinct, key=in_rows.__getitem__)
+        plans = _plans([in_rows[path] for path in paths])
         # Products this small gain nothing from threads, which stall badly on a busy machine.
         with _threads().limit(limits=1, user_api="blas"):
-            for column, plans, wanted in jobs:
-                add = self._add_fuzzy if column in self._fuzzy else self._add_crisp
-                add(sums, column, plans, wanted, strata)
-        return sums
+            if self._vocabulary.columns[column].values:
+                totals = self._crisp(column, layout, plans, strata)
+                listed = dict.fromkeys(totals, paths)
+            else:
+                places = {
+                    target: np.flatnonzero([path in own for path in paths])
+                    for target, own in wanted.items()
+                }
+                totals = self._fuzzy(column, layout, plans, places, strata)
+                listed = {target: [paths[i] for i in own] for target, own in places.items()}
+        for target, total in totals.items():
+            for place, path in enumerate(listed[target]):
+                yield (target, path), total[:, place]
 
-    def _add_crisp(
-        self, sums: SumTable, column: str, plans: "list[list[_Run]]", wanted: Wanted, strata: Strata
-    ) -> None:
+    def _crisp(
+        self, column: str, layout: list[int], plans: "list[list[_Run]]", strata: Strata
+    ) -> dict[int | None, SumTable]:
         """For a category, b sums the rows of one value and a all of them: one product for both."""
-        codes = [self._columns[column][rows] for rows in strata]
-        paths = sum(runs[-1].places.stop for runs in plans)
+        codes, basis = [self._columns[column][rows] for rows in strata], self._memberships.basis
+        shape = len(strata), sum(runs[-1].places.stop for runs in plans), len(basis)
+        totals: dict[int | None, SumTable] = {None: np.zeros(shape, np.int64)}
         for code, term in enumerate(self._vocabulary.plain[column]):
-            total = np.zeros((len(strata), paths, sums.shape[-1]), np.int64)
+            totals[term] = total = np.zeros(shape, np.int64)
             with_code = [rows[own == code] for rows, own in zip(strata, codes, strict=True)]
-            for memberships, parts in self._blocks(with_code):
+            for memberships, parts in self._memberships.blocks(layout, with_code):
                 for chunk, weights in _weights(plans, memberships):
                     for stratum, part in parts:
-                        total[stratum, chunk] += _products(weights, memberships, part)
-            for target in wanted.keys() & {None, term}:
-                indices, places = wanted[target]
-                sums[:, indices] += total[:, places]
+                        total[stratum, chunk] += _products(weights, memberships[: len(basis)], part)
+            totals[None] += total
+        return totals
 
-    def _add_fuzzy(
-        self, sums: SumTable, column: str, plans: "list[list[_Run]]", wanted: Wanted, strata: Strata
-    ) -> None:
-        selections = defaultdict(list)
-        for target, (indices, places) in wanted.items():
-            for number in np.unique(places // _BLOCK_PATHS):
-                inside = places // _BLOCK_PATHS == number
-                selections[number].append((target, indices[inside], places[inside] % _BLOCK_PATHS))
+    def _fuzzy(
+        self,
+        column: str,
+        layout: list[int],
+        plans: "list[list[_Run]]",
+        places: dict[int | None, NDArray[np.intp]],
+        strata: Strata,
+    ) -> dict[int | None, SumTable]:
+        """For each target, the sums of the paths at its `places`."""
+        basis, totals, selections = len(self._memberships.basis), {}, defaultdict(list)
+        for target, own in places.items():
+            totals[target] = np.zeros((len(strata), len(own), basis), np.int64)
+            row = None if target is None else layout.index(target)
+            for number in np.unique(own // _BLOCK_PATHS):
+                span = slice(*own.searchsorted(np.array([number, number + 1]) * _BLOCK_PATHS))
+                selections[number].append((row, own[span] % _BLOCK_PATHS, totals[target][:, span]))
         known = [rows[is_known(self._columns[column][rows])] for rows in strata]
-        for memberships, parts in self._blocks(known):
+        for memberships, parts in self._memberships.blocks(layout, known):
             for number, (_, weights) in enumerate(_weights(plans, memberships)):
-                for target, indices, places in selections[number]:
-                    chosen = weights[places]
-                    if target is not None:
-                        chosen *= memberships[target] * _TO_GRID
+                for row, chosen_places, total in selections[number]:
+                    chosen = weights[chosen_places]
+                    if row is not None:
+                        chosen *= memberships[row] * _TO_GRID
                         np.rint(chosen, out=chosen)
                     for stratum, part in parts:
-                        sums[stratum, indices] += _products(chosen, memberships, part)
-
-    def _blocks(self, strata: Strata) -> Iterator[tuple[Floats, list[tuple[int, slice]]]]:
-        """Memberships of these rows, terms by rows, with a last term that is always 1. With each
-        block come the strata that have rows in it, and where."""
-        rows, ends = np.concatenate(strata), np.cumsum([len(own) for own in strata]).tolist()
-        height = len(self._vocabulary) + 1
-        step = max(_GATHER_CELLS // height // _BLOCK_ROWS, 1) * _BLOCK_ROWS
-        for start in range(0, len(rows), step):
-            some = rows[start : start + step]
-            gathered = np.empty((height, len(some)), np.float32)
-            gathered[-1] = GRID
-            for name, span in self._vocabulary.spans.items():
-                if span:
-                    self._gather(name, some, gathered[span.start : span.stop])
-            for offset in range(0, len(some), _BLOCK_ROWS):
-                cuts = (min(max(end - start - offset, 0), _BLOCK_ROWS) for end in (0, *ends))
-                parts = [(i, slice(a, b)) for i, (a, b) in enumerate(pairwise(cuts)) if a < b]
-                yield gathered[:, offset : offset + _BLOCK_ROWS].astype(np.float64), parts
-
-    def _gather(self, column: str, rows: Indices, out: NDArray[np.float32]) -> None:
-        terms = self._vocabulary.columns[column]
-        plain = out[: len(terms.names)]
-        if column in self._fuzzy:
-            self._fuzzy[column].take(rows, axis=1, out=plain, mode="clip")
-        else:
-            plain[:] = terms.memberships(self._columns[column][rows])
-        if column in self._hedges:
-            known = plain.sum(axis=0, out=out[-1])
-            for row, (label, hedge) in zip(
-                out[len(plain) :], self._hedges[column].items(), strict=False
-            ):
-                if hedge.is_tail:
-                    self._tails[column, label].take(rows, out=row, mode="clip")
-                else:
-                    np.subtract(known, plain[0 if hedge.is_high else -1], out=row)
+                        total[stratum] += _products(chosen, memberships[:basis], part)
+        return totals
 
 
 def _products(weights: Floats, memberships: Floats, rows: slice) -> SumTable:
@@ -178,17 +161,20 @@ class _Run(NamedTuple):
 
 
 def _plans(paths: list[TermPath]) -> list[list[_Run]]:
-    """Cut sorted paths into chunks, and each chunk into runs that one multiplication weighs."""
+    """Cut sorted paths into chunks, and each chunk into runs that one multiplication weighs.
+
+    Here a path lists rows of a block, of which the first is always 1.
+    """
     plans = []
     for start in range(0, len(paths), _BLOCK_PATHS):
         runs: list[_Run] = []
         for place, path in enumerate(paths[start : start + _BLOCK_PATHS]):
-            stem, last = path[:-1], path[-1] if path else -1
+            stem, last = path[:-1], path[-1] if path else 0
             first_term, first_place = last, place
             if runs and runs[-1].stem == stem and runs[-1].last_terms.stop == last:
                 run = runs.pop()
                 first_term, first_place = run.last_terms.start, run.places.start
-            last_terms = slice(first_term, last + 1) if path else slice(-1, None)
+            last_terms = slice(first_term, last + 1)
             runs.append(_Run(stem, last_terms, slice(first_place, place + 1)))
         plans.append(runs)
     return plans
@@ -202,7 +188,7 @@ def _weights(plans: list[list[_Run]], memberships: Floats) -> Iterator[tuple[sli
         for run in runs:
             if run.stem != stem:
                 stem = run.stem
-                factor = memberships[stem[0] if stem else -1] * _TO_GRID
+                factor = memberships[stem[0] if stem else 0] * _TO_GRID
                 for term in stem[1:]:
                     factor = np.rint(factor * memberships[term]) * _TO_GRID
             np.multiply(memberships[run.last_terms], factor, out=buffer[run.places])

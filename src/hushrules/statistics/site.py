@@ -135,9 +135,9 @@ def _path_sums(
     strata: Sequence[int] | Indices,
     part: Table,
 ) -> SumTable:
-    summer = part.once((vocabulary, party), lambda: PathSummer(part, vocabulary, party))
+    summer = part.once(vocabulary, lambda: PathSummer(part, vocabulary))
     rows = _rows_by_stratum(fixed, part)
-    return summer(weighings, [rows[stratum] for stratum in strata])
+    return summer(party, weighings, [rows[stratum] for stratum in strata], (fixed, *strata))
 
 
 def _sizes(fixed: Fixed, part: Table) -> Indices:

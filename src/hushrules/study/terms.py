@@ -182,6 +182,14 @@ class Vocabulary:
     def __len__(self) -> int:
         return len(self.terms)
 
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Vocabulary):
+            return NotImplemented
+        return (self.terms, self.columns) == (other.terms, other.columns)
+
+    def __hash__(self) -> int:
+        return len(self.terms)
+
     def column(self, term: int) -> str:
         return self.terms[term][0]
 

@@ -41,7 +41,8 @@ async def search_tested(joint: Joint, scope: Scope) -> list[Lead]:
         excess = variance = calculator.public([], scope.bits)
         batches = list(_batches(choices))
         for number, batch in enumerate(batches, 1):
-            calculator.meter.progress = f"Condition {length}, part {number} of {len(batches)}."
+            done = (length - 1 + (number - 1) / len(batches)) / settings.max_conditions
+            calculator.meter.reach(f"Condition {length}, part {number} of {len(batches)}.", done)
             winners, own_excess, own_variance = await _open_winners(joint, scope, batch)
             finds += winners
             excess = np.concatenate([excess, own_excess])
@@ -51,7 +52,7 @@ async def search_tested(joint: Joint, scope: Scope) -> list[Lead]:
             finds = [finds[index] for index in await open_order(calculator, finds, ratios)]
             choices = list(_extensions(scope, finds))
         found += finds
-    calculator.meter.progress = ""
+    calculator.meter.reach("")
     return found
 
 

@@ -19,6 +19,7 @@ from hushrules.base import limits
 from hushrules.base.errors import InputError
 from hushrules.collaboration.hub_run import TerminalInputs
 from hushrules.collaboration.reference import hub_reference, own_model, sums_reference
+from hushrules.describing.job import describe_tables
 from hushrules.examples import HEART_STUDY, HEART_TABLES
 from hushrules.mining.job import mine_tables
 from hushrules.mining.site_view import site_view
@@ -96,6 +97,12 @@ def test_hypotheses():
     assert found == mine_tables(study, tables).hypotheses and found[0].odds_ratio > 1
 
 
+def test_table_one():
+    study, tables = heart("describe")
+    found = describe_tables(study, list(map(in_parts, tables)))
+    assert found == describe_tables(study, tables) and found.rows == 920
+
+
 @pytest.mark.parametrize("method", ["scorecard", "secure", "hub"])
 def test_models(method):
     study, tables = heart("collaborate", collaboration={"method": method})
@@ -163,7 +170,7 @@ def test_sums_and_bit_lengths_hold_at_the_row_limit():
     assert figures[0] == figures[1]
 
 
-def test_hypotheses_and_the_scorecard_at_the_row_limit():
+def test_the_other_jobs_at_the_row_limit():
     def copied(job, rows, **settings):
         study, tables = heart(job, **settings)
         return study, [Copies(table, rows // 303) for table in tables]
@@ -171,6 +178,7 @@ def test_hypotheses_and_the_scorecard_at_the_row_limit():
     sizes = limits.MAX_ROWS // 100, limits.MAX_ROWS
     large, largest = (mine_tables(*copied("mine", rows, **HYPOTHESES)) for rows in sizes)
     assert largest.hypotheses[0].odds_ratio == large.hypotheses[0].odds_ratio > 1
+    assert describe_tables(*copied("describe", limits.MAX_ROWS)).rows > 3 * limits.MAX_ROWS
     study, sites = copied("collaborate", limits.MAX_ROWS, mining={"search": "none"})
     assert sums_reference(study, sites).accuracy(sites[0].table) > 0.8
 

@@ -31,8 +31,8 @@ def describing_disclosure(study: Study) -> Disclosure:
         caveats = [
             "A withheld count can often be worked out roughly from the others and the total. If "
             "one site lacks a whole column, that column's missing count is about its row count.",
-            "Subtraction within one Table 1 does not give a small count away. Together with mined "
-            "rules, or with a Table 1 by another target, it now and then can.",
+            "Subtraction within one Table 1 does not give a small count away. Together with rules, "
+            "hypotheses or a Table 1 by another target, it now and then can.",
         ]
     openings["counts"] = counts + "These counts are exact." * (not fewest)
     if numbers := ", ".join(name for name, column in study.columns.items() if column.is_number):

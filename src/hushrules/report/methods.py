@@ -8,7 +8,7 @@ from hushrules.privacy.rounding import Ladder
 from hushrules.privacy.spread import Spread
 from hushrules.report.hypothesis_methods import hypothesis_methods
 from hushrules.report.tested_methods import figures_and_marks, limits, tests_and_search
-from hushrules.rules.phrases import listed, term_text
+from hushrules.rules.phrases import listed, term_text, title
 from hushrules.rules.result import Result
 from hushrules.study.settings import split_target
 
@@ -48,12 +48,15 @@ def methods_paragraph(result: Result) -> str:
 def target_names(result: Result) -> list[str]:
     """Each target: a column, or one of its values."""
     targets = (split_target(target, result.columns) for target in result.settings.targets)
-    return [n if label is None else term_text((n, label), result.columns) for n, label in targets]
+    columns = result.columns
+    return [title(n, columns) if v is None else term_text((n, v), columns) for n, v in targets]
 
 
 def _overview(result: Result) -> list[str]:
     targets = target_names(result)
-    outcomes = "every column" if set(targets) == set(result.columns) else listed(targets)
+    outcomes = (
+        "every column" if {*result.settings.targets} == {*result.columns} else listed(targets)
+    )
     rows = counted(result.rows, "row") + " (rounded down)" * bool(result.count_step)
     software = " ".join(filter(None, ["hushrules", result.versions.get("hushrules")]))
     if not result.is_searched:

@@ -57,7 +57,10 @@ def rules_text(
     lines = [f"{heading}: {counted(len(rules), 'rule' if result.is_tested else 'untested rule')}"]
     for rule in rules:
         sentence = rule.sentence(result.columns)
-        details = [figures_text(rule, result.settings.privacy.digits), "; ".join(rule.marks)]
+        details = [
+            figures_text(rule, result.settings.privacy.digits),
+            "; ".join(rule.worded_marks(result.columns)),
+        ]
         if rule.is_tested:
             lines += wrapped(sentence, "  ", "    ")
         else:

@@ -14,6 +14,7 @@ from hushrules.rules.phrases import (
     term_meanings,
     term_text,
     terms_text,
+    title_and_unit,
 )
 from hushrules.rules.rule import FIGURES, Rule
 from hushrules.study.settings import Privacy
@@ -59,7 +60,7 @@ def strongest_lines(rules: Sequence[Rule], columns: Columns, privacy: Privacy) -
         base = own[0].figure_text("base", digits)
         lines += wrapped(f"{term_text(outcome, columns)} (base {base}): {count}")
         for rule in own[:few]:
-            notes = rule.marks
+            notes = rule.worded_marks(columns)
             if stem := terms_text(rule.conditions[:-1], columns):
                 place = places.get(rule)
                 about = "a step" if place is None else f"P {rules[place].figure_text('p', digits)}"
@@ -119,7 +120,7 @@ def meaning_lines(terms: Iterable[Term], columns: Columns) -> list[str]:
     names = {name for name, _ in used}
     for name, column in columns.items():
         if name in names and column.knots and not column.is_crisp:
-            rows.append([name, ", ".join(term_meanings(column))])
+            rows.append([title_and_unit(name, columns), ", ".join(term_meanings(column))])
             for is_tail in (False, True):
                 labels = [label for label, h in column.hedges.items() if h.is_tail == is_tail]
                 if meanings := [hedge_meaning(column, h) for h in labels if (name, h) in used]:

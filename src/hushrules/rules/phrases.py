@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from types import MappingProxyType
 from typing import NamedTuple
 
+from hushrules.base.spelling import name_words
 from hushrules.privacy.rounding import decimals_for
 from hushrules.study.settings import CRISP_LABELS, exact
 from hushrules.study.terms import ColumnTerms
@@ -14,27 +15,48 @@ BY_LABEL: Columns = MappingProxyType({})  # without the columns, a term is named
 
 
 class Phrase(NamedTuple):
-    column: str
+    column: str  # empty, like the verb, if the value says it all
     verb: str
     value: str
 
     @property
     def is_clause(self) -> bool:
-        return self.verb != "="
+        return self.verb == "is"
+
+
+def title(column: str, columns: Columns) -> str:
+    """Its description, with its name as well if another column could be taken for it."""
+    if column not in columns or not (description := columns[column].description):
+        return column
+    is_shared = (
+        sum((terms.description or name) == description for name, terms in columns.items()) > 1
+    )
+    return f"{description} ({column})" if is_shared else description
+
+
+def title_and_unit(column: str, columns: Columns) -> str:
+    return ", ".join(filter(None, [title(column, columns), columns[column].unit]))
 
 
 def phrase(term: Term, columns: Columns) -> Phrase:
-    """`cp = 4`, or `capital-gain is 0` where a column's knots are all one number."""
-    column, label = term
-    terms = columns.get(column)
+    """`cp = 4`, or `capital-gain is 0` where a column's knots are all one number.
+
+    A meaning that names its column stands alone, as "no chest pain" does. "Yes" could not.
+    """
+    column, label = title(term[0], columns), term[1]
+    terms = columns.get(term[0])
+    if terms and (meaning := terms.meanings.get(label)):
+        is_whole = f" {name_words(column) or column} " in f" {name_words(meaning)} "
+        return Phrase("", "", meaning) if is_whole else Phrase(column, "=", meaning)
     if terms and terms.is_crisp and terms.labels == CRISP_LABELS:
         (knot,) = knot_texts(terms.knots[:1])
+        knot = f"{knot} {terms.unit}".rstrip()
         return Phrase(column, "is", knot if label == "at" else f"{label} {knot}")
     return Phrase(column, "=", label)
 
 
 def term_text(term: Term, columns: Columns = BY_LABEL) -> str:
-    return " ".join(phrase(term, columns))
+    return " ".join(filter(None, phrase(term, columns)))
 
 
 def terms_text(terms: Iterable[Term], columns: Columns = BY_LABEL) -> str:

@@ -4,7 +4,15 @@ from typing import Annotated, NamedTuple
 
 import msgspec
 
-from hushrules.rules.phrases import BY_LABEL, Columns, phrase, rate_text, term_text, terms_text
+from hushrules.rules.phrases import (
+    BY_LABEL,
+    Columns,
+    phrase,
+    rate_text,
+    term_text,
+    terms_text,
+    title,
+)
 from hushrules.rules.phrases import Term as Term
 from hushrules.study.terms import ramp
 
@@ -64,8 +72,11 @@ class Rule(
 
     @property
     def marks(self) -> list[str]:
+        return self.worded_marks(BY_LABEL)
+
+    def worded_marks(self, columns: Columns) -> list[str]:
         """The warnings that go wherever the rule does."""
-        within = ", ".join(self.reverses_within or ())
+        within = ", ".join(title(name, columns) for name in self.reverses_within or ())
         marks = [f"reverses within {within}"] if within else []
         return marks + ["strength differs between sites"] * bool(self.sites_differ)
 
@@ -77,9 +88,10 @@ class Rule(
             how_many, how_often = "", f" at {_times(self.lift)} times the expected rate{more}"
         has_clause = any(phrase(term, columns).is_clause for term in self.conditions)
         subject = "rows where " if has_clause else "rows with "
-        if phrase(self.target, columns).is_clause:
+        if (outcome := phrase(self.target, columns)).is_clause:
             return Frame(f"For {how_many.lower()}", subject, ", ", how_often)
-        return Frame(how_many, subject if how_many else subject.capitalize(), " are ", how_often)
+        link = " are " if outcome.column and self.target[1] == outcome.value else " have "
+        return Frame(how_many, subject if how_many else subject.capitalize(), link, how_often)
 
     def sentence(self, columns: Columns = BY_LABEL) -> str:
         how_many, subject, link, how_often = self.frame(columns)

@@ -1,0 +1,108 @@
+"""Table 1 in the clear, against pandas."""
+
+import csv
+import io
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from question_cases import FLAG, described, survey
+
+import hushrules
+from hushrules.app.api import read_tables
+from hushrules.describing.standing import contrasts
+from hushrules.examples import HEART_STUDY, HEART_TABLES
+from hushrules.report.table_files import table_files
+from hushrules.statistics.site import Site
+from hushrules.study.loading import parse_study
+from hushrules.study.parts import whole
+
+
+def heart(settings=""):
+    study = parse_study(HEART_STUDY.read_text() + settings).read_by("describe")
+    tables = read_tables(HEART_TABLES, study)
+    return study, tables, hushrules.describe(HEART_TABLES, study)
+
+
+def test_without_the_controls_every_figure_is_the_pooled_one():
+    study, tables, table = heart("[privacy]\nmin_rows = 0\n[cohort]\nage = { min = 40 }")
+    frame = pd.concat(pd.DataFrame(whole(own).columns) for own in tables)
+    assert (table.rows, table.cohort) == (len(frame), ("age at least 40 years",)) and len(
+        frame
+    ) == 840
+    for name, column in table.columns.items():
+        groups = [frame[frame.disease == code] for code in (0, 1)]
+        for summary, rows in zip([column, *column.by.values()], [frame, *groups], strict=True):
+            known = rows[name].dropna() if not column.values else rows[name][rows[name] >= 0]
+            assert (summary.known, summary.missing) == (len(known), len(rows) - len(known))
+            values = study.columns[name].categories
+            assert summary.counts == {v: (known == code).sum() for code, v in enumerate(values)}
+            knots = np.percentile(known, [10, 50, 90], method="inverted_cdf").tolist()
+            assert list(summary.knots) == ([] if values else knots)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_each_count_is_within_a_step_or_two_and_plainly_rounded_without_small_cells(seed):
+    rng, values, groups = np.random.default_rng(seed), 2 + seed % 9, 2 + seed % 5
+    sites = rng.poisson(
+        rng.choice([0, 0.3, 1, 4, 30], (values + 1, groups + 1)), (3, values + 1, groups + 1)
+    )
+    sites[:, 0, 0] += 9
+    for counts, slack in ((sites, 4), (sites + 5, 0)):
+        true, column = counts.sum(axis=0), described(survey(values, groups), counts).columns["x"]
+        for summary, cells in [
+            (column, true.sum(axis=1)),
+            *((s, true[:, int(g)]) for g, s in column.by.items()),
+        ]:
+            pairs = [(n, cells[int(v)], slack) for v, n in summary.counts.items()]
+            pairs += [
+                (summary.missing, cells[-1], slack),
+                (summary.known, cells[:-1].sum(), 2 * slack),
+            ]
+            for published, count, most in pairs:
+                if published is not None:
+                    assert published % 5 == 0 and -most <= count - published <= most + 4
+            assert all((n == 0) == (cells[int(v)] < 5) for v, n in summary.counts.items())
+
+
+def test_what_is_one_sites_alone_is_withheld():
+    sites = np.zeros((3, 3, 3), int)
+    sites[:, 0, :2], sites[0, 1, :2] = 20, 30
+    assert described(survey(2, 2), sites).columns["x"].counts == {"0": 120}
+    sites[1:] = sites[1:, ::-1]  # now only the first site knows x
+    table = described(survey(2, 2), sites)
+    column = table.columns["x"]
+    assert (column.known, column.missing, column.counts, table.left_out) == (None, None, {}, ["x"])
+    assert "Left out" in str(table)
+
+
+def test_a_site_is_told_where_it_stands_out():
+    study, tables, table = heart()
+    swiss = [str(contrast) for contrast in contrasts(study, Site(0, tables[2]), table)]
+    assert swiss[0] == "cholesterol: missing in 100% here, and 22% jointly"
+    assert "heart disease: heart disease in 93% here, and 55% jointly" in swiss
+    pooled = pd.concat(pd.DataFrame(whole(own).columns) for own in tables).sample(
+        300, random_state=0
+    )
+    typical = type(whole(tables[0]))({name: pooled[name].to_numpy() for name in pooled})
+    assert contrasts(study, Site(0, typical), table) == []
+
+
+def test_users_text_stays_text_and_the_table_loads_again(tmp_path):
+    awkward = FLAG | {"description": "=1+1<script>", "meanings": {"yes": "@sum\x1b[2J"}}
+    frame = pd.DataFrame({"a": ["yes", "no"] * 20, "b": range(40)})
+    table = hushrules.describe(
+        frame, {"columns": {"a": awkward, "b": {"type": "number"}}}, target="a"
+    )
+    files = table_files(table)
+    cells = [cell for row in csv.reader(io.StringIO(files["table1.csv"])) for cell in row]
+    assert "'=1+1<script>" in cells and not any(cell.startswith(("=", "@")) for cell in cells)
+    assert "=1+1&lt;script&gt;" in files["table1.html"] and "\x1b" not in files[
+        "table1.html"
+    ] + str(table)
+    hushrules.save(table, tmp_path / "table1.json")
+    assert hushrules.load(tmp_path / "table1.json") == table
+    (tmp_path / "table1.json").write_text(json.dumps(json.loads(table.to_json()) | {"target": "c"}))
+    with pytest.raises(hushrules.InputError, match="Restore the file"):
+        hushrules.load(tmp_path / "table1.json")

@@ -16,7 +16,7 @@ from protocols.running.job import Context, Job, Outcome
 if TYPE_CHECKING:
     from hushrules.rules.result import Result
 
-_LONG_RUN_SUMS = 2_000_000
+_LONG_RUN_COMPARISONS = 1_000_000
 
 
 class MiningJob(Job["Result"]):
@@ -38,7 +38,7 @@ class MiningJob(Job["Result"]):
         if (
             study.mining.search == "thesis"
             and study.privacy.reveal == "rules"
-            and cost.sums > _LONG_RUN_SUMS
+            and cost.comparisons > _LONG_RUN_COMPARISONS
         ):
             notify(f"The search takes {cost}.")
 

@@ -36,12 +36,12 @@ def related(columns, rows=200):
 
 
 @pytest.mark.parametrize("mode", ["clear", "decisions", "rules"])
-@pytest.mark.parametrize(("columns", "values"), [(1000, None), (40, 100), (550, 2), (40, None)])
+@pytest.mark.parametrize(("columns", "values"), [(1000, None), (40, 100), (550, 2), (80, None)])
 def test_each_remedy_offered_works(columns, values, mode):
     jointly = mode != "clear"
     study = wide(columns, values, mode if jointly else "rules", max_conditions=3)
     problem = too_large(study, jointly) or ""
-    assert bool(problem) == (columns * (values or 3) > 120 or mode == "rules")
+    assert bool(problem) == (columns * (values or 3) > 240 or mode == "rules")
     for count in map(int, re.findall(r"the first (\d+) would", problem)):
         assert not too_large(study.with_targets(study.targets[:count]), jointly)
         assert too_large(study.with_targets(study.targets[: count + 1]), jointly)

@@ -1,128 +1,129 @@
 """The public layout of the oblivious search: a slot for each goal and first condition."""
 
-from collections.abc import Iterator, Sequence
-from functools import cache
-from itertools import groupby, product
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress, product
+from typing import NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hushrules.base.arrays import Indices
 from hushrules.mining.leads import NO_CELL, Goal, Lead, SumRequest
-from hushrules.mining.workload import slot_workload
 from hushrules.study.terms import Vocabulary
 
-# A block's limits, which bound a party's memory.
-_BLOCK_SUMS = 400_000
-_BLOCK_COMPARISONS = 150_000
-_BLOCK_LOCAL_SUMS = 16_000_000  # worked out for every term, also those that are not shared
-_GOALS_TOGETHER = 8
+T = TypeVar("T")
+
+# What is worked on at once. These bound a party's memory.
+_BATCH_SLOTS = 50_000
+_BLOCK_CANDIDATES = 100_000
+_BLOCK_LOCAL_SUMS = 8_000_000  # worked out for every term, also those that are not shared
+
+
+class Fan(NamedTuple):
+    """A slot, and the slots of its goal whose terms might follow its own."""
+
+    slot: int
+    candidates: Indices
 
 
 class Block:
-    """Some slots, and where the sums of every path that they could take are.
+    """Some fans, with their candidates end to end."""
 
-    Each slot has a row of candidates. Rows are padded to one width with NO_CELL.
-    """
+    def __init__(self, fans: Sequence[Fan]) -> None:
+        self.fans = fans
+        self.slots = np.array([fan.slot for fan in fans], np.intp)
+        self.sizes = np.array([len(fan.candidates) for fan in fans], np.intp)
+        self.candidates = np.concatenate([self.slots[:0], *(fan.candidates for fan in fans)])
+        self.fan_of = np.repeat(np.arange(len(fans)), self.sizes)  # each candidate's
+        self.slot_of = self.slots[self.fan_of]
 
-    def __init__(
-        self, slots: list[Lead], goals: Sequence[Goal], vocabulary: Vocabulary, depth: int
-    ) -> None:
-        self.slots = slots
-        self.depth = depth
-        self.request = SumRequest(goals, vocabulary)
-        # Each term's column, as the number of that column's first term.
-        self._columns = np.array([vocabulary.spans[name].start for name, _ in vocabulary.terms])
-        beside = cache(lambda goal, column: vocabulary.beside(column, goals[goal].pool))
-        pools = [
-            beside(goal, self._columns[first]) if depth > 1 else () for goal, (first,) in slots
-        ]
-        self.width = max(map(len, pools))
-        self.candidates = np.full((len(slots), self.width), NO_CELL)
-        for row, pool in zip(self.candidates, pools, strict=True):
-            row[: len(pool)] = pool
-
-        own_goals = list(dict.fromkeys(slot.goal for slot in slots))
-        self.roots = [Lead(goal, ()) for goal in own_goals]
-        # A path avoids the first conditions ranked before its own, so all of those are needed.
-        self.firsts = [Lead(goal, (term,)) for goal in own_goals for term in goals[goal].pool]
-        root_of = {goal: index for index, goal in enumerate(own_goals)}
-        first_of = {(goal, path[0]): index for index, (goal, path) in enumerate(self.firsts)}
-        self.root_of_first = np.array([root_of[lead.goal] for lead in self.firsts])
-        self.first_of_slot = np.array([first_of[goal, path[0]] for goal, path in slots])
-        self.first_of_candidate = np.array(
-            [
-                [first_of.get((slot.goal, term), 0) for term in row]
-                for slot, row in zip(slots, self.candidates.tolist(), strict=True)
-            ],
-            np.intp,
-        )
-
-    def cells(self) -> list[Indices]:
-        """Where a and b are for the roots, the first conditions, and the paths of each length."""
-        longer = [
-            np.stack([self._slot_cells(slot, length) for slot in range(len(self.slots))], axis=1)
-            for length in range(2, self.depth + 1)
-        ]
-        return [self.request.cells(self.roots), self.request.cells(self.firsts), *longer]
-
-    def _slot_cells(self, slot: int, length: int) -> Indices:
-        """a and b of a slot's paths of this length: by the winners so far, then by candidate.
-
-        Padding, and a path that repeats a column, have NO_CELL and so never cover any row.
-        """
-        (goal, start), candidates = self.slots[slot], self.candidates[slot]
-        column_of = self._columns.tolist()
-        ways = list(product(candidates.tolist(), repeat=length - 2))
-        rows = np.full((2, len(ways), 1), NO_CELL)
-        is_free = np.zeros((len(ways), len(column_of)), bool)  # by column
-        for place, winners in enumerate(ways):
-            taken = {column_of[term] for term in winners}
-            if NO_CELL not in winners and len(taken) == len(winners):
-                rows[:, place, 0] = self.request.rows(goal, (*start, *winners))
-                is_free[place] = True
-                for column in taken:
-                    is_free[place, column] = False
-        possible = is_free[:, self._columns[candidates]] & (candidates != NO_CELL)
-        return np.where(possible, rows * (self.request.whole + 1) + candidates, NO_CELL)
+    def only(self, kept: NDArray[np.bool_]) -> "Block":
+        return Block(list(compress(self.fans, kept)))
 
 
-def cut_into_blocks(
-    goals: Sequence[Goal], vocabulary: Vocabulary, max_conditions: int
-) -> list[tuple[list[Lead], int]]:
-    """Every slot, in blocks, each with the length of its longest path."""
-    blocks: list[tuple[list[Lead], int]] = []
-    slots: list[Lead] = []
-    width = depth = 0  # the largest among `slots`, to which all of them are padded
-    for together in _alike_goals(goals, vocabulary):
-        pool = goals[together[0]].pool
-        own_depth = min(max_conditions, len(set(map(vocabulary.column, pool))))
-        for first, goal in product(pool, together):
-            own_width = len(pool) - len(vocabulary.spans[vocabulary.column(first)])
-            width, grown_depth = max(width, own_width), max(depth, own_depth)
-            if slots and len(slots) >= _room(width, grown_depth, len(vocabulary)):
-                blocks.append((slots, depth))
-                slots, width, grown_depth = [], own_width, own_depth
-            slots.append(Lead(goal, (first,)))
-            depth = grown_depth
-    return [*blocks, (slots, depth)] if slots else []
+class Slots:
+    """The slots of the goals with these numbers, goal by goal and in study order."""
+
+    def __init__(self, numbers: list[int], goals: Sequence[Goal], vocabulary: Vocabulary) -> None:
+        self._goals, self._vocabulary = goals, vocabulary
+        self.roots = [Lead(goal, ()) for goal in numbers]
+        self.leads = [Lead(goal, (term,)) for goal in numbers for term in goals[goal].pool]
+        sizes = [len(goals[goal].pool) for goal in numbers]
+        self.root_of = np.repeat(np.arange(len(numbers)), sizes)
+        self._of_root = np.split(np.arange(len(self.leads)), np.cumsum(sizes)[:-1])
+        self.terms = np.array([lead.path[0] for lead in self.leads], np.intp)
+        # A column is known by the number of its first term.
+        columns = np.array([vocabulary.spans[name].start for name, _ in vocabulary.terms])
+        self._columns = columns[self.terms]
+        targets = [vocabulary.columns[vocabulary.column(goals[goal].target)] for goal in numbers]
+        self._is_crisp = np.repeat([bool(column.values) for column in targets], sizes)
+
+    def request(self) -> SumRequest:
+        return SumRequest(self._goals, self._vocabulary)
+
+    def fan(self, slot: int) -> Fan:
+        """With every term of another column as a candidate."""
+        others = self._of_root[self.root_of[slot]]
+        return Fan(slot, others[self._columns[others] != self._columns[slot]])
+
+    def longest_path(self, fan: Fan) -> int:
+        return 1 + len(np.unique(self._columns[fan.candidates]))
+
+    def blocks(self, fans: Iterable[Fan], length: int = 2) -> Iterator[Block]:
+        """Those with candidates, so many at a time that their paths of this length fit."""
+
+        def load(fan: Fan) -> float:
+            ways = len(fan.candidates) ** (length - 2)
+            shared, local = ways * len(fan.candidates), ways * len(self._vocabulary)
+            return max(shared / _BLOCK_CANDIDATES, local / _BLOCK_LOCAL_SUMS)
+
+        return map(Block, _filled((fan, load(fan)) for fan in fans if len(fan.candidates)))
+
+    def cells(self, request: SumRequest, block: Block, length: int) -> Indices:
+        """Where a and b are for every path of this length, fan by fan and in the order of
+        `product`. A path that repeats a column has NO_CELL, and so never covers any row."""
+        if length == 2:
+            return self._pair_cells(request, block)
+        return np.concatenate([self._fan_cells(request, fan, length) for fan in block.fans], axis=1)
+
+    def _pair_cells(self, request: SumRequest, block: Block) -> Indices:
+        starts = np.full((2, len(self.leads)), NO_CELL)
+        starts[:, block.slots] = request.starts([self.leads[slot] for slot in block.slots])
+        first, second = block.slot_of, block.candidates
+        # Two conditions have one a in either order, and one b if the target is a category. The
+        # same cell for both orders halves what is shared.
+        swaps = (second < first) & (starts[0, second] != NO_CELL)
+        swaps = np.stack([swaps, swaps & self._is_crisp[first]])
+        in_order = starts[:, first] + self.terms[second]
+        return np.where(swaps, starts[:, second] + self.terms[first], in_order)
+
+    def _fan_cells(self, request: SumRequest, fan: Fan, length: int) -> Indices:
+        goal, start = self.leads[fan.slot]
+        terms, columns = self.terms[fan.candidates], self._columns[fan.candidates]
+        ways = np.array(list(product(range(len(terms)), repeat=length - 2)))
+        is_way = (np.diff(np.sort(columns[ways])) != 0).all(axis=1)
+        starts = np.zeros((2, len(ways), 1), np.intp)
+        stems = [Lead(goal, (*start, *way)) for way in terms[ways[is_way]].tolist()]
+        starts[:, is_way, 0] = request.starts(stems)
+        is_path = is_way[:, None] & (columns[ways][:, :, None] != columns).all(axis=1)
+        return np.where(is_path, starts + terms, NO_CELL).reshape(2, -1)
 
 
-def _room(width: int, depth: int, terms: int) -> int:
-    """How many slots of this size fit in a block."""
-    cost = slot_workload(width, depth)
-    local_sums = (cost.sums // max(width, 1) + 1) * terms
-    return min(
-        _BLOCK_SUMS // cost.sums,
-        _BLOCK_COMPARISONS // cost.comparisons,
-        _BLOCK_LOCAL_SUMS // local_sums,
-    )
+def batches_of_slots(goals: Sequence[Goal], vocabulary: Vocabulary) -> Iterator[Slots]:
+    """Every slot, with those of one goal together."""
+    loads = ((i, len(goal.pool) / _BATCH_SLOTS) for i, goal in enumerate(goals) if goal.pool)
+    return (Slots(numbers, goals, vocabulary) for numbers in _filled(loads))
 
 
-def _alike_goals(goals: Sequence[Goal], vocabulary: Vocabulary) -> Iterator[list[int]]:
-    """Goals for terms of one column. In one block they share their weights and their sums a."""
-    for _, run in groupby(
-        range(len(goals)), lambda i: (vocabulary.column(goals[i].target), *goals[i][1:])
-    ):
-        alike = list(run)
-        for start in range(0, len(alike), _GOALS_TOGETHER):
-            yield alike[start : start + _GOALS_TOGETHER]
+def _filled(loads: Iterable[tuple[T, float]]) -> Iterator[list[T]]:
+    """Consecutive items whose loads add up to at most 1, and each heavier one alone."""
+    items: list[T] = []
+    total = 0.0
+    for item, load in loads:
+        if items and total + load > 1:
+            yield items
+            items, total = [], 0.0
+        items.append(item)
+        total += load
+    if items:
+        yield items

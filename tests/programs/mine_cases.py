@@ -29,7 +29,7 @@ def record(link, label, payload):
 async def mine_all(party):
     Link.send = record
     if "--tiny-blocks" in sys.argv:
-        slots._BLOCK_SUMS, search._BATCH_SUMS = 2500, 60
+        slots._BATCH_SLOTS, slots._BLOCK_CANDIDATES, search._BATCH_SUMS = 10, 150, 60
         tested_search._BATCH_CANDIDATES, appraisal._BATCH_CELLS = 7, 50
     outcomes = []
     for case in CASE_LISTS[sys.argv[1]](party.count):

@@ -20,7 +20,6 @@ from hushrules.mining.thesis.checks import Checks
 from hushrules.mining.thesis.criteria import Criteria
 from hushrules.mining.thesis.search import search_adaptively
 from hushrules.privacy.rounding import Ladder, Step
-from hushrules.privacy.spread import Spread
 from hushrules.rules.result import Absence, Filling, GroupRules, Result, Settings, Waypoint
 from hushrules.rules.rule import Rule
 from hushrules.statistics.clear import finish
@@ -167,7 +166,7 @@ class Miner:
     async def _search(
         self, goals: list[Goal], vocabulary: Vocabulary, settings: Mining, tables: int, kind: str
     ) -> Found:
-        criteria = Criteria.of(settings, Spread.of(self.study.privacy, tables))
+        criteria = Criteria.of(settings, self.study.privacy, tables)
         checks = Checks(self.joint.calculator, criteria, int(self.rows.high))
         return await self.search(self.joint, checks, goals, vocabulary, kind)
 

@@ -16,9 +16,11 @@ if TYPE_CHECKING:  # a launcher imports this module, and needs no NumPy
     from hushrules.mining.leads import Goal
     from hushrules.study.terms import Vocabulary
 
-MAX_SUMS = 100_000_000  # a few minutes of computing, and a few gigabytes to each peer
-MAX_COMPARISONS = 20_000_000
-MAX_SLOT_SUMS = 1_000_000  # one first condition's sums must fit in memory together
+MAX_COMPARISONS = 50_000_000  # a few minutes of computing, and some gigabytes to each peer
+MAX_SUMS = 2_000_000_000  # hours, if every first condition has a rule that a longer one might beat
+MAX_SLOT_SUMS = 1_500_000  # one first condition's sums must fit in memory together
+_SUMS_A_PATH = 3  # a, b and the spread
+_COMPARISONS_A_PATH = 5  # coverage, spread, gain, need, and the order of first conditions
 
 MAX_PATHS = 1_000_000  # each is held in memory to the end, and may become a rule
 MAX_CANDIDATES = 1_000_000_000  # hours in the clear, if the coverage floor stops none
@@ -33,23 +35,27 @@ Shape = Sequence[tuple[int, Sequence[int]]]
 
 
 class Workload(NamedTuple):
-    """Of the oblivious search. Upper bounds: sums that appear twice are shared once."""
+    """Of the oblivious search. The comparisons tell which first conditions have a rule, and do not
+    depend on the data. The sums are for the worst case, and most data needs far fewer."""
 
-    sums: int = 0
-    comparisons: int = 0
-    slot_sums: int = 0
+    comparisons: int
+    sums: int
+    slot_sums: int
 
     @property
     def fits(self) -> bool:
-        return all(map(le, self, (MAX_SUMS, MAX_COMPARISONS, MAX_SLOT_SUMS)))
+        return all(map(le, self, (MAX_COMPARISONS, MAX_SUMS, MAX_SLOT_SUMS)))
 
     def __str__(self) -> str:
-        return f"up to {self.sums:,} secure sums and about {self.comparisons:,} comparisons"
+        return (
+            f"up to {self.comparisons:,} comparisons to start and, at worst, "
+            f"{self.sums:,} secure sums"
+        )
 
     def against_limits(self) -> str:
         return (
-            f"{self}, with {self.slot_sums:,} sums held at once. The limits are {MAX_SUMS:,}, "
-            f"{MAX_COMPARISONS:,} and {MAX_SLOT_SUMS:,}"
+            f"{self}, of which {self.slot_sums:,} are held at once. The limits are "
+            f"{MAX_COMPARISONS:,}, {MAX_SUMS:,} and {MAX_SLOT_SUMS:,}"
         )
 
 
@@ -72,23 +78,18 @@ class AdaptiveWorkload(NamedTuple):
         return f"{self}. The limits are {self.most_steps:,} and {MAX_PATHS:,}"
 
 
-def slot_workload(width: int, depth: int) -> Workload:
-    """For one target term and first condition, with `width` candidates for each later one."""
-    sums = 2 * sum(width**level for level in range(depth))
-    # Each candidate has two checks and on average 1.5 meetings in the contest for best. A second
-    # condition is also checked for the needed P and for having been a first condition.
-    return Workload(sums, 3 + depth + width * (7 * (depth - 1) // 2 + 2 * (depth > 1)), sums)
-
-
 def workload(shape: Shape, max_conditions: int) -> Workload:
-    sums = comparisons = slot_sums = 0
+    short = paths = slot_paths = 0
     for targets, sizes in shape:
+        depth = min(max_conditions, len(sizes))
         for size, columns in Counter(sizes).items():
-            slot = slot_workload(sum(sizes) - size, min(max_conditions, len(sizes)))
-            sums += targets * columns * size * slot.sums
-            comparisons += targets * columns * size * slot.comparisons
-            slot_sums = max(slot_sums, slot.sums)
-    return Workload(sums, comparisons, slot_sums)
+            slots, width = targets * columns * size, sum(sizes) - size
+            by_length = [width**level for level in range(depth)]
+            short += slots * sum(by_length[:2])
+            # The paths of two conditions are shared again for each slot that has a rule.
+            paths += slots * (sum(by_length) + sum(by_length[1:2]))
+            slot_paths = max(slot_paths, by_length[-1])
+    return Workload(_COMPARISONS_A_PATH * short, _SUMS_A_PATH * paths, _SUMS_A_PATH * slot_paths)
 
 
 def clear_workload(shape: Shape, max_conditions: int) -> AdaptiveWorkload:

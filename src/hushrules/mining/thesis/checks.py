@@ -39,6 +39,7 @@ class Checks:
     def __init__(self, calculator: Calculator, criteria: Criteria, rows: int) -> None:
         self.calculator = calculator
         self.criteria = criteria
+        self.rows = rows  # at most
         self._widths = Widths.of(criteria, rows)
         self.bits = max(self._widths)
 

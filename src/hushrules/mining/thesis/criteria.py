@@ -12,8 +12,9 @@ from fractions import Fraction
 from math import lcm
 
 from hushrules.base.arrays import Integers
+from hushrules.privacy.rounding import Ladder
 from hushrules.privacy.spread import Spread
-from hushrules.study.settings import Mining, exact
+from hushrules.study.settings import Mining, Privacy, exact
 
 GAIN_STEPS = 10_000  # a condition must raise P by more than one in this many
 _BREVITY_TENTHS = {1: 10, 2: 9, 3: 6, 4: 4, 5: 2}
@@ -27,9 +28,10 @@ class Criteria:
     weights: tuple[int, ...]  # scaled alike to whole numbers, which keeps the order of E
     max_conditions: int
     spread: Spread
+    ladder: Ladder  # on which the rules' counts will be published
 
     @classmethod
-    def of(cls, mining: Mining, spread: Spread) -> "Criteria":
+    def of(cls, mining: Mining, privacy: Privacy, tables: int) -> "Criteria":
         w1, w2, w3 = map(exact, mining.weights)
         weights = (w1, w2, w3 / 10)
         scale = lcm(*(weight.denominator for weight in weights))
@@ -39,7 +41,8 @@ class Criteria:
             exact(mining.min_lift),
             tuple(int(weight * scale) for weight in weights),
             mining.max_conditions,
-            spread,
+            Spread.of(privacy, tables),
+            Ladder.of_counts(privacy),
         )
 
     @property

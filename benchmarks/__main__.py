@@ -17,6 +17,8 @@ PARTS = {
     "programs": ("scratch", "repeats"),
     "reading": ("scratch",),
     "parts": ("scratch",),
+    "describe": ("scratch", "repeats"),
+    "hypotheses": ("scratch", "repeats"),
     "insight": (),
     "rules": ("scratch", "data", "pysubgroup"),
     "scorecard": ("scratch", "data", "repeats"),

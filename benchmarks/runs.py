@@ -6,7 +6,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +22,8 @@ class Workload:
     study: str  # TOML; with the thesis's search, it has REVEAL where the mode goes
     tables: Sequence[Path]
     parties: int = 3
+    job: str = "mine"
+    answer: str = "rules"  # the key of the result on which all modes must agree
 
     @property
     def modes(self) -> tuple[str, ...]:
@@ -57,12 +59,13 @@ def mine(workload: Workload, mode: str, engine: str = "default") -> Run:
     with tempfile.TemporaryDirectory() as folder:
         study = Path(folder, "study.toml")
         study.write_text(workload.study_for(mode))
-        joint = ["protocols.mine", f"-M{workload.parties}", "--engine", engine]
-        program = ["hushrules", "mine"] if mode == "cleartext" else joint
-        return timed([[*program, "--study", study, "--data", *workload.tables]], Path(folder))
+        joint = [f"protocols.{workload.job}", f"-M{workload.parties}", "--engine", engine]
+        program = ["hushrules", workload.job] if mode == "cleartext" else joint
+        command = [*program, "--study", study, "--data", *workload.tables]
+        return timed([command], Path(folder), workload.answer)
 
 
-def timed(commands: Sequence[Sequence[object]], folder: Path) -> Run:
+def timed(commands: Sequence[Sequence[object]], folder: Path, answer: str = "rules") -> Run:
     """Run Python modules at once, from their start until the last one has ended."""
     start = time.perf_counter()
     with ExitStack() as stack:
@@ -103,7 +106,7 @@ def timed(commands: Sequence[Sequence[object]], folder: Path) -> Run:
             counts[what] = max(cost["phases"].get(name, {}).get(what, 0) for cost in costs)
     sent = max(sum(phase.get("bytes", 0) for phase in cost["phases"].values()) for cost in costs)
     rounds = max(cost["rounds"] for cost in costs)
-    return Run(seconds, json.loads(outputs[0][0])["rules"], rounds, phases, sent)
+    return Run(seconds, json.loads(outputs[0][0])[answer], rounds, phases, sent)
 
 
 def side_by_side(contenders: Mapping[str, Callable[[], Run]], repeats: int) -> dict[str, Run]:
@@ -122,6 +125,19 @@ def in_all_modes(workload: Workload, repeats: int) -> dict[str, Run]:
     return side_by_side(
         {mode: lambda m=mode: mine(workload, m) for mode in workload.modes}, repeats
     )
+
+
+def clear_against_secure(workloads: Iterable[tuple[str, Workload]], repeats: int) -> str:
+    rows = []
+    for name, workload in workloads:
+        clear, secure = in_all_modes(workload, repeats).values()
+        seconds = [
+            f"{x:.1f}" for x in (clear.seconds, secure.seconds, secure.seconds / clear.seconds)
+        ]
+        rows.append(
+            [name, *seconds, f"{secure.total('comparisons'):,}", f"{secure.sent_bytes / 1e6:.1f}"]
+        )
+    return markdown(["Work", "Cleartext, s", "Secure, s", "Ratio", "Comparisons", "Sent, MB"], rows)
 
 
 def markdown(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:

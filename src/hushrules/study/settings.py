@@ -236,11 +236,12 @@ class Study(Section, frozen=True, kw_only=True):
     @property
     def columns_without_knots(self) -> list[str]:
         """The number columns whose knots come from the data."""
+        only_stated = self.mining.search == "none" and self.hypotheses
         used = {*self.mining.adjust, *(name for h in self.hypotheses for name, _ in h.terms)}
         return [
             name
             for name, c in self.columns.items()
-            if c.is_number and not c.knots and (self.mining.search != "none" or name in used)
+            if c.is_number and not c.knots and (name in used or not only_stated)
         ]
 
     @property
@@ -306,7 +307,7 @@ class Study(Section, frozen=True, kw_only=True):
         mining = self.mining
         if mining.search == "thesis":  # its thresholds mean something else in the tested search
             mining = Mining(partition=mining.partition)
-        mining = _reset(mining, "search", *_UNREAD_BY_SCORECARD, *_UNREAD_BY_SEARCH["tested"])
+        mining = _reset(mining, *_UNREAD_BY_SCORECARD, *_UNREAD_BY_SEARCH[mining.search])
         return replace(study, mining=mining, columns=self.columns)
 
     def meaning(self) -> dict[str, str]:

@@ -41,8 +41,7 @@ class Cluster:
 
         self._address = address
         # Dask would log each failure with its traceback, which becomes one message here.
-        for handler in logging.getLogger("distributed").handlers:
-            handler.setLevel(logging.CRITICAL + 1)
+        logging.getLogger("distributed").handlers[:] = [logging.NullHandler()]
         if address not in _clients or _clients[address].status != "running":
             with self._failures("cannot be reached"):
                 _clients[address] = _connect(address)

@@ -14,6 +14,7 @@ import numpy as np
 
 from hushrules.base import limits
 from hushrules.base.arrays import Floats
+from hushrules.base.progress import Status, report
 from hushrules.base.text import counted, printable
 from hushrules.reading.columns.number import unmeant_sentinels
 from hushrules.reading.columns.sentinels import is_code, sentinel_problem
@@ -32,6 +33,7 @@ Scanner = Callable[[Source, Form | None], tuple[Table, Form]]  # given the form 
 _BUNDLE_BYTES = 1 << 23  # smaller files share a Dask task, unless that leaves fewer than:
 _FEWEST_BUNDLES = 32
 _MAX_NOTICES = 20
+_READING_SHARE = 0.15  # of a run's work, for its progress bar
 _SAMPLED_VALUES = 200
 _COMPARED_ROWS = 1_000
 # What saving a file again, or in another format, adds to its name.
@@ -45,11 +47,12 @@ def scan_files(origin: Origin, scanner: Scanner, scheduler: str) -> tuple[Parts,
     if scheduler:
         from hushrules.reading.parts.cluster import Cluster
 
+        report(Status(f"The cluster is reading {counted(len(files), 'file')}."))
         bundles = [_Bundle(bare, scanner, own) for own in _bundled(files)]
         table, accounts = Cluster(scheduler).read([bundle.stored for bundle in bundles])
     else:
         bundle = _Bundle(bare, scanner, files)
-        table, accounts = kept(bundle.tables()), [bundle.account]
+        table, accounts = kept(_reporting(bundle.tables(), len(files))), [bundle.account]
     _check_rows(table.rows, origin)
     first, *others = (form for account in accounts for form in account.forms)
     for other in others:
@@ -59,6 +62,12 @@ def scan_files(origin: Origin, scanner: Scanner, scheduler: str) -> tuple[Parts,
     copies = _copies(pair for account in accounts for pair in account.digests)
     notices = folded(chain(copies, *(account.notices for account in accounts)))
     return replace(cast(Any, table), notices=tuple(notices)), first
+
+
+def _reporting(tables: Iterator[Table], count: int) -> Iterator[Table]:
+    for done in range(count):
+        report(Status(f"Reading file {done + 1:,} of {count:,}.", _READING_SHARE * done / count))
+        yield next(tables)
 
 
 def kept(tables: Iterable[Table]) -> Parts:

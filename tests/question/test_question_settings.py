@@ -3,8 +3,11 @@
 import json
 
 import msgspec
+import numpy as np
+import polars as pl
 import pytest
 
+import hushrules
 from hushrules.base.errors import InputError
 from hushrules.study.loading import parse_study
 from hushrules.study.settings import Study
@@ -123,3 +126,21 @@ def test_an_earlier_results_knots_become_the_studys_own(tmp_path):
     (tmp_path / "rules.json").write_text(json.dumps({"columns": {"age": age | {"knots": [2, 1]}}}))
     with pytest.raises(InputError, match="knots of age are damaged"):
         parse_study('knots_from = "rules.json"' + COLUMNS, folder=tmp_path)
+
+
+def test_next_quarters_rules_keep_their_terms_and_apply_to_dates(tmp_path):
+    def quarter(longest):
+        days = np.random.default_rng(longest).integers(0, longest, 1200)
+        start = np.full(1200, np.datetime64("2025-01-01"))
+        ill = np.where(days > 20, "yes", "no")
+        return pl.DataFrame(
+            {"age": 50, "cp": 1, "ill": ill, "admitted": start, "discharged": start + days}
+        )
+
+    study = parse_study('targets = ["ill=yes"]' + COLUMNS)
+    hushrules.save(first := hushrules.mine(quarter(40), study), tmp_path / "rules.json")
+    fixed = parse_study('knots_from = "rules.json"\ntargets = ["ill"]' + COLUMNS, folder=tmp_path)
+    before, after = (r.columns["stay"] for r in (first, hushrules.mine(quarter(90), fixed)))
+    assert after == msgspec.structs.replace(before, fixed=True) and before.tails
+    assert hushrules.mine(quarter(90), study).columns["stay"].knots != before.knots
+    assert hushrules.predict(hushrules.load(tmp_path / "rules.json"), quarter(90)).accuracy > 0.9

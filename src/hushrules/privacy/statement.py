@@ -177,7 +177,8 @@ def _hypothesis_caveats(study: Study) -> list[str]:
         return []
     return [
         "A hypothesis's verdict depends on exact sums. In a borderline case, it can narrow a small "
-        "count down for a site that knows the other sites' totals."
+        "count down for a site that knows the other sites' totals. So can the overlapping counts "
+        "of many hypotheses."
     ]
 
 

@@ -44,7 +44,8 @@ _REFERENCE = "import sys, hushrules; hushrules.collaborate(sys.argv[2:], sys.arg
 
 
 def digits_study(seed: int = 0) -> str:
-    pixels = "".join(f'[columns.pixel{place}]\ntype = "number"\n' for place in range(64))
+    pixel = 'type = "number"\nrange = [0, 16]\n'
+    pixels = "".join(f"[columns.pixel{place}]\n{pixel}" for place in range(64))
     return (
         f'name = "digits"\ntargets = ["digit"]\n[collaboration]\nmethod = "secure"\nridge = 0.01\n'
         "standardise = false\n"

@@ -73,7 +73,7 @@ def test_the_secure_ledger_holds_only_the_row_count_the_scaling_and_the_scores(d
     for entry in ledger_in(folder / "out")[:-1]:
         opened.setdefault(entry["kind"], []).append(entry["values"])
     assert list(opened) == [
-        "holders", "gate", "classes", "rows", "rows elsewhere", "units", "features", "counts",
+        "holders", "gate", "classes", "rows", "rows elsewhere", "features", "counts",
         "deviations", "means", "scores",
     ]  # fmt: skip
     assert (opened["holders"], opened["gate"]) == ([[1, 1, 1]], ["1"])

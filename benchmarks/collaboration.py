@@ -199,12 +199,13 @@ def _three_processes(scratch: Path) -> str:
 
 
 def measure(folder: Path) -> str:
-    """Markdown tables for the digits. Writes collaboration.png into `folder`."""
+    """Markdown tables. Writes collaboration.png into `folder`."""
     with tempfile.TemporaryDirectory() as scratch:
-        return _three_processes(Path(scratch)) + "\n" + _patent_figure(folder)
+        tables = [_three_processes(Path(scratch)), _patent_figure(folder), _heart_table()]
+    return "\n".join(["## Collaboration\n", *tables])
 
 
-def measure_heart() -> str:
+def _heart_table() -> str:
     """In the clear: each hospital on a third of its rows, and on all of them if it stays out."""
     held_out, rows = np.mean([_held_out(seed) for seed in SEEDS], axis=0), []
     for place, site in enumerate(HEART_TABLES):

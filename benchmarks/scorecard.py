@@ -11,6 +11,7 @@ from statistics import median
 
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 from sklearn import ensemble, linear_model, metrics  # type: ignore[import-untyped]
 
 import hushrules
@@ -24,7 +25,7 @@ from hushrules.collaboration.model import Model
 from hushrules.collaboration.reference import own_model, sums_reference
 from hushrules.examples import HEART_TABLES
 from hushrules.study.parts import joined
-from hushrules.study.settings import Study
+from hushrules.study.settings import Collaboration, Study
 from hushrules.study.table import Table, is_known
 
 SEEDS = range(5)
@@ -38,6 +39,7 @@ Metric = Callable[[np.ndarray, Floats], float]
 
 
 def _for_a_model(study: Study) -> Study:
+    study = replace(study, collaboration=Collaboration("scorecard"))
     return study.with_targets(study.target_columns).read_by("collaborate")
 
 

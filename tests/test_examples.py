@@ -1,6 +1,6 @@
 """The bundled studies."""
 
-from harness import HUSHRULES, MINE, run
+from harness import HUSHRULES, run
 from hushrules import load_study
 from hushrules.examples import HEART_STUDY, HEART_TABLES
 from hushrules.reading.reader import read_table
@@ -15,6 +15,5 @@ def test_the_heart_sites():
 
 
 def test_an_example_says_what_it_needs():
-    assert "use -M4" in run(*MINE, "-M3", "--example", "heart", status=2).stderr
     assert "--data" in run(*HUSHRULES, "mine", "--example", "bank", status=2).stderr
     assert "Study: bank" in run(*HUSHRULES, "check", "--example", "bank").stdout

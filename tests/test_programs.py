@@ -307,7 +307,7 @@ def test_an_output_that_overflowed_is_pointed_out(tmp_path):
 
 
 def test_ctrl_c_stops_a_program_that_is_busy_on_its_own(tmp_path):
-    path = script(tmp_path, "import time\nprint('busy', flush=True)\ntime.sleep(1000)")
+    path = script(tmp_path, "import time\nprint('busy', flush=True)\nwhile True: time.sleep(0.1)")
     base = free_base_port()
     commands = [[*PROGRAM, path, "-M3", f"-I{party}", f"-B{base}"] for party in range(3)]
     with started(*commands[0]) as first, started(*commands[1]), started(*commands[2]):

@@ -17,17 +17,18 @@ BOUND = 9  # standard deviations
 STAGES = ("sum", "product", "comparison")
 
 
-def view(folder, others_input, unmasked):
-    run(
-        sys.executable,
-        TESTS / "programs" / "record_view.py",
-        others_input,
-        unmasked,
-        "-M3",
-        cwd=folder,
-    )
-    with np.load(folder / "view0.npz") as messages:
-        return dict(messages)
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    """A folder of records for each of two inputs of the other parties."""
+    folders = {value: tmp_path_factory.mktemp("view") for value in (-70_000, 3)}
+    for value, folder in folders.items():
+        run(sys.executable, TESTS / "programs" / "record_view.py", value, "-M3", cwd=folder)
+    return list(folders.values())
+
+
+def saved(folder, name):
+    with np.load(folder / f"{name}.npz") as arrays:
+        return dict(arrays)
 
 
 def statistics(messages):
@@ -51,16 +52,16 @@ def distance(first, second):
     return np.max(np.abs(x - y) / np.sqrt(2 * total * share * (1 - share) + 1))
 
 
-def stages_that_depend_on_the_data(folder, unmasked):
-    low, high = (statistics(view(folder, value, unmasked)) for value in (-70_000, 3))
+def stages_that_depend_on_the_data(runs, unmasked):
+    low, high = (statistics(saved(folder, f"{unmasked} view0")) for folder in runs)
     assert low.keys() == high.keys()
     assert {name.split()[0] for name in low} == set(STAGES)
     assert all(low[name].sum() == high[name].sum() for name in low)
     return {name.split()[0] for name in low if distance(low[name], high[name]) > BOUND}
 
 
-def test_received_shares_do_not_depend_on_the_others_data(tmp_path):
-    assert stages_that_depend_on_the_data(tmp_path, "nothing") == set()
+def test_received_shares_do_not_depend_on_the_others_data(runs):
+    assert stages_that_depend_on_the_data(runs, "nothing") == set()
 
 
 @pytest.mark.parametrize(
@@ -71,8 +72,29 @@ def test_received_shares_do_not_depend_on_the_others_data(tmp_path):
         ("conversion", {"comparison"}),
     ],
 )
-def test_it_would_notice_if_masking_were_removed(unmasked, stages, tmp_path):
-    assert stages_that_depend_on_the_data(tmp_path, unmasked) >= stages
+def test_it_would_notice_if_masking_were_removed(unmasked, stages, runs):
+    assert stages_that_depend_on_the_data(runs, unmasked) >= stages
+
+
+def test_nothing_that_is_drawn_from_a_key_comes_twice(runs):
+    """Not for another message, receiver, dealer or run, and not by an overlap."""
+    records = [saved(folder, f"nothing own{party}") for folder in runs for party in range(3)]
+    blocks = np.concatenate([record["blocks"] for record in records]).tolist()
+    assert len(set(blocks)) == len(blocks) > 50_000
+
+
+def test_the_shares_of_a_verdict_that_is_opened_are_uniform(runs):
+    """Any two of three fix the polynomial. A bare product's would too often be a straight line."""
+
+    def distance_from_uniform(folder, unmasked):
+        shares = [saved(folder, f"{unmasked} own{party}")["verdicts"] for party in (0, 1)]
+        pairs = (1 << np.arange(4)) @ np.unpackbits(np.concatenate(shares), axis=1)
+        commonest = np.sort(np.bincount(pairs))[-4:].sum()
+        return (commonest - len(pairs) / 4) / np.sqrt(len(pairs) * 3 / 16)
+
+    for folder in runs:
+        assert distance_from_uniform(folder, "nothing") < BOUND
+        assert distance_from_uniform(folder, "opening") > BOUND
 
 
 def from_a_site(folder, rows, **switches):

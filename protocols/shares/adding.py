@@ -67,7 +67,9 @@ async def _spans_of_digits(
     rows = _one_hot(~digits if runtime.pid == dealers[1] else digits)
     x, y = await bits.share(runtime, np.concatenate([*rows, own[-1:]]), dealers)
     is_x, is_not_y = (shares[:, :-1].reshape(len(x), *rows.shape) for shares in (x, y))
-    is_at_most = np.bitwise_xor.accumulate(is_not_y, axis=1)  # NOT y, against each value
+    is_at_most = is_not_y.copy()  # NOT y, against each value: a running XOR, by doubling
+    for step in 1 << np.arange(length):
+        is_at_most[:, step:] = is_at_most[:, step:] ^ is_at_most[:, :-step]
     generates = np.bitwise_xor.reduce(bits.times(is_x[:, 1:], is_at_most[:, :-1]), axis=1)
     propagates = np.bitwise_xor.reduce(bits.times(is_x, is_not_y), axis=1)
     return x[:, -1] ^ y[:, -1], (generates, propagates)

@@ -7,9 +7,9 @@ be added, and then reshared or opened.
 """
 
 import os
-from collections.abc import Awaitable, Sequence
-from functools import cache
-from math import prod
+from collections.abc import Awaitable, Iterable, Sequence
+from functools import cache, partial, reduce
+from operator import xor
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,69 +36,85 @@ def times(x: Bits, y: Bits) -> Bits:
     return product[:k]
 
 
-def random_bytes(*shape: int) -> Bits:
-    return np.frombuffer(os.urandom(prod(shape)), np.uint8).reshape(shape)
+def random_bytes(count: int) -> Bits:
+    return np.frombuffer(os.urandom(count), np.uint8)
 
 
 @cache
-def _constants(elements: Sequence[int], k: int) -> Bits:
-    """Public field elements, shaped to multiply one flat array of shares each."""
-    return (255 * (np.array(elements) >> np.arange(k)[:, None] & 1)).astype(np.uint8)[:, :, None]
+def _product(x: int, y: int, k: int) -> int:
+    """`times` for two public elements, each written as a number."""
+    planes = (np.array([x, y]) >> np.arange(k)[:, None] & 1).astype(np.uint8)
+    return int(times(planes[:, :1], planes[:, 1:])[:, 0] @ (1 << np.arange(k)))
 
 
 @cache
-def _lagrange(parties: tuple[int, ...], k: int) -> Bits:
-    """The weights that turn these parties' shares into the secret."""
-    everything = _constants(range(1 << k), k)
-    coefficients = times(everything, everything.swapaxes(1, 2)) & 1
-    table = np.tensordot(1 << np.arange(k), coefficients, 1)
+def _lagrange(points: tuple[int, ...], at: int, k: int) -> tuple[int, ...]:
+    """The weights that turn a polynomial's values at these points into its value at another."""
     weights = []
-    for party in parties:
-        weight = 1
-        for other in set(parties) - {party}:
-            inverse = list(table[(party + 1) ^ (other + 1)]).index(1)
-            weight = table[table[weight, other + 1], inverse]
-        weights.append(weight)
-    return _constants(tuple(weights), k)
+    for point in points:
+        above = below = 1
+        for other in set(points) - {point}:
+            above, below = _product(above, at ^ other, k), _product(below, point ^ other, k)
+        weights.append(next(w for w in range(1 << k) if _product(w, below, k) == above))
+    return tuple(weights)
 
 
-def _recombine(payloads: list[bytes], parties: Sequence[int], k: int) -> Bits:
-    shares = np.frombuffer(b"".join(payloads), np.uint8).reshape(len(parties), k, -1).swapaxes(0, 1)
-    joined: Bits = np.bitwise_xor.reduce(times(shares, _lagrange(tuple(parties), k)), axis=1)
-    return joined
+@cache
+def _planes_to_add(weights: tuple[int, ...], k: int) -> list[list[int]]:
+    """Multiplying by a constant XORs coefficients. For each one of a weighted sum: which."""
+    images = [_product(weight, 1 << power, k) for weight in weights for power in range(k)]
+    return [[at for at, image in enumerate(images) if image >> power & 1] for power in range(k)]
 
 
-def _split(secrets: Bits, degree: int, parties: int) -> list[bytes]:
-    """Each party's shares, from polynomials with fresh random coefficients."""
-    k = len(secrets)
-    flat, points = secrets.reshape(k, 1, -1), _constants(range(1, parties + 1), k)
-    shares = times(random_bytes(*flat.shape), points)
-    for _ in range(degree - 1):
-        shares = times(shares ^ random_bytes(*flat.shape), points)
-    shares ^= flat
-    return [shares[:, party].tobytes() for party in range(parties)]
+def _weighted_sum(weights: tuple[int, ...], planes: Sequence[Bits], k: int) -> Bits:
+    """`planes` are the k coefficients of one flat array of elements after another."""
+    total = np.zeros((k, len(planes[0])), np.uint8)
+    for row, places in zip(total, _planes_to_add(weights, k), strict=True):
+        for place in places:
+            row ^= planes[place]
+    return total
+
+
+def _planes(payloads: Iterable[bytes], k: int) -> list[Bits]:
+    return [plane for own in payloads for plane in np.frombuffer(own, np.uint8).reshape(k, -1)]
+
+
+def _split(
+    secrets: Bits, factor: int, drawn: dict[int, bytes], parties: Sequence[int]
+) -> list[bytes]:
+    """As `shamir.split`: shares of `factor` times the secrets, given some parties' random ones."""
+    k, points = len(secrets), (0, *(party + 1 for party in drawn))
+    planes = [*secrets.reshape(k, -1), *_planes(drawn.values(), k)]
+    rows = (_lagrange(points, party + 1, k) for party in parties)
+    weights = ((_product(first, factor, k), *rest) for first, *rest in rows)
+    return [_weighted_sum(row, planes, k).tobytes() for row in weights]
 
 
 async def _deal(
-    runtime: Runtime, elements: Bits, dealers: Sequence[int], degree: int
-) -> list[bytes]:
-    payloads = _split(elements, degree, len(runtime.everyone)) if runtime.pid in dealers else []
-    return await runtime.post(dealers, payloads, elements.size)()
+    runtime: Runtime, elements: Bits, dealers: Sequence[int], degree: int, factor: int = 1
+) -> list[Bits]:
+    sizes, split = (elements.size, elements.size), partial(_split, elements, factor)
+    payloads = await runtime.post_shares(dealers, degree, sizes, split)()
+    return [np.frombuffer(payload, np.uint8).reshape(elements.shape) for payload in payloads]
+
+
+def _weights(parties: Sequence[int], k: int) -> tuple[int, ...]:
+    """Those that turn these parties' shares into the secret."""
+    return _lagrange(tuple(party + 1 for party in parties), 0, k)
 
 
 async def share(runtime: Runtime, packed: Bits, dealers: Sequence[int]) -> list[Bits]:
     """Shares of each dealer's packed bits. Of the other parties' only the shape counts."""
     elements = np.zeros((field_degree(len(runtime.everyone)), *packed.shape), np.uint8)
     elements[0] = packed
-    payloads = await _deal(runtime, elements, dealers, runtime.threshold)
-    return [np.frombuffer(payload, np.uint8).reshape(elements.shape) for payload in payloads]
+    return await _deal(runtime, elements, dealers, runtime.threshold)
 
 
 async def reshare(runtime: Runtime, products: Bits) -> Bits:
     """Fresh shares of degree t from shares of degree 2t."""
     dealers = runtime.committee(2 * runtime.threshold + 1)
-    payloads = await _deal(runtime, products, dealers, runtime.threshold)
-    return _recombine(payloads, dealers, len(products)).reshape(products.shape)
+    weight = dict(zip(dealers, _weights(dealers, len(products)), strict=True)).get(runtime.pid, 0)
+    return reduce(xor, await _deal(runtime, products, dealers, runtime.threshold, weight))
 
 
 async def both(runtime: Runtime, x: Bits, y: Bits) -> Bits:
@@ -118,12 +134,13 @@ async def refreshed(runtime: Runtime, products: Awaitable[Bits], count: int) -> 
     """
     zeros = np.zeros((field_degree(len(runtime.everyone)), -(-count // 8)), np.uint8)
     dealers = runtime.committee(runtime.threshold + 1)
-    for dealt in await _deal(runtime, zeros, dealers, 2 * runtime.threshold):
-        zeros = zeros ^ np.frombuffer(dealt, np.uint8).reshape(zeros.shape)
-    return await products ^ zeros
+    dealt = await _deal(runtime, zeros, dealers, 2 * runtime.threshold)
+    return reduce(xor, dealt, await products)
 
 
 async def join(runtime: Runtime, x: Bits, count: int) -> NDArray[np.bool_]:
     """The first `count` bits in a flat array of `refreshed` shares. For `Ledger.open` alone."""
     senders, collect = runtime.post_to_open(x.tobytes(), 2 * runtime.threshold)
-    return np.unpackbits(_recombine(await collect(), senders, len(x))[0], count=count).view(bool)
+    k = len(x)
+    opened = _weighted_sum(_weights(senders, k), _planes(await collect(), k), k)
+    return np.unpackbits(opened[0], count=count).view(bool)

@@ -24,6 +24,7 @@ from protocols.shares.arrays import SecureArray
 from protocols.shares.bits import Bits
 from protocols.shares.ledger import MASKED, Openable
 from protocols.shares.runtime import PIECE, Runtime
+from protocols.shares.words import linear_map
 
 
 @dataclass(frozen=True)
@@ -99,13 +100,16 @@ async def random_bits(runtime: Runtime, field: Any, count: int) -> Integers:
 
 async def _xor_of(runtime: Runtime, field: Any, own: Bits, dealers: list[int]) -> Integers:
     """Shares in the prime field of the XOR of the dealers' own bits."""
-    rows = await runtime.deal(field, own.astype(object), dealers, np.stack)
-    while (half := len(rows) // 2) > 0:
-        x, y = rows[:half], rows[half : 2 * half]
-        xor = await runtime.reduce_degree(field, x + y * (1 - 2 * x))
-        rows = np.concatenate([xor, rows[2 * half :]])
-    result: Integers = rows[0]
-    return result
+    if len(dealers) <= 2:
+        sign = 1 if runtime.pid == dealers[0] else -1
+        difference = await runtime.deal_sum(field, own, dealers, sign)
+    else:
+        halves = dealers[::2], dealers[1::2]
+        x, y = [runtime.spawn(_xor_of(runtime, field, own, half)) for half in halves]
+        difference = await x - await y
+    if len(dealers) == 1:
+        return difference
+    return await runtime.reduce_degree(field, difference * difference)  # x XOR y = (x − y)²
 
 
 async def _at_least_zero(runtime: Runtime, margin: Margin) -> Bits:
@@ -141,8 +145,9 @@ def _addend(
     # The shift moves the secret's sign to the top bit of the field.
     factor = (weight << (size - length)) % prime
     # One unit more makes up for what cutting the lower bits and wrapping round the prime can lose.
-    additive = (shares * factor + unit) % prime
-    return _leading_planes(shamir.encode(additive, field), size, width)
+    terms = [shamir.encode(shares, field), b"\1" * len(shares)]
+    (additive,) = linear_map(((factor, unit),), terms, len(shares), prime)
+    return _leading_planes(additive, size, width)
 
 
 def _leading_planes(numbers: bytes, size: int, width: int) -> Bits:

@@ -67,7 +67,7 @@ class OwnEngine(Mpc):
 
         async def deal() -> Integers:
             own = await self.shares(array) if self.pid in senders else np.zeros(array.size, object)
-            return await self.deal(field, own.reshape(-1), senders, np.stack)
+            return await self.deal(field, own.reshape(-1), senders)
 
         async def row(place: int) -> Integers:
             return (await rows)[place]
@@ -99,8 +99,9 @@ class OwnEngine(Mpc):
         ]
         pieces = []
         for senders, collect in pending:
-            received = [shamir.decode(payload, field.byte_length) for payload in await collect()]
-            pieces.append(shamir.recombine(received, field, senders))
+            received, weights = await collect(), shamir.lagrange(field, senders)
+            count = len(received[0]) // field.byte_length
+            pieces.append(shamir.recombine(received, field, weights, count))
         return field.array(np.concatenate(pieces).reshape(shares.shape), check=False)
 
     def random_bits(self, sftype: Any, n: int, signed: bool = False) -> Any:
@@ -193,9 +194,11 @@ class MpycEngine(_WithIntegerVerdicts):
         view = View(self, options=Namespace(no_prss=is_wide))
         return StockRuntime.np_random_bits(view, sftype, n, signed)
 
-    async def deal_sum(self, field: Any, values: Integers, dealers: Sequence[int]) -> Integers:
+    async def deal_sum(
+        self, field: Any, values: Integers, dealers: Sequence[int], factor: int = 1
+    ) -> Integers:
         async def input_and_add(piece: Integers) -> Any:
-            dealt = await self.input(field.array(piece.copy()), list(dealers))
+            dealt = await self.input(field.array(piece * factor), list(dealers))
             return sum(shares for (shares,) in dealt)
 
         return await _in_pieces(input_and_add, values, PIECE)

@@ -2,13 +2,22 @@
 
 import asyncio
 from argparse import Namespace
-from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping, Sequence
+from collections.abc import (
+    AsyncIterator,
+    Awaitable,
+    Callable,
+    Coroutine,
+    Iterable,
+    Mapping,
+    Sequence,
+)
 from dataclasses import dataclass
 from functools import partial
 from hashlib import blake2b
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hushrules.base.arrays import Integers
 from hushrules.base.errors import InputError
@@ -16,13 +25,14 @@ from hushrules.base.limits import threshold
 from hushrules.base.meter import Meter
 from hushrules.base.text import printable
 from protocols.net.link import Link
-from protocols.shares import lines, shamir
+from protocols.shares import lines, seeds, shamir
 from protocols.shares.arrays import SecureArray, spare_bits
 from protocols.shares.blocking import Driver
 from protocols.shares.ledger import Envelope, Ledger, Openable
 from protocols.shares.quiet_mpyc import StockRuntime, asyncoro, mpyc, runtime, sectypes
 
 T = TypeVar("T")
+Split = Callable[[dict[int, bytes], tuple[int, ...]], list[bytes]]
 
 # Arrays travel in pieces of this many elements. That bounds every message, and lets heartbeats
 # out between pieces.
@@ -95,19 +105,19 @@ class Runtime(StockRuntime):  # type: ignore[misc]
             )
 
     async def attach(self, links: Mapping[int, Link]) -> None:
-        """Wait until all parties are ready, and exchange the keys for pseudorandom sharings."""
+        """Exchange the keys for seeded shares and MPyC's masks. That waits until all are ready."""
         self.links = links
+        self._program_counter[0] += 1
+        self._streams_to, self._streams_from = {}, {}
         for peer, link in links.items():
             self.parties[peer].protocol = link
-        await self.post(self.everyone, [b""] * len(self.everyone), 0)()
-        self._program_counter[0] += 1
-        for peer in self.everyone[self.pid + 1 :]:
-            self._send_message(peer, b"".join(self._prss_keys_to_peer(peer)))
-        for peer in self.everyone[: self.pid]:
-            keys = await links[peer].expect(
-                self._program_counter[0], self._prss_keys_from_peer(peer)
-            )
-            self._prss_keys_from_peer(peer, keys)
+            self._streams_to[peer] = seeds.Stream(key := seeds.new_key())
+            self._send_message(peer, b"".join([key, *self._prss_keys_to_peer(peer)]))
+        for peer, link in links.items():
+            size = seeds.KEY_BYTES + self._prss_keys_from_peer(peer)
+            keys = await link.expect(self._program_counter[0], size)
+            self._streams_from[peer] = seeds.Stream(keys[: seeds.KEY_BYTES])
+            self._prss_keys_from_peer(peer, keys[seeds.KEY_BYTES :])
 
     # Messages
 
@@ -208,50 +218,80 @@ class Runtime(StockRuntime):  # type: ignore[misc]
 
         self.spawn_to_finish(compare())
 
-    async def deal(
-        self,
-        field: Any,
-        values: Integers,
-        dealers: Sequence[int],
-        combine: Callable[[list[Integers]], Integers],
-    ) -> Integers:
-        """Each dealer shares its flat `values`; of the others' only the length counts.
+    def post_shares(
+        self, dealers: Sequence[int], degree: int, sizes: tuple[int, int], split: Split
+    ) -> Callable[[], Awaitable[list[bytes]]]:
+        """If this party is a dealer, deal now. Returns a function that waits for each one's shares.
 
-        Returns `combine` of this party's shares from the dealers, joined along the last axis.
+        The `degree` parties after a dealer draw theirs from its keys, and `split` works out the
+        rest from those. `sizes` are the bytes of shares that are drawn, and of those that are sent.
         """
-        width, pending = field.byte_length, []
+        self._program_counter[0] += 1
+        label, (drawn_size, sent_size), own = self._program_counter[0], sizes, b""
+
+        def draws(party: int, dealer: int) -> bool:
+            return 0 < (party - dealer) % len(self.everyone) <= degree
+
+        if self.pid in dealers:
+            drawers = [party for party in self.everyone if draws(party, self.pid)]
+            drawn = {party: self._streams_to[party].draw(label, drawn_size) for party in drawers}
+            others = tuple(party for party in self.everyone if party not in drawers)
+            for party, shares in zip(others, split(drawn, others), strict=True):
+                if party == self.pid:
+                    own = shares
+                else:
+                    self._send_message(party, shares)
+
+        async def from_dealer(dealer: int) -> bytes:
+            if draws(self.pid, dealer):
+                return self._streams_from[dealer].draw(label, drawn_size)
+            return own if dealer == self.pid else await self.links[dealer].expect(label, sent_size)
+
+        async def collect() -> list[bytes]:
+            return [await from_dealer(dealer) for dealer in dealers]
+
+        return collect
+
+    async def deal(self, field: Any, values: Integers, dealers: Sequence[int]) -> Integers:
+        """A row of shares of each dealer's flat `values`. Of the others' only the length counts."""
+        pieces = [
+            np.stack([shamir.recombine([own], field, [1], count) for own in shares])
+            async for shares, count in self._dealt(field, values, dealers, 1)
+        ]
+        return np.concatenate(pieces, axis=1)
+
+    async def deal_sum(
+        self, field: Any, values: NDArray[Any], dealers: Sequence[int], factor: int = 1
+    ) -> Integers:
+        """Shares of the sum of the dealers' flat `values`, each times that dealer's `factor`."""
+        pieces = [
+            shamir.recombine(shares, field, [1] * len(dealers), count)
+            async for shares, count in self._dealt(field, values, dealers, factor)
+        ]
+        return np.concatenate(pieces)
+
+    async def _dealt(
+        self, field: Any, values: Integers, dealers: Sequence[int], factor: int
+    ) -> AsyncIterator[tuple[list[bytes], int]]:
+        """For each piece of the values, this party's shares from each dealer, and how many."""
+        pending = []
         for start in range(0, max(len(values), 1), PIECE):
             piece = values[start : start + PIECE]
-            own, payloads = piece, []
-            if self.pid in dealers:
-                shares = list(shamir.split(piece, field, self.threshold, len(self.everyone)))
-                own = shares[self.pid]
-                payloads = [None if s is own else shamir.encode(s, field) for s in shares]
-            pending.append((own, self.post(dealers, payloads, len(piece) * width)))
+            sizes = shamir.drawn_size(field, len(piece)), len(piece) * field.byte_length
+            split = partial(shamir.split, piece, field, factor=factor)
+            pending.append((self.post_shares(dealers, self.threshold, sizes, split), len(piece)))
             if start:
                 await asyncio.sleep(0)
-        pieces = []
         while pending:
-            own, collect = pending.pop(0)
-            received = zip(dealers, await collect(), strict=True)
-            pieces.append(
-                combine([own if p == self.pid else shamir.decode(b, width) for p, b in received])
-            )
-        return np.concatenate(pieces, axis=-1)
-
-    async def deal_sum(self, field: Any, values: Integers, dealers: Sequence[int]) -> Integers:
-        """Shares of the sum of the dealers' flat `values`."""
-        return await self.deal(
-            field, values, dealers, lambda shares: sum(shares[1:], shares[0]) % field.modulus
-        )
+            collect, count = pending.pop(0)
+            yield await collect(), count
 
     async def reduce_degree(self, field: Any, products: Integers) -> Integers:
         """Fresh shares of degree t from shares of degree 2t, which need not be reduced."""
         dealers = self.committee(2 * self.threshold + 1)
+        weight = dict(zip(dealers, shamir.lagrange(field, dealers), strict=True)).get(self.pid, 0)
         flat = np.asarray(products, object).reshape(-1)
-        flat = flat % field.modulus if self.pid in dealers else flat
-        combine = partial(shamir.recombine, field=field, parties=dealers)
-        return (await self.deal(field, flat, dealers, combine)).reshape(np.shape(products))
+        return (await self.deal_sum(field, flat, dealers, weight)).reshape(np.shape(products))
 
     def secure(
         self,

@@ -35,11 +35,10 @@ class LinksToParties:
     def share(self, field: Any, values: Integers, to_add: bool) -> None:
         """Shares that are `to_add` go in small pieces, and then an empty message ends them."""
         parties = len(self._links)
-        shares = shamir.split(values.reshape(-1), field, threshold(parties), parties)
+        shares = shamir.split_afresh(values.reshape(-1), field, threshold(parties), parties)
         starts = _piece_starts(values.size * field.byte_length) if to_add else ()
         labels, end = [next(self._labels) for _ in starts], next(self._labels)
-        for link, own in zip(self._links, shares, strict=True):
-            payload = shamir.encode(own, field)
+        for link, payload in zip(self._links, shares, strict=True):
             for label, start in zip(labels, starts, strict=True):
                 link.send(label, payload[start : start + MAX_SUMMAND], Frame.SUMMAND)
             link.send(end, b"" if to_add else payload)

@@ -1,6 +1,7 @@
 """`python -m protocols.mine`, where party 0 saves the shares that it gets from site 0."""
 
 import os
+from types import SimpleNamespace
 
 from protocols.mine import MiningJob
 from protocols.net.seat import FIRST_SITE
@@ -22,6 +23,6 @@ def record(links, site, label, piece):
 if launched_index() == 0:
     LinksToSites._add = record
 if launched_index() == FIRST_SITE and os.environ.get("UNMASKED"):
-    shamir.random_elements = lambda field, count: shamir.decode(bytes(count), 1)
+    shamir.os = SimpleNamespace(urandom=bytes)
 MiningJob.module = "programs.record_site"
 command.main(MiningJob())

@@ -44,7 +44,9 @@ class Ledger:
         """Open `secret` and write it down. Nothing else opens anything."""
         self.admit(kind)
         self.unfinished[kind, about] += 1
+        self.unfinished[kind, about] += 1
         opened = await secret.exchange()
+        self.unfinished[kind, about] -= 1
         self.unfinished[kind, about] -= 1
         self.record(kind, about, secret.entry(opened))
         return opened

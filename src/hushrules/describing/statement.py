@@ -31,8 +31,9 @@ def describing_disclosure(study: Study) -> Disclosure:
         caveats = [
             "A withheld count can often be worked out roughly from the others and the total. If "
             "one site lacks a whole column, that column's missing count is about its row count.",
-            "Subtraction within one Table 1 does not give a small count away. Together with rules, "
-            "hypotheses or a Table 1 by another target, it now and then can.",
+            "Knowing the exact total and the groups' sizes does not give a small count away. "
+            "A value's exact total can, now and then, and so can rules, hypotheses or a Table 1 by "
+            "another target beside this one.",
         ]
     openings["counts"] = counts + "These counts are exact." * (not fewest)
     if numbers := ", ".join(name for name, column in study.columns.items() if column.is_number):

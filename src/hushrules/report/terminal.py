@@ -25,7 +25,8 @@ def show_result(result: Result, as_json: bool) -> None:
 
 def view_summary(view: "SiteView") -> str:
     if not view.joint.is_searched:
-        return "Private to this site: the hypotheses were also tried on its rows alone."
+        ratios = ", ".join(finding.odds_text for finding in view.local.hypotheses)
+        return f"Private to this site: in its rows alone, each hypothesis's odds ratio is {ratios}."
     here, jointly = view.difference.only_first, view.only_jointly
     unjudged = f"{len(view.unjudged):,} cannot be judged here, " if view.unjudged else ""
     return (

@@ -26,8 +26,8 @@ _VERDICTS = {
 _OBSTACLES = {
     "no such term": "a number column has no such term, as its knots coincide or were withheld",
     "too few rows": "too few rows, or too few sites, know all its columns",
-    "not estimable": "within the strata, the arms do not meet or do not vary in the outcome",
-    "small cell": "one of the four counts rests on too few rows, or too few sites",
+    "not estimable": "within the strata, the arms hardly meet, or one cell is always empty",
+    "small cell": "among rows that can be compared, a count rests on too few rows or sites",
 }
 
 

@@ -4,7 +4,7 @@ Secret inputs: every site's sums for one and for two conditions. Outputs and all
 the rules' first conditions and their order. Why a slot has a rule or none stays secret.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from hushrules.mining.leads import Sums
 from hushrules.mining.thesis.checks import Checks
 from hushrules.statistics.contests import eligible_only
 from hushrules.statistics.joint import Joint
+from protocols.mining.seats import Seats, seats_needed
 from protocols.mining.slots import Block, Slots
 from protocols.shares.contests import lead_margin
 
@@ -63,11 +64,12 @@ class Firsts:
 
     async def open_rules(self, kind: str) -> Indices:
         """The slots that have a rule, in the method's order."""
-        calculator = self.checks.calculator
+        calculator, prefixes = self.checks.calculator, self.reaches_need
         # A path has a rule if a prefix reaches the need, as every second condition does.
-        prefixes = self.reaches_need + await self._count_seconds()
-        most = 1 + len(self.slots.leads)
-        has_rule = calculator.holds(Margin(self.starts_path * prefixes - 1, bits_for(most)))
+        if self.checks.criteria.max_conditions > 1:
+            prefixes = prefixes + await self._count_seconds()
+        bits = bits_for(len(self.slots.leads))
+        has_rule = calculator.holds(Margin(self.starts_path * prefixes - 1, bits))
         about = "for each target term and first condition, whether it has a rule"
         chosen = np.flatnonzero(await calculator.open(kind, about, has_rule))
 
@@ -78,20 +80,36 @@ class Firsts:
 
     async def _count_seconds(self) -> Secret:
         """How many candidates may become each slot's second condition."""
-        calculator, count = self.checks.calculator, len(self.slots.leads)
-        parts = [calculator.public([0], self.checks.bits)]  # for the slots without candidates
-        places, done = np.zeros(count, np.intp), 0
-        fans = map(self.slots.fan, range(count if self.checks.criteria.max_conditions > 1 else 0))
-        for block in self.slots.blocks(fans):
-            calculator.meter.progress = f"First condition {block.slots[0] + 1:,} of {count:,}."
-            eligible = self.eligible(
-                block, *await self.share(block, 2), self.sums.at(block.slots), 2
-            )
-            parts.append(sum_by_fan(calculator, block, eligible))
-            await calculator.settle(parts[-1])
-            places[block.slots] = done + 1 + np.arange(len(block.slots))
+        calculator, slots, count = self.checks.calculator, self.slots, len(self.slots.leads)
+        seats = self._seats()
+        firsts = self._seated(seats) if seats else self
+        counts = [calculator.public([0], self.checks.bits)]  # for the slots without candidates
+        places, done = np.zeros(count, np.intp), 1
+        for block in slots.blocks_of_groups():
+            words = f"First condition {block.slots[0] + 1:,} of {count:,}."
+            calculator.meter.reach(words, slots.share_of_search(block.slots[0] / count / 2))
+            (a, b), spread = await self.share(block, 2)
+            if seats:
+                block, (a, b, spread) = seats.of_pairs(block, (a, b, spread))
+            eligible = firsts.eligible(block, Sums(a, b), spread, firsts.sums.at(block.slots), 2)
+            counts.append(sum_by_fan(calculator, block, eligible))
+            await calculator.settle(counts[-1])
+            places[block.slots] = done + np.arange(len(block.slots))
             done += len(block.slots)
-        return np.concatenate(parts)[places]
+        by_slot = np.concatenate(counts)[places]
+        return seats.back_to_slots(by_slot) if seats else by_slot
+
+    def _seats(self) -> Seats | None:
+        calculator = self.checks.calculator
+        if not (count := seats_needed(self.checks.criteria, self.slots)):
+            return None
+        covers = calculator.holds(self.checks.reaches_coverage(self.sums, self.roots))
+        return Seats(calculator, self.slots, count, calculator.as_integers(covers))
+
+    def _seated(self, seats: Seats) -> "Firsts":
+        """With all that `eligible` needs moved to the seats."""
+        a, b, above, below = map(seats.of_slots, (*self.sums, *self.scores[:2]))
+        return replace(self, sums=Sums(a, b), scores=Ratios(above, below, self.scores.bits))
 
 
 def sum_by_fan(calculator: Calculator, block: Block, values: Secret) -> Secret:

@@ -69,7 +69,7 @@ async def search_obliviously(
         found = await _search(await Firsts.of(joint, checks, slots), kind)
         rules += found.rules
         sums.append(found.sums)
-    joint.calculator.meter.progress = ""
+    joint.calculator.meter.reach("")
     return Found(rules, Sums.joined(sums), checks.bits)
 
 
@@ -151,10 +151,9 @@ async def _candidates_sums(firsts: Firsts, paths: _Paths) -> tuple[Sums, Secret]
     calculator, length = firsts.checks.calculator, paths.length + 1
     parts, start = [], 0
     for part in firsts.slots.blocks(paths.block.fans, length):
-        done = paths.block.fan_of[start]
-        calculator.meter.progress = (
-            f"Condition {length} of rule {done + 1:,} of {len(paths.block.fans):,}."
-        )
+        done, total = paths.block.fan_of[start], len(paths.block.fans)
+        share = firsts.slots.share_of_search((1 + done / total) / 2)
+        calculator.meter.reach(f"Condition {length}, path {done + 1:,} of {total:,}.", share)
         sums, spread = await firsts.share(part, length)
         tables, end = [*sums, spread], start + len(part.candidates)
         for axes_left, marks in zip(range(length - 2, 0, -1), paths.winners, strict=True):

@@ -1,7 +1,7 @@
 """The public layout of the oblivious search: a slot for each goal and first condition."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import compress, product
+from itertools import compress, groupby, product
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -17,6 +17,7 @@ T = TypeVar("T")
 _BATCH_SLOTS = 50_000
 _BLOCK_CANDIDATES = 100_000
 _BLOCK_LOCAL_SUMS = 8_000_000  # worked out for every term, also those that are not shared
+LARGEST_GROUP = 50  # of slots, which stay in one block
 
 
 class Fan(NamedTuple):
@@ -55,8 +56,17 @@ class Slots:
         # A column is known by the number of its first term.
         columns = np.array([vocabulary.spans[name].start for name, _ in vocabulary.terms])
         self._columns = columns[self.terms]
+        # A group is a goal's slots in one column, or a part of a long column. It has a first slot,
+        # its head, and pools hold whole columns.
+        self.place_in_group = (self.terms - self._columns) % LARGEST_GROUP
+        self.head = np.arange(len(self.leads)) - self.place_in_group
+        self.group_size = np.bincount(self.head)[self.head]
         targets = [vocabulary.columns[vocabulary.column(goals[goal].target)] for goal in numbers]
         self._is_crisp = np.repeat([bool(column.values) for column in targets], sizes)
+
+    def share_of_search(self, done: float) -> float:
+        """How far the whole search is when this share of these slots' work is done."""
+        return (self.roots[0].goal + done * len(self.roots)) / len(self._goals)
 
     def request(self) -> SumRequest:
         return SumRequest(self._goals, self._vocabulary)
@@ -71,13 +81,21 @@ class Slots:
 
     def blocks(self, fans: Iterable[Fan], length: int = 2) -> Iterator[Block]:
         """Those with candidates, so many at a time that their paths of this length fit."""
+        return self._blocks(([fan] for fan in fans), length)
 
+    def blocks_of_groups(self) -> Iterator[Block]:
+        """The same for every slot's whole fan, with no group cut apart."""
+        groups = groupby(range(len(self.leads)), self.head.__getitem__)
+        return self._blocks((list(map(self.fan, group)) for _, group in groups), 2)
+
+    def _blocks(self, bundles: Iterable[list[Fan]], length: int) -> Iterator[Block]:
         def load(fan: Fan) -> float:
             ways = len(fan.candidates) ** (length - 2)
             shared, local = ways * len(fan.candidates), ways * len(self._vocabulary)
             return max(shared / _BLOCK_CANDIDATES, local / _BLOCK_LOCAL_SUMS)
 
-        return map(Block, _filled((fan, load(fan)) for fan in fans if len(fan.candidates)))
+        loads = ((fans, sum(map(load, fans))) for fans in bundles if len(fans[0].candidates))
+        return (Block([fan for fans in some for fan in fans]) for some in _filled(loads))
 
     def cells(self, request: SumRequest, block: Block, length: int) -> Indices:
         """Where a and b are for every path of this length, fan by fan and in the order of

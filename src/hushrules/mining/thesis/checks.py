@@ -43,10 +43,13 @@ class Checks:
         self._widths = Widths.of(criteria, rows)
         self.bits = max(self._widths)
 
+    def reaches_coverage(self, sums: Sums, roots: Sums) -> Margin:
+        margin = self.calculator.linear(self.criteria.coverage_margin, sums.b, roots.b)
+        return Margin(margin, self._widths.coverage)
+
     def covers(self, sums: Sums, spread: Secret, roots: Sums) -> list[Margin]:
         """With no `min_rows`, b > 0 is left to `gains`, which a path without rows fails."""
-        coverage = self.calculator.linear(self.criteria.coverage_margin, sums.b, roots.b)
-        margins = [Margin(coverage, self._widths.coverage)]
+        margins = [self.reaches_coverage(sums, roots)]
         if needed := self.criteria.spread.needed:
             margins.append(Margin(spread - needed * ONE_ROW, self._widths.spread))
         return margins

@@ -13,6 +13,7 @@ from hushrules.base.text import notify
 PARTS = {
     "speed": ("scratch", "out", "repeats", "spu"),
     "peers": ("scratch", "data", "pysubgroup", "repeats"),
+    "thesis": ("scratch", "data", "released", "repeats"),
     "sites": ("scratch",),
     "programs": ("scratch", "repeats"),
     "reading": ("scratch",),
@@ -35,9 +36,12 @@ def main() -> None:
     parser.add_argument(
         "--pysubgroup", type=Path, metavar="ENV", help="an environment that has pysubgroup"
     )
+    parser.add_argument(
+        "--released", type=Path, metavar="DIR", help="an environment that has commit 2058a71"
+    )
     parser.add_argument("--data", type=Path, metavar="DIR", help="a folder with the public tables")
     options = parser.parse_args()
-    for name in ("spu", "pysubgroup", "data"):
+    for name in ("spu", "pysubgroup", "released", "data"):
         if (path := getattr(options, name)) and not path.exists():
             parser.error(f"--{name}: there is no {path}")
     if options.repeats < 1:

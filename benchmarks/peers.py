@@ -1,18 +1,13 @@
 """The default search as whole processes: cleartext, secure, and a peer, side by side."""
 
-import re
 import subprocess
-import sys
 import time
 from pathlib import Path
-
-import polars as pl
 
 from benchmarks import rules_tables, workloads
 from benchmarks.runs import REPO, Workload, in_all_modes, markdown, python_of
 from hushrules.base.text import notify
 
-_TARGETS = re.compile("^targets = .*", re.MULTILINE)
 _HEADER = (
     *("Work", "Rules", "Cleartext, s", "Secure, s", "Peak MB", "Sent MB", "pysubgroup, s"),
     "Cleartext / secure faster than it",
@@ -42,25 +37,15 @@ def works(scratch: Path, data: Path | None) -> list[tuple[str, Workload, str]]:
     """Each with its name and, if the peer is to run too, its target."""
     found = [
         ("1,000,000 × 14", workloads.synthetic(scratch, 1_000_000), "class"),
-        ("10,000 × 100", _drafted(scratch / "wide", rules_tables.wide(), "y"), ""),
+        ("10,000 × 100", workloads.drafted(scratch / "wide", rules_tables.wide(), "y"), ""),
     ]
     if data:
         adult = rules_tables.adult(data)
-        found.append(("Adult, income", _drafted(scratch / "income", adult, "income"), "income"))
-        found.append(("Adult, all targets", _drafted(scratch / "adult", adult), ""))
+        found.append(
+            ("Adult, income", workloads.drafted(scratch / "income", adult, "income"), "income")
+        )
+        found.append(("Adult, all targets", workloads.drafted(scratch / "adult", adult), ""))
     return found
-
-
-def _drafted(folder: Path, frame: pl.DataFrame, target: str = "") -> Workload:
-    """The study that `init` drafts, and the rows dealt out in turn."""
-    folder.mkdir()
-    tables = [folder / f"site{site}.csv" for site in range(rules_tables.SITES)]
-    for site, path in enumerate(tables):
-        frame[site :: len(tables)].write_csv(path)
-    command = [sys.executable, "-m", "hushrules", "init", *tables]
-    draft = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    wanted = f'targets = ["{target}"]\n' if target else ""
-    return Workload(wanted + _TARGETS.sub("", draft), tables)
 
 
 def _peer_seconds(environment: Path, target: str, workload: Workload) -> float:

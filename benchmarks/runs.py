@@ -55,18 +55,26 @@ class Run:
         return sum(self.phases[name][what] for name in phases if name in self.phases)
 
 
-def mine(workload: Workload, mode: str, engine: str = "default") -> Run:
+def mine(workload: Workload, mode: str, engine: str = "default", python: Path | None = None) -> Run:
     with tempfile.TemporaryDirectory() as folder:
         study = Path(folder, "study.toml")
         study.write_text(workload.study_for(mode))
         joint = [f"protocols.{workload.job}", f"-M{workload.parties}", "--engine", engine]
         program = ["hushrules", workload.job] if mode == "cleartext" else joint
         command = [*program, "--study", study, "--data", *workload.tables]
-        return timed([command], Path(folder), workload.answer)
+        return timed([command], Path(folder), workload.answer, python)
 
 
-def timed(commands: Sequence[Sequence[object]], folder: Path, answer: str = "rules") -> Run:
-    """Run Python modules at once, from their start until the last one has ended."""
+def timed(
+    commands: Sequence[Sequence[object]],
+    folder: Path,
+    answer: str = "rules",
+    python: Path | None = None,
+) -> Run:
+    """Run Python modules at once, from their start until the last one has ended.
+
+    Another environment's `python` runs outside this repository, and so finds its own modules.
+    """
     start = time.perf_counter()
     with ExitStack() as stack:
         processes = [
@@ -78,7 +86,7 @@ def timed(commands: Sequence[Sequence[object]], folder: Path, answer: str = "rul
                         "-c",
                         '"$@"; exit $?',
                         "sh",
-                        sys.executable,
+                        python.absolute() if python else sys.executable,
                         "-m",
                         *map(str, command),
                         "--json",
@@ -87,7 +95,7 @@ def timed(commands: Sequence[Sequence[object]], folder: Path, answer: str = "rul
                     ],
                     stdout=subprocess.PIPE,
                     stderr=subprocess.PIPE,
-                    cwd=REPO,
+                    cwd=folder if python else REPO,
                 )
             )
             for command in commands

@@ -53,26 +53,14 @@ def measure(scratch: Path, out: Path, repeats: int, spu: Path | None) -> str:
     _plot(sweeps, out / "scaling.png")
     default |= {f"{what}: {at:,}": runs for what in sweeps for at, runs in sweeps[what].items()}
 
-    wine = workloads.wine(scratch, all_targets=True)
-    thesis = {
-        "iris": timed("iris", workloads.iris()),
-        "wine, class": timed("wine", workloads.wine(scratch, all_targets=False)),
-        "wine, all targets": timed("wine with all targets", wine),
-        "rows: 1,000,000": synthetic(MILLION, settings=workloads.THESIS),
-        "columns: 20": synthetic(columns=20, settings=workloads.THESIS),
-    }
-    notify("Mining wine with --engine mpyc")
-    on_ours = partial(mine, wine, "decisions")
-    engines = side_by_side({"ours": on_ours, "mpyc": partial(on_ours, "mpyc")}, 1)
     comparisons = _comparisons(spu)
     by_phase = {"heart": default["heart"], "1,000,000 × 14": sweeps["rows"][MILLION]}
     return "\n".join(
         [
-            "## Ratios\n\n" + _ratio_table(comparisons, engines, default, thesis),
+            "## Ratios\n\n" + _ratio_table(comparisons, default),
             "## One comparison\n\n" + _comparison_table(comparisons),
             "## Whole runs\n\n" + _run_table(default) + "\n![Time by size](scaling.png)\n",
             "## By phase\n\n" + _phase_table(by_phase),
-            "## Whole runs of the thesis's search\n\n" + _run_table(thesis),
         ]
     )
 
@@ -118,41 +106,24 @@ def _comparison_table(costs: dict[str, dict[str, float]]) -> str:
     )
 
 
-def _ratio_table(
-    costs: dict[str, dict[str, float]],
-    engines: Runs,
-    default: dict[str, Runs],
-    thesis: dict[str, Runs],
-) -> str:
+def _ratio_table(costs: dict[str, dict[str, float]], default: dict[str, Runs]) -> str:
     def faster(verdict: str) -> str:
         ours, mpyc = (costs[f"{name}_{verdict}"]["microseconds"] for name in ("default", "mpyc"))
         return f"{mpyc / ours:.0f} times faster"
 
-    def slower(runs: Runs, mode: str = "secure") -> str:
-        return f"{runs[mode].seconds / runs['cleartext'].seconds:.2f} times"
+    def slower(runs: Runs) -> str:
+        return f"{runs['secure'].seconds / runs['cleartext'].seconds:.2f} times"
 
     small, large = (default[f"rows: {rows:,}"]["secure"] for rows in (MILLION, 10 * MILLION))
     traffic = large.sent_bytes / small.sent_bytes - 1
-    million = "rows: 1,000,000"
     table = [
-        ["1,000,000 × 14, against cleartext", slower(default[million])],
+        ["1,000,000 × 14, against cleartext", slower(default["rows: 1,000,000"])],
         ["10,000 × 100, against cleartext", slower(default["columns: 100"])],
         [
             "10,000,000 rows against 1,000,000",
             f"{large.seconds / small.seconds:.1f} times, traffic {traffic:+.0%}",
         ],
         ["Heart, rounds", str(default[_DELAYED_HEART]["secure"].rounds)],
-        *(
-            [
-                f"The thesis's search, `{mode}`, 1,000,000 × 14, against cleartext",
-                slower(thesis[million], mode),
-            ]
-            for mode in ("decisions", "rules")
-        ),
-        [
-            "The thesis's search, `decisions`, wine with all targets, against `--engine mpyc`",
-            f"{engines['mpyc'].seconds / engines['ours'].seconds:.0f} times faster",
-        ],
         ["64-bit comparisons, opened, against MPyC's", faster("opened")],
         ["The same, kept secret", faster("kept_secret")],
     ]

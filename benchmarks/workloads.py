@@ -1,5 +1,8 @@
 """The studies and tables that the benchmarks mine."""
 
+import re
+import subprocess
+import sys
 from pathlib import Path
 
 import polars as pl
@@ -8,6 +11,7 @@ from benchmarks.runs import REPO, Workload
 from benchmarks.tables import study_text, write_table
 from hushrules.examples import HEART_STUDY, HEART_TABLES, IRIS_STUDY, IRIS_TABLES
 
+_TARGETS = re.compile("^targets = .*", re.MULTILINE)
 THESIS = (
     '[mining]\nsearch = "thesis"\nmin_proportion = 0.6\nmin_coverage = 0.2\n'
     '[privacy]\nreveal = "REVEAL"\n'
@@ -48,3 +52,15 @@ def synthetic(
     for party, path in enumerate(tables):
         write_table(path, (rows + party) // parties, columns, seed=party)
     return Workload(study_text(columns, settings), tables, parties)
+
+
+def drafted(folder: Path, frame: pl.DataFrame, target: str = "") -> Workload:
+    """The study that `init` drafts, and the rows dealt out in turn."""
+    folder.mkdir()
+    tables = [folder / f"site{site}.csv" for site in range(3)]
+    for site, path in enumerate(tables):
+        frame[site :: len(tables)].write_csv(path)
+    command = [sys.executable, "-m", "hushrules", "init", *tables]
+    draft = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    wanted = f'targets = ["{target}"]\n' if target else ""
+    return Workload(wanted + _TARGETS.sub("", draft), tables)

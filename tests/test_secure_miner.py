@@ -31,6 +31,7 @@ def mine_cases(name, parties, *flags, **options):
         ("long", 3, ["--tiny-blocks"]),
         ("one long", 9, []),
         ("inferring", 4, []),
+        ("many values", 3, ["--tiny-blocks"]),
     ],
 )
 def test_secure_and_cleartext_results_are_identical(name, parties, flags):
@@ -61,13 +62,14 @@ def test_two_splits_give_one_ledger_with_only_the_allowed_kinds():
 
 
 def test_data_sets_with_one_result_give_one_ledger_and_the_same_message_sizes(tmp_path):
-    first, second = (case.reference() for case in LOOKALIKES)
-    assert first == second and first.rules
+    references = [[case.reference() for case in pair] for pair in LOOKALIKES.values()]
+    assert all(first == second and first.rules for first, second in references)
     seen = []
     for name in ("lookalike 0", "lookalike 1"):
         outcomes = mine_cases(name, 3, "--sizes", cwd=tmp_path)
         seen.append((outcomes, [(tmp_path / f"sizes{i}.json").read_text() for i in range(3)]))
     assert seen[0] == seen[1]
+    assert [outcome["result"] for outcome in outcomes] == [r.to_json() for r, _ in references]
     assert all(len(json.loads(sizes)) > 100 for sizes in seen[0][1])
     # The two do differ in ways that opening the decisions shows.
     first, second = mine_cases("lookalike decisions", 3)

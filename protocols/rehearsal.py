@@ -14,8 +14,8 @@ from hushrules.mining.workload import too_large
 from hushrules.reading.sources import Origin
 from hushrules.rules.result import Result
 from hushrules.study.members import check_party_count, check_site_count
-from hushrules.study.parts import whole
 from hushrules.study.settings import Study
+from hushrules.study.table import Table
 from protocols.collaborate import CollaborationJob
 from protocols.describe import DescribingJob
 from protocols.mine import MiningJob
@@ -107,9 +107,9 @@ def _run(
 
 
 def _parcel(source: object, study: Study) -> Parcel:
-    """A party reads a pattern or a folder itself, since it may not fit in memory."""
-    if Origin.of(source, study).files:
+    """A party reads a pattern, a folder or whatever else may not fit in memory itself."""
+    table = None if Origin.of(source, study).files else read_tables([source], study)[0]
+    if not isinstance(table, Table):
         return Parcel(study, str(source))
-    table = whole(read_tables([source], study)[0])
     columns = [values.tobytes() for values in table.columns.values()]
     return Parcel(study, None, columns, table.absent)

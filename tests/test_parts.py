@@ -31,7 +31,7 @@ from hushrules.statistics import ranks
 from hushrules.statistics.exact import TOTAL_BITS
 from hushrules.statistics.site import Site
 from hushrules.study.loading import parse_study
-from hushrules.study.parts import added, picked, whole
+from hushrules.study.parts import added, whole
 from hushrules.study.table import Table
 from tested_cases import confounded_case, random_tested_case, tail_case, with_mining
 
@@ -129,8 +129,6 @@ def test_figures_that_do_not_add_up(monkeypatch, seed):
     exact = [Fraction(value) * 2**TOTAL_BITS for value in known]
     moments = len(known), np.count_nonzero(known), sum(exact), sum(x * x for x in exact)
     assert site.moments(("x", None)) == moments
-    rows = random.permutation(300)[:50]
-    np.testing.assert_array_equal(picked(site.table, rows).columns["x"], values[rows])
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ MAX_SITES = 200  # that only dial out
 
 MAX_ROWS = 2_000_000_000  # at one site, whose sums on the 2^32 grid must fit in an int64
 MAX_TOTAL_ROWS = MAX_ROWS * (MAX_PARTIES + MAX_SITES)  # sets the bit length of a count
-MAX_FILE_ROWS = 100_000_000  # in one file, frame or query, which is held in memory whole
+MAX_FILE_ROWS = 100_000_000  # in one text file or frame, which is held in memory whole
 MAX_COLUMNS = 1_000  # in a study
 MAX_TERMS = 4_000
 MAX_STRATA = 5_000  # at one site, from the columns in `adjust`

@@ -1,10 +1,10 @@
 """Counting the values in each column of a table, for drafting."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -13,15 +13,15 @@ from numpy.typing import NDArray
 from hushrules.base import limits
 from hushrules.base.spelling import name_key, value_key
 from hushrules.drafting.header_guess import guess_layout
-from hushrules.reading.body import body
+from hushrules.reading.body import body, pieces
 from hushrules.reading.cells import BLANK, is_missing, is_spreadsheet_error
 from hushrules.reading.columns.category import Recoder
 from hushrules.reading.layout import Layout, check_layout, column_text, twins_problem
-from hushrules.reading.parts.files import folded, kept, placed, row_name
+from hushrules.reading.parts.files import folded, kept, placed, report_file, row_name
 from hushrules.reading.people import Key, People
 from hushrules.reading.repeats import PLACE, Repeat, find_repeat
 from hushrules.reading.scan import ORDER_PROBLEM, check_header, header_of
-from hushrules.reading.sheet import Expectation
+from hushrules.reading.sheet import Batch, Expectation
 from hushrules.reading.site_file import SiteColumn
 from hushrules.reading.sources import Origin, Source
 from hushrules.study.table import Table
@@ -93,15 +93,9 @@ def survey(given: object, min_rows: int) -> Survey:
     origin = Origin.of(given, None)
     if origin.files is None:
         with origin.open() as source:  # once for both passes, since a workbook is slow to open
-            return _Surveyor(origin, min_rows, lambda work: iter([work(source)])).survey()
-
-    def each(work: Callable[[Source], Any]) -> Iterator[Any]:
-        for file in origin.files or ():
-            with origin.open(file) as source:
-                done = work(source)
-            yield done
-
-    return _Surveyor(origin, min_rows, each).survey()
+            return _Surveyor(origin, min_rows, [lambda: nullcontext(source)]).survey()
+    openers = [partial(origin.open, file) for file in origin.files]
+    return _Surveyor(origin, min_rows, openers).survey()
 
 
 class _Surveyor:
@@ -111,11 +105,11 @@ class _Surveyor:
         self,
         origin: Origin,
         min_rows: int,
-        each: Callable[[Callable[[Source], Any]], Iterator[Any]],
+        openers: Sequence[Callable[[], AbstractContextManager[Source]]],
     ) -> None:
         self._origin = origin
         self._min_rows = min_rows
-        self._each = each
+        self._openers = openers
         self._first: tuple[str, dict[str, str]] | None = None  # file, and its header
         self._keys: dict[tuple[str, str], Key] = {}
         self._tallies: dict[str, tuple[str, Tally]] = {}  # with its name, by that name's key
@@ -123,12 +117,14 @@ class _Surveyor:
 
     def survey(self) -> Survey:
         origin, site, findings = self._origin, self._origin.site, self._origin.findings()
-        hashes = kept(placed(table, at) for at, table in enumerate(self._each(self._hashes)))
-        repeat = find_repeat(hashes, self._keys.values())
+        repeat = find_repeat(kept(self._hashes()), self._keys.values())
         if repeat and self._min_rows and not site.repeats:
             problem = repeat.problem(partial(row_name, origin), findings.is_frame)
             findings.notice(f"a run will stop, because {problem}")
-        list(self._each(partial(self._count, repeat)))
+        for index, opened in enumerate(self._openers):
+            report_file(origin, index)
+            with opened() as source:
+                self._count(repeat, source)
         columns = {name: tally.known(site.column(name)) for name, tally in self._tallies.values()}
         notices = (*folded(self._notices), *findings.notices)
         return Survey(findings.label, columns, site.absent, notices)
@@ -148,10 +144,17 @@ class _Surveyor:
         findings.raise_problems()
         return layout, positions, people
 
-    def _hashes(self, source: Source) -> Table:
-        layout, _, people = self._layout(source)
-        wanted, rows = {at: Expectation() for at in people.keys}, [np.empty(0, np.uint32)]
-        for batch in body(source, layout, wanted) if wanted else ():
+    def _hashes(self) -> Iterator[Table]:
+        for index, opened in enumerate(self._openers):
+            report_file(self._origin, index)
+            with opened() as source:
+                layout, _, people = self._layout(source)
+                for batches in pieces(source, layout, {at: Expectation() for at in people.keys}):
+                    yield placed(self._hashed(source, layout, batches), index)
+
+    def _hashed(self, source: Source, layout: Layout, batches: Iterator[Batch]) -> Table:
+        people, rows = People(source, layout), [np.empty(0, np.uint32)]
+        for batch in batches:
             people.add(batch)
             rows.append(batch.rows)
         source.findings.raise_problems()

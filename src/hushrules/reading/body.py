@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import polars as pl
 
-from hushrules.base import limits
 from hushrules.base.text import counted
 from hushrules.reading.cells import is_missing, parse_number
 from hushrules.reading.findings import Findings, quoted
@@ -14,6 +13,30 @@ from hushrules.reading.sheet import Batch, Expectation, Mask, is_blank
 from hushrules.reading.sources import Source
 
 _MAX_NOTE_ROWS = 50
+PIECE_CELLS = 1 << 25
+
+
+def pieces(
+    source: Source, layout: Layout, wanted: Mapping[int, Expectation]
+) -> Iterator[Iterator[Batch]]:
+    """The batches in runs that fit in memory, if the source allows that. At least one."""
+    batches = body(source, layout, wanted) if wanted else iter(())
+    size = PIECE_CELLS // (len(wanted) + 1) if layout.sheet.is_divisible else np.inf
+    has_more = True
+
+    def piece() -> Iterator[Batch]:
+        nonlocal has_more
+        rows = 0
+        for batch in batches:
+            yield batch
+            rows += len(batch.rows)
+            if rows >= size and not batch.is_last:
+                has_more = True
+                return
+
+    while has_more:
+        has_more = False
+        yield piece()
 
 
 def body(source: Source, layout: Layout, wanted: Mapping[int, Expectation]) -> Iterator[Batch]:
@@ -30,8 +53,8 @@ def body(source: Source, layout: Layout, wanted: Mapping[int, Expectation]) -> I
         if layout.sheet.is_delimited:
             batch = _without_ragged_rows(batch, layout, width, source.findings)
         rows += len(batch.rows)
-        if rows > limits.MAX_FILE_ROWS:
-            raise source.findings.too_many_rows()
+        if rows > layout.sheet.max_rows:
+            raise source.findings.too_many_rows(layout.sheet.max_rows)
         if len(batch.rows):
             yield batch
 

@@ -54,10 +54,12 @@ class Findings:
         """For a problem that leaves nothing more to read."""
         return InputError(f"{self.label}: {message}")
 
-    def too_many_rows(self) -> InputError:
+    def too_many_rows(self, limit: int) -> InputError:
+        if limit == limits.MAX_ROWS:
+            return self.error(f"more rows than a site's limit of {limit:,}. Use a sample of them.")
         return self.error(
-            f"more rows than the limit of {limits.MAX_FILE_ROWS:,} for one file, frame or query. "
-            "Split them into several files, and give their folder."
+            f"more rows than the limit of {limit:,} for one text file or frame. "
+            "Save them as Parquet, or split them into several files and give their folder."
         )
 
     def table_problem(self, message: str) -> None:

@@ -13,7 +13,7 @@ from hushrules.base.text import counted
 from hushrules.reading.cohort import Removed, cohort_notice, select
 from hushrules.reading.columns.category import blank_code
 from hushrules.reading.findings import Findings, quoted
-from hushrules.reading.parts.files import row_name, scan_files
+from hushrules.reading.parts.files import row_name, scan_files, scan_one
 from hushrules.reading.people import Key
 from hushrules.reading.repeats import PLACE, Persons, columns_apart, find_repeat, together
 from hushrules.reading.scan import Form, scan
@@ -44,25 +44,21 @@ class FileRows(NamedTuple):
 def read_each(
     given: object, study: Study, optional: frozenset[str], carry: Sequence[str] = ()
 ) -> Iterator[FileRows]:
-    """A file at a time, with rows as just rows, whoever they belong to, and without a cohort."""
+    """A piece at a time, with rows as just rows, whoever they belong to, and without a cohort."""
     origin, form = Origin.of(given, study), None
     for file in origin.files or (None,):
-        carried: dict[str, list[pl.Series]] = {name: [] for name in carry}
         with origin.open(file) as source:
-            scanned, own = scan(study, optional, False, source, form, carried)
-        form = form.with_file(own) if form else own
-        findings = Findings(own.label)
-        table = _chosen_rows(replace_in(study, cohort={}), None, scanned)
-        _notice_gaps(scanned, table, findings)
-        yield FileRows(
-            file.label if file else "",
-            replace(table, notices=(*scanned.notices, *findings.notices)),
-            {name: pl.concat([pl.Series(dtype=pl.String), *c]) for name, c in carried.items()},
-        )
+            for scanned, own, carried, _ in scan(study, optional, False, source, form, carry):
+                form = form.with_file(own) if form else own
+                findings = Findings(own.label)
+                table = _chosen_rows(replace_in(study, cohort={}), None, scanned)
+                _notice_gaps(scanned, table, findings)
+                table = replace(table, notices=(*scanned.notices, *findings.notices))
+                yield FileRows(file.label if file else "", table, carried)
 
 
 def read_parts(source: object, study: Study) -> Parts:
-    """Read a site's table. That of a pattern or a folder need not fit in memory."""
+    """Read a site's table. It need not fit in memory, unless it is one text file or frame."""
     return read(source, study).table
 
 
@@ -83,10 +79,8 @@ def read(
 ) -> Reading:
     origin = Origin.of(given, study)
     findings, scanner = origin.findings(), partial(scan, study, optional, by_person)
-    scanned: Parts
     if origin.files is None:
-        with origin.open() as source:
-            scanned, form = scanner(source, None)
+        scanned, form = scan_one(origin, scanner)
     else:  # Rows that are read one by one are wanted in this process, so no cluster would help.
         scanned, form = scan_files(origin, scanner, origin.site.scheduler if by_person else "")
     findings.notices += scanned.notices

@@ -1,9 +1,9 @@
 """The cells of one file, frame or query, as the columns that the study describes."""
 
 import difflib
-from collections.abc import Mapping
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from hushrules.base.documents import suggestion
 from hushrules.base.spelling import name_key
 from hushrules.base.text import printable
-from hushrules.reading.body import body
+from hushrules.reading.body import pieces
 from hushrules.reading.cohort import columns_to_read, durations
 from hushrules.reading.columns.category import CategoryColumn
 from hushrules.reading.columns.date import DateColumn
@@ -47,7 +47,7 @@ ORDER_PROBLEM = (
 class Form:
     """How a table is written. The files of one table must agree in it."""
 
-    label: str  # of the first file
+    label: str  # of the first file, or of its first piece
     description: str
     header: dict[str, str]  # names, by their keys
     titles: dict[str, str]  # for each column that is read, the key of its name in the header
@@ -103,18 +103,24 @@ def check_header(
         )
 
 
+class Piece(NamedTuple):
+    """Consecutive rows of a source: all of them, unless it is large and can be divided."""
+
+    table: Table  # the columns that the source has, its PLACE and its keys' hashes
+    form: Form
+    carried: dict[str, pl.Series]  # further columns, as they are written
+    is_last: bool
+
+
 def scan(
     study: Study,
     optional: frozenset[str],
     by_person: bool,
     source: Source,
     earlier: Form | None,
-    carried: Mapping[str, list[pl.Series]] | None = None,
-) -> tuple[Table, Form]:
-    """Every row, with the columns that the source has, its PLACE and its keys' hashes.
-
-    Each list in `carried` gets the cells of the column of that name, a batch at a time.
-    """
+    carry: Sequence[str] = (),
+) -> Iterator[Piece]:
+    """At least one piece. `earlier` is the form of the table's files so far."""
     site, findings = source.site, source.findings
     names = [name for name in study.needed_columns if name not in site.absent]
     layout = find_layout(source, [site.column(name).source for name in names])
@@ -126,35 +132,54 @@ def scan(
     _check_site_names(source, layout, study, set(positions.values()), optional)
     if not positions:
         findings.raise_problems()
-    columns = _Columns(source, study, layout, positions)
-    people = People(source, layout) if by_person else None
-    taps = [(_carried_position(source, layout, name), own) for name, own in (carried or {}).items()]
-    keys = {at: Expectation() for at in (*(people.keys if people else ()), *dict(taps))}
-    for batch in body(source, layout, columns.expectations() | keys):
-        columns.add(batch)
-        if people:
-            people.add(batch)
-        for at, cells in taps:
-            cells.append(batch.columns[at].cast(pl.String))
-    arrays, row_numbers = columns.finish()
-    arrays |= durations(study, arrays, row_numbers, findings)
-    findings.raise_problems()
-    form = Form(
-        findings.label,
-        _description(source, layout),
-        header_of(layout),
-        {name: name_key(layout.title(at)) for name, at in positions.items()},
-        list(arrays),
-        list(people.keys.values()) if people else [],
-        {name: (column.mark, findings.label) for name, column in columns.numbers.items()},
-        {
-            name: (next(iter(column.units.examples), ""), findings.label)
-            for name, column in columns.numbers.items()
-            if np.any(np.abs(arrays[name][:_GLANCED_ROWS]) > 0) or column.units.examples
-        },
-    )
-    hidden = {PLACE: row_numbers} | (people.columns() if people else {})
-    return Table(arrays | hidden, notices=tuple(findings.notices)), form
+    taps = {name: _carried_position(source, layout, name) for name in carry}
+
+    def fresh() -> tuple[_Columns, People | None]:
+        return _Columns(source, study, layout, positions), (
+            People(source, layout) if by_person else None
+        )
+
+    columns, people = fresh()
+    keys = {at: Expectation() for at in (*(people.keys if people else ()), *taps.values())}
+    for number, batches in enumerate(pieces(source, layout, columns.expectations() | keys)):
+        if number:
+            columns, people = fresh()
+        carried = {name: pl.Series(dtype=pl.String) for name in carry}
+        is_last, told = True, len(findings.notices)
+        for batch in batches:
+            columns.add(batch)
+            if people:
+                people.add(batch)
+            for name, at in taps.items():
+                carried[name].append(batch.columns[at].cast(pl.String))
+            is_last = batch.is_last or not layout.sheet.is_divisible
+        arrays, rows = columns.finish()
+        arrays |= durations(study, arrays, rows, findings)
+        findings.raise_problems()
+        label = findings.label
+        if len(rows) and (number or not is_last):
+            label += f", rows {rows[0]} to {rows[-1]}"
+            findings.notices[told:] = [
+                label + notice.removeprefix(findings.label) for notice in findings.notices[told:]
+            ]
+        form = Form(
+            label,
+            _description(source, layout),
+            header_of(layout),
+            {name: name_key(layout.title(at)) for name, at in positions.items()},
+            list(arrays),
+            list(people.keys.values()) if people else [],
+            {name: (column.mark, label) for name, column in columns.numbers.items()},
+            {
+                name: (next(iter(column.units.examples), ""), label)
+                for name, column in columns.numbers.items()
+                if np.any(np.abs(arrays[name][:_GLANCED_ROWS]) > 0) or column.units.examples
+            },
+        )
+        arrays |= {PLACE: rows} | (people.columns() if people else {})
+        yield Piece(Table(arrays, notices=tuple(findings.notices)), form, carried, is_last)
+        findings.notices.clear()
+        del arrays, rows
 
 
 def _carried_position(source: Source, layout: Layout, name: str) -> int:

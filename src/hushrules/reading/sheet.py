@@ -9,6 +9,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from hushrules.base import limits
+
 HEAD_ROWS = 200  # the header must be among them
 
 RowNumbers = NDArray[np.uint32]
@@ -72,6 +74,7 @@ class Sheet(ABC):
     likely_rows = 0
     name: str = ""  # of a worksheet
     is_freehand = True  # may have titles, notes and blank rows
+    is_divisible = False  # need not fit in memory, since no check needs all of its rows at once
     is_delimited = False  # every row should have as many cells as the header
     is_last_resort = False  # spaces split any text, so they count only if nothing else does
     implies_decimal_point = True  # 1.234 is a fraction unless the table shows otherwise
@@ -79,6 +82,10 @@ class Sheet(ABC):
     # By position, where the format has them: what each column is, and what its codes stand for.
     descriptions: Mapping[int, str] = {}
     labels: Mapping[int, Mapping[str, str]] = {}
+
+    @property
+    def max_rows(self) -> int:
+        return limits.MAX_ROWS if self.is_divisible else limits.MAX_FILE_ROWS
 
     def starts_with_quote(self, row: Row) -> bool:
         return False

@@ -111,13 +111,15 @@ def _sheets(site: SiteFile, part: PartFile | None, findings: Findings) -> list[S
     path = Path(part.path if part else site.path)
     if "\0" in site.path or (path.exists() and not path.is_file()):
         raise findings.error("this is a stream or a device. Give the path of a file or a folder.")
+    with path.open("rb") as file:
+        start = file.read(_START_BYTES)
+    if _PARQUET.match(start):
+        return [parquet_sheet(path, part.partition if part else {}, findings)]
     if (size := path.stat().st_size) > limits.MAX_FILE_BYTES:
         raise findings.error(
             f"{size:,} bytes, and the limit is {limits.MAX_FILE_BYTES:,}. "
             "Split it into several files, and give their folder."
         )
-    with path.open("rb") as file:
-        start = file.read(_START_BYTES)
     if unpacked := unpacker(path, start, findings):
         with unpacked() as file:
             start = file.read(_START_BYTES)
@@ -132,8 +134,6 @@ def _sheets(site: SiteFile, part: PartFile | None, findings: Findings) -> list[S
         from hushrules.reading.formats.workbook.sheets import worksheets
 
         return worksheets(path, site.sheet, findings)
-    if _PARQUET.match(start):
-        return [parquet_sheet(path, part.partition if part else {}, findings)]
     if kind := statistical_format(start):
         return [StatisticalSheet(path, *kind, site.encoding, findings)]
     text = TextFile(unpacked or (lambda: path.open("rb")), size, site.encoding, findings)

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from hushrules.base.arrays import Indices
 from hushrules.study.table import Table, is_known
 
 T = TypeVar("T")
@@ -84,12 +83,3 @@ def joined(tables: Sequence[Table]) -> Table:
 def whole(parts: Parts) -> Table:
     """All rows in memory, for the few steps that need them so."""
     return replace(joined(list(parts.tables())), notices=parts.notices)
-
-
-def picked(parts: Parts, rows: Indices) -> Table:
-    """The rows at these places, in this order."""
-    pieces, start, rising = [], 0, np.sort(rows)
-    for table in parts.tables():
-        pieces.append(table.take(rising[(start <= rising) & (rising < start + table.rows)] - start))
-        start += table.rows
-    return joined(pieces).take(np.searchsorted(rising, rows))

@@ -110,6 +110,7 @@ def _failures(
 
 class QuerySheet(Sheet):
     is_freehand = False
+    is_divisible = True
 
     def __init__(self, cursor: Any, query: str, program: str, findings: Findings) -> None:
         self._cursor = cursor

@@ -6,12 +6,11 @@ from typing import Any
 
 import polars as pl
 
-from hushrules.base import limits
 from hushrules.base.errors import InputError
 from hushrules.reading.findings import Findings, quoted
 from hushrules.reading.sheet import Batch, Expectation, Row, Sheet, row_numbers
 
-_BATCH_ROWS = 1_000_000
+_BATCH_CELLS = 1 << 23
 
 
 class PolarsSheet(Sheet):
@@ -22,19 +21,21 @@ class PolarsSheet(Sheet):
     ) -> None:
         self._frame = frame
         self.description = description
+        self.is_divisible = not findings.is_frame  # a frame's rows never touch the disk
         self._findings = findings
         self.head = [Row(first_row - 1, self._collect(frame.head(0)).columns)]
         self._height: int = self._collect(frame.select(pl.len())).item()
         self.likely_rows = self._height
-        if self._height > limits.MAX_FILE_ROWS:
-            raise findings.too_many_rows()
+        if self._height > self.max_rows:
+            raise findings.too_many_rows(self.max_rows)
 
     def batches(
         self, first_row: int, width: int, wanted: Mapping[int, Expectation]
     ) -> Iterator[Batch]:
         frame = self._frame.select(pl.nth(list(wanted)))
-        for start in range(0, self._height, _BATCH_ROWS):
-            count = min(_BATCH_ROWS, self._height - start)
+        size = _BATCH_CELLS // max(len(wanted), 8)
+        for start in range(0, self._height, size):
+            count = min(size, self._height - start)
             part = self._collect(frame.slice(start, count))
             columns = dict(zip(wanted, map(as_cells, part), strict=True))
             yield Batch(
@@ -58,8 +59,8 @@ class PandasSheet(Sheet):
     description = "a pandas data frame"
 
     def __init__(self, frame: Any, findings: Findings) -> None:
-        if len(frame) > limits.MAX_FILE_ROWS:
-            raise findings.too_many_rows()
+        if len(frame) > self.max_rows:
+            raise findings.too_many_rows(self.max_rows)
         levels = [name for name in frame.index.names if name is not None and name not in frame]
         self._frame = frame.reset_index(levels) if levels else frame
         self.head = [Row(-1, [str(name) for name in self._frame.columns])]

@@ -9,7 +9,6 @@ from typing import Any
 
 import polars as pl
 
-from hushrules.base import limits
 from hushrules.base.extras import extra
 from hushrules.reading.findings import Findings, quoted
 from hushrules.reading.formats.frames import as_cells
@@ -35,6 +34,7 @@ def statistical_format(start: bytes) -> tuple[str, str] | None:
 
 class StatisticalSheet(Sheet):
     is_freehand = False
+    is_divisible = True
 
     def __init__(
         self, path: Path, program: str, reader: str, encoding: str, findings: Findings
@@ -57,8 +57,8 @@ class StatisticalSheet(Sheet):
         }
         self.head = [Row(0, self._names)]
         self.likely_rows = max(about.number_rows or 0, 0)
-        if self.likely_rows > limits.MAX_FILE_ROWS:
-            raise findings.too_many_rows()
+        if self.likely_rows > self.max_rows:
+            raise findings.too_many_rows(self.max_rows)
         self.descriptions = {at: text for at, text in enumerate(about.column_labels) if text}
         self.labels = {
             at: {_code(code): label for code, label in labels.items()}

@@ -94,4 +94,4 @@ class TextFile:
         for block, _ in self.blocks(1):
             lines += block.count("\n")
             if lines > limits.MAX_FILE_ROWS + HEAD_ROWS:
-                raise self._findings.too_many_rows()
+                raise self._findings.too_many_rows(limits.MAX_FILE_ROWS)

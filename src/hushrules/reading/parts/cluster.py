@@ -48,11 +48,16 @@ class Cluster:
         self._client = _clients[address]
 
     def read(
-        self, readers: Sequence[Callable[[], tuple[StoredParts, T]]]
+        self,
+        readers: Sequence[Callable[[], tuple[StoredParts, T]]],
+        report: Callable[[float], None],
     ) -> tuple["ClusterParts", list[T]]:
         """Run each reader on some worker, where its parts stay. What else it gives comes here."""
         read = self.each(partial(_with_versions, _versions()), readers)
-        others = self.result(self.on(list, self.each(itemgetter(1), read)))
+        others = self.result(
+            self.on(list, self.each(itemgetter(1), read)),
+            lambda: report(sum(future.done() for future in read) / len(read)),
+        )
         return ClusterParts.of(self, self.each(itemgetter(0), read)), others
 
     def each(self, work: Callable[[Any], Any], inputs: Sequence[Any]) -> list[Any]:
@@ -63,16 +68,18 @@ class Cluster:
         with self._failures("failed"):
             return self._client.submit(work, futures, pure=False)
 
-    def result(self, future: Any) -> Any:
+    def result(self, future: Any, meanwhile: Callable[[], None] = lambda: None) -> Any:
         """Dask alone would wait for ever on a cluster without workers."""
         with self._failures("failed"):
-            had_workers = time.monotonic()
+            client, had_workers = self._client, time.monotonic()
             while time.monotonic() < had_workers + _WORKERLESS_SECONDS:
+                meanwhile()
                 with suppress(TimeoutError):
                     return future.result(_POLL_SECONDS)
-                if self._client.nthreads():
-                    had_workers = time.monotonic()
-            raise TimeoutError(f"it has had no worker for {_WORKERLESS_SECONDS} seconds")
+                with suppress(TimeoutError):  # from a scheduler that is frozen
+                    if client.sync(client.scheduler.ncores, callback_timeout=_WORKERLESS_SECONDS):
+                        had_workers = time.monotonic()
+            raise TimeoutError(f"it has shown no worker for {_WORKERLESS_SECONDS} seconds")
 
     @contextmanager
     def _failures(self, what: str) -> Iterator[None]:

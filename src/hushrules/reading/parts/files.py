@@ -1,4 +1,4 @@
-"""Reading the files of a pattern or a folder one by one, and holding them to be one table."""
+"""Reading a folder's files or a large source's pieces in turn, and holding them to be one table."""
 
 import hashlib
 import re
@@ -22,13 +22,13 @@ from hushrules.reading.findings import Findings, quoted
 from hushrules.reading.parts.listing import PartFile
 from hushrules.reading.parts.stored import StoredParts, evened
 from hushrules.reading.repeats import PLACE
-from hushrules.reading.scan import Form
+from hushrules.reading.scan import Form, Piece
 from hushrules.reading.site_file import SiteColumn
 from hushrules.reading.sources import Origin, Source
 from hushrules.study.parts import Parts, span
 from hushrules.study.table import Table
 
-Scanner = Callable[[Source, Form | None], tuple[Table, Form]]  # given the form of earlier files
+Scanner = Callable[[Source, Form | None], Iterator[Piece]]  # given the form of earlier files
 
 _BUNDLE_BYTES = 1 << 23  # smaller files share a Dask task, unless that leaves fewer than:
 _FEWEST_BUNDLES = 32
@@ -40,19 +40,48 @@ _COMPARED_ROWS = 1_000
 _COPY_ENDING = re.compile(r"(?i)(\.[a-z]\w*| ?\(\d+\)|[-_ ]+(copy|old|backup)( \d+)?|~)+$")
 
 
+def scan_one(origin: Origin, scanner: Scanner) -> tuple[Parts, Form]:
+    """One file, frame or query. It stays in memory if it is one piece."""
+    account = _Account()
+
+    def tables(pieces: Iterator[Piece]) -> Iterator[Table]:
+        for piece in pieces:
+            account.add(origin, piece.form.label, piece)
+            report(Status(f"Read {account.rows:,} rows so far."))
+            yield piece.table
+            del piece
+
+    with origin.open() as source:
+        pieces = scanner(source, None)
+        first = next(pieces)
+        if first.is_last:
+            return first.table, first.form
+        pieces = chain(iter([first]), pieces)  # an iterator lets go of what it has given
+        del first
+        table = kept(tables(pieces))
+    return _as_one(origin, table, [account])
+
+
 def scan_files(origin: Origin, scanner: Scanner, scheduler: str) -> tuple[Parts, Form]:
     files = list(enumerate(origin.files or ()))
-    bare = replace(origin, files=None)  # a worker needs no list of the others' files
     table: Parts
     if scheduler:
         from hushrules.reading.parts.cluster import Cluster
 
-        report(Status(f"The cluster is reading {counted(len(files), 'file')}."))
+        bare = replace(origin, files=None)  # a worker needs no list of the others' files
         bundles = [_Bundle(bare, scanner, own) for own in _bundled(files)]
-        table, accounts = Cluster(scheduler).read([bundle.stored for bundle in bundles])
+        table, accounts = Cluster(scheduler).read(
+            [bundle.stored for bundle in bundles],
+            lambda share: _report(f"The cluster has read {share:.0%} of the files.", share),
+        )
     else:
-        bundle = _Bundle(bare, scanner, files)
-        table, accounts = kept(_reporting(bundle.tables(), len(files))), [bundle.account]
+        bundle = _Bundle(origin, scanner, files)
+        table, accounts = kept(bundle.tables()), [bundle.account]
+    return _as_one(origin, table, accounts)
+
+
+def _as_one(origin: Origin, table: Parts, accounts: Sequence["_Account"]) -> tuple[Parts, Form]:
+    """The checks that span all pieces."""
     _check_rows(table.rows, origin)
     first, *others = (form for account in accounts for form in account.forms)
     for other in others:
@@ -64,17 +93,24 @@ def scan_files(origin: Origin, scanner: Scanner, scheduler: str) -> tuple[Parts,
     return replace(cast(Any, table), notices=tuple(notices)), first
 
 
-def _reporting(tables: Iterator[Table], count: int) -> Iterator[Table]:
-    for done in range(count):
-        report(Status(f"Reading file {done + 1:,} of {count:,}.", _READING_SHARE * done / count))
-        yield next(tables)
+def _report(words: str, share: float) -> None:
+    report(Status(words, _READING_SHARE * share))
+
+
+def report_file(origin: Origin, index: int) -> None:
+    if files := origin.files:
+        _report(f"Reading file {index + 1:,} of {len(files):,}.", index / len(files))
 
 
 def kept(tables: Iterable[Table]) -> Parts:
     """In memory if they make one part, and otherwise on disk."""
     parts = evened(tables)
     start = list(islice(parts, 2))
-    return start[0] if len(start) == 1 else StoredParts.of(chain(start, parts))
+    if len(start) == 1:
+        return start[0]
+    parts = chain(iter(start), parts)
+    del start
+    return StoredParts.of(parts)
 
 
 def placed(table: Table, file: int) -> Table:
@@ -91,13 +127,13 @@ def folded(notices: Iterable[tuple[str, str]]) -> list[str]:
     """Pairs of a file and its notice, with each notice once however many files give it."""
     files = defaultdict(list)
     for label, notice in notices:
-        files[notice.removeprefix(f"{label}: ")].append(label)
+        files[notice.removeprefix(label)].append(label)
     lines = [
-        first + f" and {counted(len(more), 'other file')}" * bool(more) + f": {notice}"
+        first + f" and {counted(len(more), 'other file')}" * bool(more) + notice
         for notice, (first, *more) in files.items()
     ]
     if len(lines) > _MAX_NOTICES:
-        lines[_MAX_NOTICES:] = [f"The files give {len(lines) - _MAX_NOTICES:,} more notices."]
+        lines[_MAX_NOTICES:] = [f"There are {len(lines) - _MAX_NOTICES:,} more notices."]
     return lines
 
 
@@ -108,6 +144,13 @@ class _Account:
     forms: list[Form] = field(default_factory=list)  # one, of all the files that have been read
     notices: list[tuple[str, str]] = field(default_factory=list)
     digests: list[tuple[str, bytes]] = field(default_factory=list)
+    rows: int = 0
+
+    def add(self, origin: Origin, file: str, piece: Piece) -> None:
+        self.forms[:] = [self.forms[0].with_file(piece.form) if self.forms else piece.form]
+        self.notices += [(file, notice) for notice in piece.table.notices]
+        self.rows += piece.table.rows
+        _check_rows(self.rows, origin)
 
 
 class _Bundle:
@@ -123,16 +166,16 @@ class _Bundle:
 
     def tables(self) -> Iterator[Table]:
         self.account = account = _Account()
-        forms, rows = account.forms, 0
         for index, file in self._files:
+            report_file(self._origin, index)
             with self._origin.open(file) as source:
-                table, form = self._scanner(source, forms[0] if forms else None)
-            forms[:] = [forms[0].with_file(form) if forms else form]
-            account.notices += [(form.label, notice) for notice in table.notices]
-            account.digests += [(form.label, _digest(table))] if table.rows > 1 else []
-            _check_rows(rows := rows + table.rows, self._origin)
-            yield placed(table, index)
-            del table
+                label, before = source.findings.label, account.rows
+                for piece in self._scanner(source, next(iter(account.forms), None)):
+                    if account.rows == before and piece.table.rows > 1:
+                        account.digests.append((label, _digest(piece.table)))
+                    account.add(self._origin, label, piece)
+                    yield placed(piece.table, index)
+                    del piece
 
     def stored(self) -> tuple[StoredParts, _Account]:
         return StoredParts.of(evened(self.tables())), self.account
@@ -158,7 +201,7 @@ def _copies(digests: Iterable[tuple[str, bytes]]) -> Iterator[tuple[str, str]]:
                 "away, or give a pattern that leaves it out."
             )
         if (first := by_rows.setdefault(digest, label)) != label:
-            yield label, f"the rows seem to be those of {first}, and count again."
+            yield label, f"{label}: the rows seem to be those of {first}, and count again."
 
 
 def _bundled(files: list[tuple[int, PartFile]]) -> Iterator[list[tuple[int, PartFile]]]:
@@ -169,9 +212,7 @@ def _bundled(files: list[tuple[int, PartFile]]) -> Iterator[list[tuple[int, Part
 
 def _check_rows(rows: int, origin: Origin) -> None:
     if rows > limits.MAX_ROWS:
-        raise origin.findings().error(
-            f"more rows than a site's limit of {limits.MAX_ROWS:,}. Use a sample of the files."
-        )
+        raise origin.findings().too_many_rows(limits.MAX_ROWS)
 
 
 def _check_sentinels(origin: Origin, table: Parts, name: str) -> None:
@@ -190,7 +231,7 @@ def _check_sentinels(origin: Origin, table: Parts, name: str) -> None:
 
         places: list[list[int]] = table.merged(first_place, list)
         file, row = divmod(min(chain(*places)), 1 << 32)
-        label = (origin.files or [])[file].label
+        label = origin.files[file].label if origin.files else origin.label
         raise Findings(f"{label}, row {row}, column {quoted(name)}").error(sentinel_problem(codes))
 
 

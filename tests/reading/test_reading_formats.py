@@ -27,6 +27,7 @@ from source_samples import (
 from hushrules.base import limits
 from hushrules.base.errors import InputError
 from hushrules.reading.formats import compressed, statistical
+from hushrules.reading.reader import read_table
 
 zstd = importlib.import_module(compressed._ZSTD)
 SMOKER = {"smoker": {1: "No", 2: "Yes", 9: "Refused"}}
@@ -118,6 +119,64 @@ def test_a_study_lists_codes_or_labels(tmp_path, write):
         read("1", "2", "9", **swapped)
     recode = "[columns.smoker]\nrecode = { 1 = 2, 2 = 1 }"
     assert read("1", "2", "9", lines=recode, **swapped) == ["2", "1", "9", None]
+
+
+def labelled(path, codes, labels, write=as_sav, **options):
+    frame = pd.DataFrame({"x": np.arange(len(codes)) / 8, "c": pd.Series(codes, dtype=object)})
+    return write(frame, path, variable_value_labels={"c": labels}, **options)
+
+
+def test_codes_and_labels_that_could_be_mistaken(tmp_path):
+    path = tmp_path / "a"
+
+    def coded(*values, **keys):
+        return study_of(x=NUMBER, c=category(*values) | keys)
+
+    stray = labelled(path, [1, 2, 0], {1: "no", 2: "yes"})
+    assert '"0" is not among' in refusal(stray, coded("no", "yes"))
+    recoded = site_file(tmp_path / "s.toml", "columns.c.recode = { 0 = 'yes' }", path=stray)
+    assert cells(recoded, coded("no", "yes"))["c"] == ["no", "yes", "yes"]
+    site_file(recoded, "missing = [0]\ncolumns.c.recode = { yes = 'a', no = 'b' }", path=stray)
+    assert cells(recoded)["c"] == ["b", "a", None]
+
+    for labels in ({0: "1", 1: "0"}, {0: "yes", 1: "no"}):  # as Stata's encode makes them
+        assert "could be either" in refusal(labelled(path, [0, 1] * 9, labels), coded("0", "1"))
+        assert cells(path, drafted(path))["c"][:2] == ["0", "1"]
+
+    shared = labelled(path, [1, 2, 8] * 9 + [9], {1: "a", 2: "b", 8: "else", 9: "else"})
+    study = drafted(shared)
+    assert not any("check that" in notice for notice in read_table(shared, study).notices)
+    assert "but" in refusal(labelled(path, [1, 2], {1: "b", 2: "a"}), study)
+    twice = labelled(path, [1, 8], {1: "a", 8: "else", 9: "else"})
+    assert cells(twice, coded("1", "8", meanings={"8": "else"}))["c"] == ["1", "8"]
+    (notice,) = read_table(twice, coded("1", "8", meanings={"1": "b"})).notices
+    assert '1 is "a" here and "b" there' in notice
+
+    (folder := tmp_path / "waves").mkdir()
+    labelled(folder / "1.sav", [1, 2], {1: "east", 2: "west"})
+    labelled(folder / "2.sav", [1, 1, 2], {1: "west", 2: "yard"})
+    assert_mentions(refusal(folder, coded("1", "2")), "2.sav", '"west" has the code "1", but "2"')
+    assert cells(folder, coded("east", "west", "yard"))["c"] == ["east", *["west"] * 3, "yard"]
+
+
+def test_missing_takes_a_label_in_any_column(tmp_path):
+    path = labelled(tmp_path / "a", [1, 2, 3] * 9, {1: "a", 2: "b", 3: "Refused"})
+    site = site_file(tmp_path / "s.toml", 'missing = ["refused"]', path=path)
+    assert cells(site, study_of(x=NUMBER, c=NUMBER))["c"][:3] == [1, 2, None]
+    assert drafted(site).columns["c"].values == ("1", "2")
+    assert cells(site, drafted(site))["c"][:3] == ["1", "2", None]
+
+
+@pytest.mark.parametrize(
+    ("write", "code", "option"),
+    [(as_sav, 9, "missing_ranges"), (as_dta, "a", "missing_user_values")],
+)
+def test_a_declared_missing_value_is_no_empty_box(tmp_path, write, code, option):
+    path = labelled(
+        tmp_path / "a", [1, code, None], {1: "ticked"}, write, **{option: {"c": [code]}}
+    )
+    read = cells(path, study_of(x=NUMBER, c=category("1", "(blank)")))
+    assert read["c"] == ["1", None, "(blank)"]
 
 
 def test_a_draft_has_the_labels_of_the_values_that_it_lists(tmp_path):

@@ -15,7 +15,7 @@ from hushrules.base.spelling import name_key, value_key
 from hushrules.drafting.header_guess import guess_layout
 from hushrules.reading.body import body, pieces
 from hushrules.reading.cells import BLANK, is_missing, is_spreadsheet_error
-from hushrules.reading.columns.category import Recoder
+from hushrules.reading.columns.category import Recoder, with_labels
 from hushrules.reading.layout import Layout, check_layout, column_text, twins_problem
 from hushrules.reading.parts.files import folded, kept, placed, report_file, row_name
 from hushrules.reading.people import Key, People
@@ -63,7 +63,7 @@ class Tally:
 
     def known(self, own: SiteColumn) -> "Tally":
         """The values as the study will see them, with empty cells as BLANK."""
-        recode = Recoder(own)
+        recode = Recoder(with_labels(own, self.labels), self.labels)
         known = replace(self, counts=Counter(), people=defaultdict(set), own=own)
         known.labels = {value_key(c): t for c, t in self.labels.items() if not recode.has(c)}
         for cell, count in self.counts.items():

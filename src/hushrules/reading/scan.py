@@ -14,7 +14,13 @@ from hushrules.base.spelling import name_key
 from hushrules.base.text import printable
 from hushrules.reading.body import pieces
 from hushrules.reading.cohort import columns_to_read, durations
-from hushrules.reading.columns.category import CategoryColumn
+from hushrules.reading.columns.category import (
+    CategoryColumn,
+    Coding,
+    blank_code,
+    recoded_labels,
+    with_labels,
+)
 from hushrules.reading.columns.date import DateColumn
 from hushrules.reading.columns.growing import GrowingArray
 from hushrules.reading.columns.number import NumberColumn
@@ -55,6 +61,7 @@ class Form:
     keys: list[Key]
     marks: dict[str, tuple[str, str]]  # by number column: its decimal mark, and a file that has it
     units: dict[str, tuple[str, str]]  # likewise; empty for bare numbers
+    codings: dict[str, Coding]  # by category column that is read by its codes
 
     def with_file(self, later: "Form") -> "Form":
         findings = Findings(later.label)
@@ -75,8 +82,17 @@ class Form:
                     f"column {quoted(name)} has {_unit_text(unit)}, but {_unit_text(earlier)} in "
                     f"{source}. Write all files in one unit."
                 )
+        for name, coding in later.codings.items():
+            if clash := next(recoded_labels(coding, self.codings[name]), None):
+                text, own, other = map(quoted, clash)
+                raise findings.error(
+                    f"in column {quoted(name)}, {text} has the code {own}, but {other} in an "
+                    "earlier file. Export all files with the same codes, or list the labels as "
+                    "the study's values."
+                )
         return replace(
             self,
+            codings={n: later.codings[n] | coding for n, coding in self.codings.items()},
             keys=[key.with_rows(keys[key.columns]) for key in self.keys],
             marks={n: mark if mark[0] else later.marks[n] for n, mark in self.marks.items()},
             units=later.units | self.units,
@@ -175,6 +191,7 @@ def scan(
                 for name, column in columns.numbers.items()
                 if np.any(np.abs(arrays[name][:_GLANCED_ROWS]) > 0) or column.units.examples
             },
+            {name: column.codes_by_label for name, column in columns.categories.items()},
         )
         arrays |= {PLACE: rows} | (people.columns() if people else {})
         yield Piece(Table(arrays, notices=tuple(findings.notices)), form, carried, is_last)
@@ -255,27 +272,21 @@ class _Columns:
         self._positions = positions
         self._rows = GrowingArray(np.uint32, layout.sheet.likely_rows)
         self.numbers: dict[str, NumberColumn] = {}
-        self._categories: dict[str, CategoryColumn] = {}
+        self.categories: dict[str, CategoryColumn] = {}
         self._dates: dict[str, DateColumn] = {}
         for name, at in positions.items():
-            column, own, title = self._columns[name], source.site.column(name), layout.title(at)
+            column, labels = self._columns[name], layout.sheet.labels.get(at, {})
+            own, title = with_labels(source.site.column(name), labels), layout.title(at)
             if column.is_number:
                 self.numbers[name] = NumberColumn(title, own, layout.sheet, source.findings)
             elif column.is_date:
                 self._dates[name] = DateColumn(title, own, layout.sheet, source.findings)
             else:
-                self._categories[name] = CategoryColumn(
-                    title,
-                    column,
-                    own,
-                    layout.sheet,
-                    source.findings,
-                    layout.sheet.labels.get(at, {}),
+                self.categories[name] = CategoryColumn(
+                    title, column, own, layout.sheet, source.findings, labels
                 )
-        values = [value for name in self._categories for value in self._columns[name].values]
-        self._totals = Totals(
-            source, layout, {positions[name] for name in self._categories}, values
-        )
+        values = [value for name in self.categories for value in self._columns[name].values]
+        self._totals = Totals(source, layout, {positions[name] for name in self.categories}, values)
 
     def expectations(self) -> dict[int, Expectation]:
         """A column that is not the source of exactly one number column stays text."""
@@ -283,6 +294,10 @@ class _Columns:
         for name, at in self._positions.items():
             is_plain = name in self.numbers and at not in wanted
             wanted[at] = self.numbers[name].expectation if is_plain else Expectation()
+        for name in self.categories:
+            wanted[self._positions[name]].tells_blanks |= (
+                blank_code(self._columns[name]) is not None
+            )
         return wanted
 
     def add(self, batch: Batch) -> None:
@@ -293,7 +308,7 @@ class _Columns:
         for name, date in self._dates.items():
             date.add(batch.columns[self._positions[name]], batch.rows)
         bare, partial = np.ones(len(batch.rows), bool), np.zeros(len(batch.rows), bool)
-        for name, category in self._categories.items():
+        for name, category in self.categories.items():
             lacks_value = ~category.add(batch.columns[self._positions[name]], batch.rows)
             bare &= lacks_value
             partial |= lacks_value
@@ -313,4 +328,4 @@ class _Columns:
             for name, values in numbers.items()
         }
         arrays |= {name: c.finish() for name, c in self._dates.items()}
-        return arrays | {name: c.finish() for name, c in self._categories.items()}, rows
+        return arrays | {name: c.finish() for name, c in self.categories.items()}, rows

@@ -32,6 +32,7 @@ class Expectation:
 
     dtype: type[pl.DataType] = pl.String
     missing_word: str | None = None
+    tells_blanks: bool = False  # an empty cell is a value, so one that is declared missing is not
 
 
 @dataclass(frozen=True)

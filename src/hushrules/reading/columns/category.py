@@ -2,20 +2,22 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
 
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from hushrules.base.spelling import flag_meanings, is_short_code, value_key
-from hushrules.base.text import counted
+from hushrules.base.text import counted, printable
 from hushrules.reading.cells import (
     BLANK,
     MISSING_WORDS,
     UNDECODED,
     is_spreadsheet_error,
+    parse_number,
     spreadsheet_error,
 )
 from hushrules.reading.columns.growing import GrowingArray
@@ -31,6 +33,9 @@ _MAX_REMEMBERED = 1000  # unlisted values; a column of identifiers has no end of
 _QUANTITY = re.compile(
     r"[+-]?(?:0|[1-9][0-9]*)(?:\.[0-9]+|,[0-9]{1,2})?(?:e[+-][0-9]{1,3})?|-?\.[0-9]+"
 )
+_RECODE = "Say what each code is with the column's recode in a site file."
+
+Coding = dict[str, list[str]]  # the codes that have each label
 
 
 class Spellings:
@@ -54,7 +59,8 @@ class Spellings:
 class Recoder:
     """Applies a site's missing codes and recodes."""
 
-    def __init__(self, own: SiteColumn) -> None:
+    def __init__(self, own: SiteColumn, labels: Mapping[str, str]) -> None:
+        self._has_labels = bool(labels)  # then the code 1 may well be a "no"
         replacements = dict.fromkeys(own.missing, "") | own.recode
         self._replacements = {value_key(old): new for old, new in replacements.items()}
         self._recoded = Spellings(own.recode)
@@ -71,7 +77,8 @@ class Recoder:
         if _quantity(key) in self._missing_quantities:
             return ""
         found = self._recoded.find(key)
-        return cell if found is None else self._replacements[found]
+        is_flag = self._has_labels and flag_meanings([key])
+        return cell if found is None or is_flag else self._replacements[found]
 
 
 class CategoryColumn:
@@ -88,7 +95,7 @@ class CategoryColumn:
         self._column = column
         self._sheet = sheet
         self._findings = findings
-        self._recode = Recoder(own)
+        self._recode = Recoder(own, labels)
         self._spellings = Spellings(column.values)
         self._positions = {value_key(value): at for at, value in enumerate(column.values)}
         self._blank = blank_code(column)
@@ -100,7 +107,9 @@ class CategoryColumn:
         self._unlisted: Counter[str] = Counter()
         self._first_rows: dict[str, int] = {}
         self._reads_codes_as_flags = False
-        self._labels = self._labels_to_read(labels)
+        self._labels: dict[str, str] = {}  # by code, if the column is read by label
+        self.codes_by_label: Coding = {}  # if it is not
+        self._settle_labels(labels)
 
     def add(self, cells: pl.Series, rows: RowNumbers) -> Mask:
         """Returns which cells hold a listed value that a totals row would not have."""
@@ -130,33 +139,52 @@ class CategoryColumn:
             )
         return codes
 
-    def _labels_to_read(self, labels: Mapping[str, str]) -> dict[str, str]:
-        """The file's labels by code, if the study lists those rather than the codes.
+    def _settle_labels(self, labels: Mapping[str, str]) -> None:
+        """Whether the study lists the file's labels or its codes.
 
         One choice serves the whole column, or the code 1 with the label "no" would read as yes.
         """
         labels = {_plain_code(c): text for c, text in labels.items() if not self._recode.has(c)}
         recoded = {code: self._recode(text) or " " for code, text in labels.items()}
+        spelt = {code: self._spellings.find(value_key(text)) for code, text in recoded.items()}
         values = set(map(_plain_code, self._column.values))
-        listed_labels = sum(bool(self._spellings.find(value_key(t))) for t in recoded.values())
-        if listed_labels > len(values & labels.keys()):
-            return recoded
-        meant = {value_key(text): _plain_code(v) for v, text in self._column.meanings.items()}
-        for code, text in labels.items():
-            if meant.get(value_key(text), code) != code:
-                self._findings.table_problem(
-                    f"in column {quoted(self._name)}, {quoted(text)} has the code {quoted(code)}, "
-                    f"but {quoted(meant[value_key(text)])} in the study's meanings. Say what each "
-                    "code is with the column's recode in a site file."
-                )
-        return {}
+        if len(set(spelt.values()) - {None}) > len(values & labels.keys()):
+            self._labels = recoded
+            return
+        self.codes_by_label = _by_label(labels)
+        meanings = {  # a draft puts the code first where labels repeat
+            _plain_code(value): text.removeprefix(f"{value}: ")
+            for value, text in self._column.meanings.items()
+        }
+        for _, own, meant in recoded_labels(self.codes_by_label, _by_label(meanings)):
+            self._findings.table_problem(
+                f"in column {quoted(self._name)}, {quoted(labels[own])} has the code {quoted(own)}"
+                f", but {quoted(meant)} in the study's meanings. {_RECODE}"
+            )
+        unclear = (c for c in labels if spelt[c] not in (None, c) and not meanings)
+        if code := next(unclear, ""):
+            self._findings.table_problem(
+                f"in column {quoted(self._name)}, the code {quoted(code)} has the label "
+                f"{quoted(labels[code])}, and the study's values could be either. {_RECODE}"
+            )
+        if differing := [
+            f"{code} is {quoted(labels[code])} here and {quoted(text)} there"
+            for code, text in meanings.items()
+            if not value_key(labels.get(code, text)).startswith(value_key(text.removesuffix("…")))
+        ]:
+            self._findings.notice(
+                f"in column {quoted(self._name)}, check that the codes mean what they do in the "
+                f"study: {printable('; '.join(differing[:3]))}."
+            )
 
     def _code(self, spelling: str) -> int:
-        label = self._labels.get(_plain_code(spelling)) if self._labels else None
+        label = self._labels.get(_plain_code(spelling))
         key = value_key(label or self._recode(spelling))
         if not key and not spelling.strip() and self._blank is not None:
             return self._blank
         found = self._spellings.find(key)
+        if self._labels and not label and flag_meanings([key]) and not self._recode.has(spelling):
+            found = key if found == key else None  # beside 1 for no, a stray 0 is not one too
         if found is None:
             return MISSING_CODE if key in MISSING_WORDS else len(self._positions)
         self._reads_codes_as_flags |= len(key) == 1 and key != found and found.isalpha()
@@ -204,6 +232,27 @@ class CategoryColumn:
 def blank_code(column: Column) -> int | None:
     """The position of the value that an empty cell has, as in a column of ticks, if any."""
     return next((at for at, value in enumerate(column.values) if value_key(value) == BLANK), None)
+
+
+def with_labels(own: SiteColumn, labels: Mapping[str, str]) -> SiteColumn:
+    """A label under `missing` stands for its code too, unless it could be a code itself."""
+    words = {value_key(text) for text in own.missing if not parse_number(text)}
+    codes = [code for code, text in labels.items() if value_key(text) in words]
+    return replace(own, missing=(*own.missing, *codes))
+
+
+def recoded_labels(own: Coding, other: Coding) -> Iterator[tuple[str, str, str]]:
+    """Each label that the two give to other codes, with a code of each."""
+    for label, codes in own.items():
+        if label in other and not set(codes) & set(other[label]):
+            yield label, codes[0], other[label][0]
+
+
+def _by_label(labels: Mapping[str, str]) -> Coding:
+    coding: Coding = {}
+    for code, text in labels.items():
+        coding.setdefault(value_key(text), []).append(code)
+    return coding
 
 
 def _plain_code(text: str) -> str:

@@ -72,9 +72,8 @@ class StatisticalSheet(Sheet):
         names = {at: self._names[at] for at in wanted}
         size = max(_BATCH_CELLS // max(len(names), 1), 1)
         for start in count(0, size) if names else ():
-            frame, _ = self._read(
-                usecols=[*names.values()], row_offset=start, row_limit=size, **self._dates
-            )
+            rows = {"row_offset": start, "row_limit": size, **self._dates}
+            frame, _ = self._read(usecols=[*names.values()], **rows)
             is_last = len(frame) < size or start + size == self.likely_rows
             if is_last and start + len(frame) < self.likely_rows:
                 raise self._findings.error(
@@ -83,6 +82,11 @@ class StatisticalSheet(Sheet):
                 )
             if len(frame):
                 columns = {at: self._cells(frame[name]) for at, name in names.items()}
+                if ticks := [at for at in names if wanted[at].tells_blanks]:
+                    full, _ = self._read(
+                        usecols=[names[at] for at in ticks], user_missing=True, **rows
+                    )
+                    columns |= {at: _marked(columns[at], full[names[at]]) for at in ticks}
                 yield Batch(row_numbers(first_row + start, len(frame)), columns, is_last)
             if is_last:
                 return
@@ -110,6 +114,12 @@ class StatisticalSheet(Sheet):
                 f"it cannot be read ({quoted(str(error))}). Export it again or, if its text is "
                 'at fault, name the encoding in a site file, as in encoding = "windows-1252".'
             ) from None
+
+
+def _marked(cells: pl.Series, with_declared: pl.Series) -> pl.Series:
+    """With a word in each gap that holds a declared missing value."""
+    declared = (cells.is_null() & with_declared.is_not_null()).arg_true()
+    return cells.cast(pl.String).clone().scatter(declared, "NA")
 
 
 def _code(value: object) -> str:

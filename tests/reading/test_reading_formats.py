@@ -211,4 +211,4 @@ def test_a_missing_extra_is_named(tmp_path, monkeypatch):
         ("dask", "distributed", site_file(tmp_path / "b.toml", path="a.sav", scheduler="local")),
     ]:
         monkeypatch.setitem(sys.modules, module, None)
-        assert_mentions(refusal(path), module, f'pip install "hushrules[{name}]"')
+        assert_mentions(refusal(path), module, sys.executable, f'pip install "hushrules[{name}]"')

@@ -1,5 +1,7 @@
 """Libraries that only some users need."""
 
+import shlex
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -14,6 +16,5 @@ def extra(name: str, purpose: str) -> Iterator[None]:
     except ImportError as error:
         raise InputError(
             f"{purpose} needs the {name} extra, and {error.name or 'it'} is missing. "
-            f'Install it with pip install "hushrules[{name}]", or in a clone with '
-            f'pip install ".[{name}]".'
+            f'Install it with: {shlex.quote(sys.executable)} -m pip install "hushrules[{name}]"'
         ) from None

@@ -116,12 +116,22 @@ def test_skipped_rows_notices_and_the_row_limit(tmp_path, monkeypatch):
     assert "every file" in refusal(site_file(site, "skip_rows = [3, 5]", path=folder))
 
 
-@pytest.mark.parametrize("name", ["part-8.csv", "part-8 (1).sav", "part-8 - Copy.csv.bak"])
+@pytest.mark.parametrize("name", ["part-8.csv", "part-8 (1).sav", "part-8 - Copy.csv", "old/x"])
 def test_a_copy_of_a_file(tmp_path, name):
-    frame = stays().drop("patient_id")
+    rows = 80 if "/" in name else 8  # few rows need the name too
+    frame = stays(5 * rows).drop("patient_id")
     folder = as_parts(frame, tmp_path / "parts")
-    (as_sav if name.endswith("sav") else as_csv)(frame[:80], folder / name)
+    (folder / "old").mkdir()
+    (as_sav if name.endswith("sav") else as_csv)(frame[:rows], folder / name)
     assert_mentions(refusal(folder, STAYS), name, "part-8.parquet", "count twice")
+
+
+@pytest.mark.parametrize("name", ["0.csv~", "0.csv.bak", "0.csv.tmp", "0.csv._COPYING_"])
+def test_an_unfinished_or_earlier_copy(tmp_path, name):
+    folder = folder_of(tmp_path, "x,c\n1,a\n2,b\n")
+    write(folder, "x,c\n1,a\n", name=name)
+    assert_mentions(refusal(folder), name, "count twice")
+    assert cells(folder / "*.csv")["x"] == [1, 2]
 
 
 def test_a_file_that_changes_after_it_was_listed(tmp_path):
@@ -129,6 +139,9 @@ def test_a_file_that_changes_after_it_was_listed(tmp_path):
     folder_of(tmp_path, "x,c\n1,a\n2,b\n")
     with pytest.raises(InputError, match="changed during the run"), origin.open(origin.files[0]):
         pass
+    alone = Origin.of(origin.files[0].path, STUDY)
+    with pytest.raises(InputError, match="changed during the run"), alone.open():
+        folder_of(tmp_path, "x,c\n")
 
 
 def test_a_person_in_two_files(tmp_path):

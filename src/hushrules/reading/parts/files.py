@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain, groupby, islice
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -36,6 +36,7 @@ _MAX_NOTICES = 20
 _READING_SHARE = 0.15  # of a run's work, for its progress bar
 _SAMPLED_VALUES = 200
 _COMPARED_ROWS = 1_000
+_TELLING_CHANGES = 40  # from one row to the next
 # What saving a file again, or in another format, adds to its name.
 _COPY_ENDING = re.compile(r"(?i)(\.[a-z]\w*| ?\(\d+\)|[-_ ]+(copy|old|backup)( \d+)?|~)+$")
 
@@ -137,13 +138,20 @@ def folded(notices: Iterable[tuple[str, str]]) -> list[str]:
     return lines
 
 
+class _Digest(NamedTuple):
+    """Of a file's first rows."""
+
+    value: bytes
+    is_telling: bool  # they vary too much to be another file's by chance
+
+
 @dataclass
 class _Account:
     """What reading a bundle turned up. Notices and digests come each with its file."""
 
     forms: list[Form] = field(default_factory=list)  # one, of all the files that have been read
     notices: list[tuple[str, str]] = field(default_factory=list)
-    digests: list[tuple[str, bytes]] = field(default_factory=list)
+    digests: list[tuple[str, _Digest]] = field(default_factory=list)
     rows: int = 0
 
     def add(self, origin: Origin, file: str, piece: Piece) -> None:
@@ -181,26 +189,28 @@ class _Bundle:
         return StoredParts.of(evened(self.tables())), self.account
 
 
-def _digest(table: Table) -> bytes:
-    digest = hashlib.sha256(str(table.rows).encode())
-    for name in sorted(table.columns.keys() - {PLACE}):
-        values = table.columns[name][:_COMPARED_ROWS]
-        digest.update(np.nan_to_num(values, nan=np.inf).tobytes())
-    return digest.digest()
+def _digest(table: Table) -> _Digest:
+    names = sorted(table.columns.keys() - {PLACE})
+    start = np.array([table.columns[name][:_COMPARED_ROWS] for name in names], np.float64)
+    start[np.isnan(start)] = np.inf
+    changes = int((start[:, 1:] != start[:, :-1]).any(axis=0).sum())
+    value = hashlib.sha256(str(table.rows).encode() + start.tobytes()).digest()
+    return _Digest(value, changes >= _TELLING_CHANGES)
 
 
-def _copies(digests: Iterable[tuple[str, bytes]]) -> Iterator[tuple[str, str]]:
-    """Rows alone may be alike by design. With the name too, a file is surely a copy."""
-    by_rows: dict[bytes, str] = {}
-    by_name: dict[tuple[bytes, Path, str], str] = {}
+def _copies(digests: Iterable[tuple[str, _Digest]]) -> Iterator[tuple[str, str]]:
+    """A few rows may be alike by chance. With the name too, a file is surely a copy."""
+    by_rows: dict[_Digest, str] = {}
+    by_name: dict[tuple[_Digest, Path, str], str] = {}
     for label, digest in digests:
         name = digest, Path(label).parent, _COPY_ENDING.sub("", Path(label).name)
-        if (first := by_name.setdefault(name, label)) != label:
+        first = by_rows.setdefault(digest, label)
+        if (original := first if digest.is_telling else by_name.setdefault(name, label)) != label:
             raise Findings(label).error(
-                f"this is a copy of {first}, so its rows would count twice. Move one of them "
+                f"this is a copy of {original}, so its rows would count twice. Move one of them "
                 "away, or give a pattern that leaves it out."
             )
-        if (first := by_rows.setdefault(digest, label)) != label:
+        if first != label:
             yield label, f"{label}: the rows seem to be those of {first}, and count again."
 
 

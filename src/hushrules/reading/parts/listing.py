@@ -12,6 +12,9 @@ from hushrules.reading.findings import Findings, quoted
 
 _WILDCARD = re.compile(r"[*?[]")
 _NOT_DATA = (".", "_", "~$")  # as in .DS_Store, Spark's _SUCCESS and the lock of an open workbook
+_LEFT_OVER = re.compile(
+    r"(?i)(~|\.(te?mp|bak|old|orig|(file)?part|partial|crdownload|inprogress|_COPYING_))$"
+)
 _VERSIONED = ("_delta_log", ".hoodie")
 _NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
@@ -65,6 +68,11 @@ def _below(root: Path, path: Path, seen: set[Path], findings: Findings) -> Itera
     if path.is_dir():
         for name in _in_order(os.listdir(path)):
             yield from _below(root, path / name, seen, findings)
+    elif _LEFT_OVER.search(path.name):  # it reads well, and may repeat some of another's rows
+        raise Findings(str(path)).error(
+            "by its name, this is an unfinished or an earlier copy, whose rows could count twice. "
+            "Move it away or rename it, or give a pattern that leaves it out."
+        )
     elif path.suffix.lower() != ".toml":
         yield path
 

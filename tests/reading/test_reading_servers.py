@@ -84,7 +84,9 @@ def test_sqlite(tmp_path, monkeypatch):
     assert "not a database" in refusal(asking("select * from stays", name="a.csv"))
     assert f'database = "sqlite:///{path.name}"' in refusal(path)
     twice, first = "select * from stays, (select 1 union select 2)", 'person = 1\nrepeats = "first"'
-    assert "ORDER BY" in refusal(asking(twice, first), STAYS)
+    for rest in ("", " -- order by age", ", (select 'order by' order by 1)"):
+        assert "ORDER BY" in refusal(asking(twice + rest, first), STAYS)
+    assert_same_table(asking(twice + " where '(' < 'a' ORDER\nBY 1", first), stays())
 
 
 def test_postgresql(tmp_path, postgresql, monkeypatch):
@@ -99,6 +101,8 @@ def test_postgresql(tmp_path, postgresql, monkeypatch):
         "select 5.1::real x, 'a%' like 'a%' c;", postgresql.replace("://", "+psycopg://")
     )
     assert cells(typed, study_of(x=NUMBER, c=category("no", "yes"))) == {"x": [5.1], "c": ["yes"]}
+    long = asking(f"select '{10**30}'::jsonb x, 'a' c union all select '1', 'b'")
+    assert cells(long)["x"] == [1e30, 1]
     with psycopg.connect(postgresql) as connection:
         connection.execute(
             "create function wipe() returns int as 'delete from stays; select 1' language sql"
@@ -136,6 +140,9 @@ def test_no_message_holds_a_password(tmp_path):
         f"postgresql://{place}&password={PASSWORD}",
         f"postgresql://{place}&sslpassw%6Frd={PASSWORD}",
         f"mysql://ward:{PASSWORD}@{place}",
+        f"sftp://ward:{PASSWORD}@{place}",
+        f"jdbc:postgresql://{place}&password={PASSWORD}",
+        f"host={tmp_path} password={PASSWORD}",
     ):
         messages = [
             refusal(site_file(site, database=address, query="select 1")),
@@ -246,6 +253,9 @@ def test_a_dask_cluster_that_loses_its_workers(tmp_path, monkeypatch):
         with pytest.raises(InputError, match="no worker"):
             merged.known(["age"])
         client.close()
+        scheduler.send_signal(signal.SIGSTOP)
+        with pytest.raises(InputError, match="no worker"):
+            merged.known(["age"])
         scheduler.kill()
         with pytest.raises(InputError, match="Check that its scheduler"):
             merged.known(["age"])

@@ -13,6 +13,7 @@ from hushrules.base.text import counted
 from hushrules.reading.cohort import Removed, cohort_notice, select
 from hushrules.reading.columns.category import blank_code
 from hushrules.reading.findings import Findings, quoted
+from hushrules.reading.formats.database import is_ordered
 from hushrules.reading.parts.files import row_name, scan_files, scan_one
 from hushrules.reading.people import Key
 from hushrules.reading.repeats import PLACE, Persons, columns_apart, find_repeat, together
@@ -125,7 +126,7 @@ def _check_people(
     if not (repeat := find_repeat(scanned, form.keys)):
         return None
     if site.repeats in ("first", "last"):
-        if site.database and "order by" not in " ".join(site.query.lower().split()):
+        if site.database and not is_ordered(site.query):
             raise findings.error(
                 f'with repeats = "{site.repeats}", the query must say which row that is. '
                 "End it with ORDER BY and a column, such as the date of the visit."

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,7 +27,11 @@ _ARCHIVE = re.compile(rb"7z\xbc\xaf|Rar!\x1a|.{257}ustar[\0 ]", re.DOTALL)
 _PARQUET = re.compile(rb"PAR1[ -~]{0,3}[^ -~]")
 _SQLITE = b"SQLite format 3\0"
 _START_BYTES = 512
-_ADDRESS = re.compile(r"(?:^|/)(?:postgres|sqlite|mysql|mariadb|mssql|oracle)[\w+]*:/")
+_NO_FILE = "this is a stream or a device. Give the path of a file or a folder."
+_ADDRESS = re.compile(
+    r"(?i)\b(?:postgres|sqlite|mysql|mariadb|mssql|oracle|jdbc)[\w+:]*:/"
+    r"|:/[^/]*:.*@|\b(?:password|pwd)\s*="
+)
 
 
 @dataclass(frozen=True)
@@ -82,13 +86,17 @@ class Origin:
         if self.frames:
             yield Source(site, [frame_sheet(self.frames[0], findings)], findings)
             return
-        with _reading(site, findings.label, self.remedy), ExitStack() as stack:
+        with _reading(site, findings.label, self.remedy):
             if site.database:
-                sheets = [stack.enter_context(query_sheet(site.database, site.query, findings))]
-            else:
-                sheets = _sheets(site, file, findings)
-            yield Source(site, sheets, findings, file is not None and file.label != site.path)
-            if file and stamp(file.path) != file.stamp:
+                with query_sheet(site.database, site.query, findings) as sheet:
+                    yield Source(site, [sheet], findings)
+                return
+            if "\0" in site.path:
+                raise findings.error(_NO_FILE)
+            file = file or PartFile.at(Path(site.path), {})
+            is_one_of_several = file.label != site.path
+            yield Source(site, _sheets(site, file, findings), findings, is_one_of_several)
+            if stamp(file.path) != file.stamp:
                 raise findings.error("it has changed during the run. Run again once it is whole.")
 
 
@@ -106,16 +114,15 @@ def _reading(site: SiteFile, label: str, remedy: str) -> Iterator[None]:
         ) from None
 
 
-def _sheets(site: SiteFile, part: PartFile | None, findings: Findings) -> list[Sheet]:
+def _sheets(site: SiteFile, part: PartFile, findings: Findings) -> list[Sheet]:
     """Goes by the file's first bytes, since many an .xls is really text."""
-    path = Path(part.path if part else site.path)
-    if "\0" in site.path or (path.exists() and not path.is_file()):
-        raise findings.error("this is a stream or a device. Give the path of a file or a folder.")
+    if not (path := Path(part.path)).is_file():
+        raise findings.error(_NO_FILE)
     with path.open("rb") as file:
         start = file.read(_START_BYTES)
     if _PARQUET.match(start):
-        return [parquet_sheet(path, part.partition if part else {}, findings)]
-    if (size := path.stat().st_size) > limits.MAX_FILE_BYTES:
+        return [parquet_sheet(path, part.partition, findings)]
+    if (size := part.stamp[0]) > limits.MAX_FILE_BYTES:
         raise findings.error(
             f"{size:,} bytes, and the limit is {limits.MAX_FILE_BYTES:,}. "
             "Split it into several files, and give their folder."

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,8 @@ from hushrules.reading.sheet import Batch, Expectation, Row, Sheet, row_numbers
 
 SQLITE = "sqlite:///"
 _POSTGRESQL = re.compile(r"postgres(?:ql)?(?:\+\w+)?://")  # SQLAlchemy's users name a driver
+_SQL_ASIDE = re.compile(r"""'[^']*'|"[^"]*"|--[^\n]*|/\*.*?(?:\*/|$)""", re.DOTALL)
+_SQL_TOKEN = re.compile(r"(?i)[()]|\border\s+by\b")
 _BATCH_CELLS = 500_000
 _CONNECT_SECONDS = 10
 
@@ -39,6 +41,16 @@ def database_address(given: str, site_file: Path) -> str:
             "the environment variable PGPASSWORD."
         )
     return "postgresql://" + rest
+
+
+def is_ordered(query: str) -> bool:
+    """An ORDER BY in a window, a subquery or a comment does not order the query's rows."""
+    depth = 0
+    for token in _SQL_TOKEN.findall(_SQL_ASIDE.sub(" ", query)):
+        depth += (token == "(") - (token == ")")
+        if not depth and token not in "()":
+            return True
+    return False
 
 
 @contextmanager
@@ -94,7 +106,11 @@ _NOT_CONNECTED = (
     "Check that the server is running, the site file's database, and the password in ~/.pgpass or "
     "PGPASSWORD.",
 )
-_QUERY_FAILED = "the query failed", "Check the site file's database and query: one SELECT, no more."
+_CHECK_QUERY = "Check the site file's database and query: one SELECT, no more."
+_QUERY_FAILED = (
+    "the query failed",
+    f"{_CHECK_QUERY} If the database was busy or went away, run again.",
+)
 
 
 @contextmanager
@@ -118,7 +134,7 @@ class QuerySheet(Sheet):
         self.description = f"a query to {program}"
         self._is_unread = True
         if not cursor.execute(query).description:
-            raise findings.error(f"the query gives no columns. {_QUERY_FAILED[1]}")
+            raise findings.error(f"the query gives no columns. {_CHECK_QUERY}")
         self.head = [Row(0, [column[0] for column in cursor.description])]
 
     def batches(
@@ -144,6 +160,7 @@ def _cells(values: Sequence[object]) -> tuple[pl.Series, pl.Series | None]:
     kinds = set(map(type, values)) - {type(None)}
     for allowed, dtype in (({str}, pl.String), ({int}, pl.Int64), ({int, float}, pl.Float64)):
         if kinds <= allowed:
-            return as_cells(pl.Series(values, dtype=dtype)), None
+            with suppress(TypeError):  # JSON holds integers of any length
+                return as_cells(pl.Series(values, dtype=dtype)), None
     numbers = [float(cell) if isinstance(cell, float | Decimal) else None for cell in values]
     return as_text(values), pl.Series(numbers, dtype=pl.Float64)

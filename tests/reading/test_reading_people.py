@@ -56,6 +56,16 @@ def test_one_patient_makes_a_rule_only_without_the_control(tmp_path):
     assert pilot not in premises(saved(tmp_path, FIRST), STUDY)
 
 
+def test_nor_does_a_patient_whose_visits_lie_apart_under_a_number(tmp_path):
+    table = frame("MRN", [700_001] * 12 + list(range(48))).sample(fraction=1, shuffle=True, seed=0)
+    text, pilot = table.write_csv(separator=";"), (("job", "pilot"),)
+    with pytest.raises(InputError, match="same person in several rows"):
+        premises(write(tmp_path, text), STUDY)
+    site = 'person = "MRN"\nrepeats = '
+    assert pilot in premises(write(tmp_path, text, site + '"allowed"'), STUDY)
+    assert pilot not in premises(write(tmp_path, text, site + '"last"'), STUDY)
+
+
 def test_init_check_and_a_run_name_the_problem(tmp_path):
     path = saved(tmp_path)
     with pytest.raises(InputError) as checked:

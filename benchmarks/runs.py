@@ -55,11 +55,12 @@ class Run:
         return sum(self.phases[name][what] for name in phases if name in self.phases)
 
 
-def mine(workload: Workload, mode: str, engine: str = "default", python: Path | None = None) -> Run:
+def mine(workload: Workload, mode: str, engine: str = "", python: Path | None = None) -> Run:
     with tempfile.TemporaryDirectory() as folder:
         study = Path(folder, "study.toml")
         study.write_text(workload.study_for(mode))
-        joint = [f"protocols.{workload.job}", f"-M{workload.parties}", "--engine", engine]
+        joint = [f"protocols.{workload.job}", f"-M{workload.parties}"]
+        joint += ["--engine", engine] if engine else []
         program = ["hushrules", workload.job] if mode == "cleartext" else joint
         command = [*program, "--study", study, "--data", *workload.tables]
         return timed([command], Path(folder), workload.answer, python)

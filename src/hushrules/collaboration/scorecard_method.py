@@ -36,7 +36,7 @@ from hushrules.study.settings import Study
 from hushrules.study.table import Table
 from hushrules.study.terms import GRID, ONE_ROW
 
-_MOST_ITERATIONS = 30
+_MOST_ITERATIONS = 16  # more would only settle how items that nearly coincide share their points
 _RULE_PENALTY = 2  # times a term's: a rule was chosen for fitting these very rows
 _BEND_PENALTY = 30
 # For each sharpness of the probabilities, how much the points are stretched.

@@ -25,7 +25,14 @@ _Recipe = list[tuple[int, int]]  # places in the basis, each with the factor 1 o
 
 
 class Memberships:
-    def __init__(self, table: Table, vocabulary: Vocabulary) -> None:
+    def __init__(self, table: Table, vocabulary: Vocabulary, by: str) -> None:
+        """If the column `by` is a category, each of its values' rows are kept side by side."""
+        self._order: Indices | slice = slice(None)
+        self._places: Indices | None = None
+        if vocabulary.columns[by].values:
+            self._order = np.argsort(table.columns[by], kind="stable")
+            self._places = np.empty_like(self._order)
+            self._places[self._order] = np.arange(table.rows)
         self.whole = len(vocabulary)  # stands for a last term that is always 1
         self.basis = [self.whole]
         self.always: set[int] = set()  # terms that change no weight
@@ -37,7 +44,8 @@ class Memberships:
                 self._add_column(table, vocabulary, name)
 
     def _add_column(self, table: Table, vocabulary: Vocabulary, name: str) -> None:
-        terms, plain, values = vocabulary.columns[name], vocabulary.plain[name], table.columns[name]
+        terms, plain = vocabulary.columns[name], vocabulary.plain[name]
+        values = table.columns[name][self._order]
         implied = plain[len(plain) // 2] if is_known(values).all() else None
         # The factors of each term, on the term that is always 1 and on this column's basis.
         own = [term for term in plain if term != implied]
@@ -48,18 +56,18 @@ class Memberships:
         if implied is not None:
             factors[implied], known = one - known, one
         self.basis += own
-        for term in own:
-            if terms.values:
-                self._coded[term] = values, term - plain.start
-            else:
-                self._stored[term] = table.memberships(name, terms)[term - plain.start]
+        if terms.values:
+            self._coded |= {term: (values, term - plain.start) for term in own}
+        else:
+            memberships = terms.memberships(values)
+            self._stored |= {term: memberships[term - plain.start] for term in own}
         if (span := vocabulary.spans[name]) != plain:
             factors[span[-1]] = known
             self.always |= set() if implied is None else {span[-1]}
-            for term, (label, hedge) in enumerate(terms.hedges.items(), plain.stop):
+            for term, hedge in enumerate(terms.hedges.values(), plain.stop):
                 if hedge.is_tail:
                     self.basis.append(term)
-                    self._stored[term] = table.membership(name, terms, label)
+                    self._stored[term] = terms.tail_membership(values, hedge.is_high)
                 else:
                     factors[term] = known - factors[plain[0 if hedge.is_high else -1]]
         for term in factors.keys() - own:
@@ -77,6 +85,7 @@ class Memberships:
         """Memberships of these rows, terms by rows. With each block come the strata that have
         rows in it, and where."""
         rows, ends = np.concatenate(strata), np.cumsum([len(own) for own in strata]).tolist()
+        rows = rows if self._places is None else self._places[rows]
         step = max(_GATHER_CELLS // len(layout) // BLOCK_ROWS, 1) * BLOCK_ROWS
         for start in range(0, len(rows), step):
             gathered = self._gather(layout, rows[start : start + step])
@@ -88,8 +97,11 @@ class Memberships:
     def _gather(self, layout: Sequence[int], rows: Indices) -> NDArray[np.float32]:
         gathered = np.empty((len(layout), len(rows)), np.float32)
         column, codes = None, rows
+        run = slice(rows[0], rows[-1] + 1) if (np.diff(rows) == 1).all() else None
         for term, out in zip(layout, gathered, strict=True):
-            if term in self._stored:
+            if term in self._stored and run:
+                out[:] = self._stored[term][run]
+            elif term in self._stored:
                 self._stored[term].take(rows, out=out, mode="clip")
             elif term in self._coded:
                 if self._coded[term][0] is not column:

@@ -46,10 +46,10 @@ class PathSummer:
     """Sums one part's memberships. It keeps what it has summed, up to a limit, since a longer
     rule, its figures and the site's private view all come back to the same weights."""
 
-    def __init__(self, table: Table, vocabulary: Vocabulary) -> None:
+    def __init__(self, table: Table, vocabulary: Vocabulary, first_target: str) -> None:
         self._columns = table.columns  # not the table, which keeps this summer
         self._vocabulary = vocabulary
-        self._memberships = Memberships(table, vocabulary)
+        self._memberships = Memberships(table, vocabulary, first_target)
         self._kept: dict[Hashable, dict[tuple[int | None, TermPath], SumTable]] = defaultdict(dict)
         self._room = _KEPT_SUMS
 

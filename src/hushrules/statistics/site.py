@@ -135,7 +135,8 @@ def _path_sums(
     strata: Sequence[int] | Indices,
     part: Table,
 ) -> SumTable:
-    summer = part.once(vocabulary, lambda: PathSummer(part, vocabulary))
+    target = weighings[0].column if weighings else next(iter(vocabulary.columns))
+    summer = part.once(vocabulary, lambda: PathSummer(part, vocabulary, target))
     rows = _rows_by_stratum(fixed, part)
     return summer(party, weighings, [rows[stratum] for stratum in strata], (fixed, *strata))
 

@@ -92,12 +92,9 @@ class ColumnTerms(msgspec.Struct, frozen=True, omit_defaults=True):
 
     def tail_membership(self, values: NDArray[np.float64], is_high: bool) -> NDArray[np.float32]:
         """Rises from the outer knot to the percentile beyond it."""
-        sign = 1 if is_high else -1
         start, end = (self.knots[-1], self.tails[1]) if is_high else (self.knots[0], self.tails[0])
-        result, beyond = (
-            np.zeros(len(values), np.float32),
-            np.flatnonzero(sign * values > sign * start),
-        )
+        result = np.zeros(len(values), np.float32)
+        beyond = np.flatnonzero(values > start if is_high else values < start)
         result[beyond] = np.floor(ramp(values[beyond], start, end) * GRID + 0.5)
         return result
 

@@ -111,6 +111,15 @@ LOOKALIKES = {
 }
 
 
+def every_stage_case(sites):
+    """Terms take seats. One rule needs three conditions, and others are unbeatable."""
+    columns = {"x": "pqrs", "u": "pqrs", "v": "pq", "y": "bd"}
+    counts = {"pppb": 9, "pppd": 1, "ppqd": 3, "pqpd": 3, "pqqd": 9, "qppd": 9, "rrqd": 60}
+    rows = [(count, row) for row, count in counts.items()]
+    settings = {"min_coverage": 0.6, "min_proportion": 0.6, "weights": [0.6, 0.1, 0.3]}
+    return small_case(columns, [rows] * sites, min_rows=2, **settings)
+
+
 def many_values_case(seed, parties=3):
     """Columns with more values than can cover, in so few rows that shares often meet the floor."""
     rng = random.Random(seed)
@@ -156,6 +165,7 @@ CASE_LISTS = {
     "inferring": inferring,
     "two splits": two_splits,
     "many values": lambda parties: [many_values_case(seed, parties) for seed in range(3)],
+    "every stage": lambda parties: [every_stage_case(parties)],
     "lookalike 0": lambda parties: [first for first, _ in LOOKALIKES.values()],
     "lookalike 1": lambda parties: [second for _, second in LOOKALIKES.values()],
     "lookalike decisions": lambda parties: in_both_modes(LOOKALIKES["nearness to a rule"])[1::2],

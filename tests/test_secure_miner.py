@@ -13,7 +13,7 @@ import thesis
 from benchmarks import workloads
 from benchmarks.latency import mine_with_delay
 from harness import HEART_SITES, HUSHRULES, MINE, TESTS, heart_folder, run, run_json
-from secure_cases import CASE_LISTS, LOOKALIKES, MODES
+from secure_cases import CASE_LISTS, LOOKALIKES, MODES, every_stage_case
 
 
 def mine_cases(name, parties, *flags, **options):
@@ -32,6 +32,7 @@ def mine_cases(name, parties, *flags, **options):
         ("one long", 9, []),
         ("inferring", 4, []),
         ("many values", 3, ["--tiny-blocks"]),
+        ("every stage", 3, ["--engine", "mpyc"]),
     ],
 )
 def test_secure_and_cleartext_results_are_identical(name, parties, flags):
@@ -40,6 +41,13 @@ def test_secure_and_cleartext_results_are_identical(name, parties, flags):
     assert [outcome["result"] for outcome in outcomes] == [r.to_json() for r in references]
     assert sum(bool(reference.rules) for reference in references) >= len(references) / 2
     assert any(r.group_rules for r in references) == (name == "inferring")
+
+
+def test_sites_that_only_dial_out_follow_every_stage():
+    case = every_stage_case(4)
+    joint = protocols.rehearse([pl.DataFrame(part) for part in case.parts], case.study, parties=3)
+    assert joint.joint_run.sites == 4 and joint.rules == case.reference().rules
+    assert {len(rule.conditions) for rule in joint.rules} == {1, 2, 3}
 
 
 def test_two_splits_give_one_ledger_with_only_the_allowed_kinds():

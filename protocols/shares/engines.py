@@ -78,6 +78,17 @@ class OwnEngine(Mpc):
             for place in range(len(senders))
         ]
 
+    def np_multiply(self, a: Any, b: Any) -> Any:
+        """MPyC would reduce the products twice before `reduce_degree` does."""
+        is_plain = type(a) is type(b) and isinstance(a, self.SecureIntegerArray)
+        if not (is_plain and shamir.suits(field := field_of(a))):
+            return super().np_multiply(a, b)
+
+        async def multiply() -> Integers:
+            return await self.reduce_degree(field, await self.shares(a) * await self.shares(b))
+
+        return self.secure(type(a), np.broadcast_shapes(a.shape, b.shape), multiply)
+
     def _reshare(self, products: Any) -> Any:
         if not (isinstance(products, finfields.FiniteFieldArray) and shamir.suits(products.field)):
             return super()._reshare(products)

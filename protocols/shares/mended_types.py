@@ -43,6 +43,13 @@ def _polynomials_from_bytes(field: Any, data: bytes) -> list[Any]:
     return list(map(type(field.modulus), _stock_from_bytes(field, data)))
 
 
+def _fill_field_array(self: Any, value: Any, check: bool = True, copy: bool = False) -> None:
+    """MPyC's own parses NumPy's version each time, which takes longer than a small operation."""
+    self.value = np.array(value, object, copy=copy or None)
+    if check:
+        self.value %= self.field.modulus
+
+
 def _is_mpycs(frame: FrameType) -> bool:
     return str(frame.f_globals.get("__name__")).startswith("mpyc.")
 
@@ -231,6 +238,7 @@ def _remove(self: Any, value: Any) -> Any:
 
 
 mpyc.random.sample, mpyc.seclists.seclist.remove = _sample, _remove
+finfields.FiniteFieldArray.__init__ = _fill_field_array
 finfields.ExtensionFieldElement.from_bytes = classmethod(_polynomials_from_bytes)
 sectypes.SecureObject.__array_ufunc__ = _ufunc
 sectypes.SecureArray.__bool__ = _truth_value

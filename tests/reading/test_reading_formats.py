@@ -159,6 +159,16 @@ def test_codes_and_labels_that_could_be_mistaken(tmp_path):
     assert cells(folder, coded("east", "west", "yard"))["c"] == ["east", *["west"] * 3, "yard"]
 
 
+def test_a_number_whose_label_is_another_number(tmp_path):
+    study = study_of(x=NUMBER, c=NUMBER)
+    path = labelled(tmp_path / "a", [1, 2], {1: "0", 2: "1"})
+    assert "either could be the number" in refusal(path, study)
+    for lines in ("offset = -1", "recode = { 1 = 0, 2 = 1 }"):
+        site = site_file(tmp_path / "s.toml", f"columns.c.{lines}", path=path)
+        assert cells(site, study)["c"] == [0, 1]
+    assert cells(labelled(path, [1, 2], {1: "1.0", 2: "most"}), study)["c"] == [1, 2]
+
+
 def test_missing_takes_a_label_in_any_column(tmp_path):
     path = labelled(tmp_path / "a", [1, 2, 3] * 9, {1: "a", 2: "b", 3: "Refused"})
     site = site_file(tmp_path / "s.toml", 'missing = ["refused"]', path=path)

@@ -18,6 +18,7 @@ from hushrules.reading.columns.category import (
     CategoryColumn,
     Coding,
     blank_code,
+    check_numbers,
     recoded_labels,
     with_labels,
 )
@@ -278,6 +279,7 @@ class _Columns:
             column, labels = self._columns[name], layout.sheet.labels.get(at, {})
             own, title = with_labels(source.site.column(name), labels), layout.title(at)
             if column.is_number:
+                check_numbers(title, own, labels, source.findings)
                 self.numbers[name] = NumberColumn(title, own, layout.sheet, source.findings)
             elif column.is_date:
                 self._dates[name] = DateColumn(title, own, layout.sheet, source.findings)

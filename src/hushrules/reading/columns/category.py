@@ -241,6 +241,24 @@ def with_labels(own: SiteColumn, labels: Mapping[str, str]) -> SiteColumn:
     return replace(own, missing=(*own.missing, *codes))
 
 
+def check_numbers(
+    name: str, own: SiteColumn, labels: Mapping[str, str], findings: Findings
+) -> None:
+    """Survey tools store a scale from 0 to 10 as the codes 1 to 11, and label those."""
+    if own.scale != 1 or own.offset:
+        return
+    recode = Recoder(own, labels)
+    for code, text in labels.items():
+        meant, stored = parse_number(text), parse_number(code)
+        if meant and stored and meant.value != stored.value and not recode.has(code):
+            findings.table_problem(
+                f"in column {quoted(name)}, the code {quoted(code)} has the label {quoted(text)}, "
+                "and either could be the number. Say what each code is with the column's recode "
+                "or offset in a site file."
+            )
+            return
+
+
 def recoded_labels(own: Coding, other: Coding) -> Iterator[tuple[str, str, str]]:
     """Each label that the two give to other codes, with a code of each."""
     for label, codes in own.items():

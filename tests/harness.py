@@ -40,14 +40,21 @@ def started(*command, **options):
                 os.killpg(process.pid, signal.SIGKILL)
 
 
+# Whether a run is long enough for these lines depends on the machine.
+_PROGRESS = re.compile(r"^\[\d+ s\] .*\n", re.MULTILINE)
+
+
+def next_notice(process):
+    return next(line for line in process.stderr if not _PROGRESS.match(line))
+
+
 def finished(process, seconds=240):
     """Wait for a started process, and check that it left nothing running and no traceback."""
     out, err = process.communicate(timeout=seconds)
     assert "Traceback" not in (err or ""), err
     with pytest.raises(ProcessLookupError):
         os.killpg(process.pid, 0)
-    if isinstance(err, str):  # whether a run is long enough for these depends on the machine
-        err = re.sub(r"(?m)^\[\d+ s\] .*\n", "", err)
+    err = _PROGRESS.sub("", err) if isinstance(err, str) else err
     return subprocess.CompletedProcess(process.args, process.returncode, out, err)
 
 

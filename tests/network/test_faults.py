@@ -11,7 +11,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from consortium import Consortium
-from harness import TESTS, finished, run, run_together, started
+from harness import TESTS, finished, next_notice, run, run_together, started
 from hushrules.study.certificates import write_key_pair
 
 
@@ -178,7 +178,7 @@ def test_ctrl_c_while_waiting_for_the_others(group):
     with ExitStack() as stack:
         north, south = (stack.enter_context(started(*c)) for c in group.commands()[:2])
         for process in (north, south):
-            assert "Waiting up to 300 s for" in process.stderr.readline()
+            assert "Waiting up to 300 s for" in next_notice(process)
         south.send_signal(signal.SIGINT)
         assert_failed(finished(south), 130, "Interrupted")
         assert_failed(finished(north), 3, "party 1 (south) was interrupted")

@@ -17,7 +17,7 @@ from hushrules.collaboration.evaluation import Figures, Tally
 from hushrules.collaboration.model import Model, study_of_new_rows
 from hushrules.reading.parts.files import folded
 from hushrules.reading.reader import read_each
-from hushrules.rules.phrases import Columns, term_text, terms_text
+from hushrules.rules.phrases import Columns, term_text, terms_text, titles
 from hushrules.rules.prediction import answer, degrees, weighed_answer
 from hushrules.rules.result import Result
 from hushrules.rules.rule import Rule
@@ -262,7 +262,7 @@ def decoded(values: NDArray[Any], categories: tuple[str, ...]) -> pl.Series:
 def _rule_text(rule: Rule, columns: Columns) -> str:
     text = f"{terms_text(rule.conditions, columns)} -> {term_text(rule.target, columns)}"
     if rule.reverses_within:
-        text += f" (reverses within {', '.join(rule.reverses_within)})"
+        text += f" (reverses within {', '.join(titles(rule.reverses_within, columns))})"
     return text
 
 

@@ -7,10 +7,11 @@ from hushrules.describing.statement import describing_disclosure
 from hushrules.mining.workload import cost_lines
 from hushrules.privacy.statement import mining_disclosure, privacy_statement
 from hushrules.report.terminal import statement_text
-from hushrules.rules.phrases import terms_text
+from hushrules.rules.hypothesis import Finding
 from hushrules.study import certificates
 from hushrules.study.question import cohort_texts
 from hushrules.study.settings import Study
+from hushrules.study.terms import column_terms
 
 
 def study_overview(study: Study, job: str) -> str:
@@ -22,7 +23,7 @@ def study_overview(study: Study, job: str) -> str:
         f"Targets: {', '.join(study.targets)}",
         *(f"Cohort: {criterion}" for criterion in cohort_texts(study)),
         *(
-            f"Hypothesis: {terms_text(h.conditions)} → {terms_text([h.target])}"
+            f"Hypothesis: {Finding(h.conditions, h.target).question(column_terms(study, {}))}"
             for h in study.hypotheses
         ),
         *_party_lines(study),

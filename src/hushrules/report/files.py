@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from hushrules.base.saving import RESULT_FILES
 from hushrules.base.text import spreadsheet_cell
-from hushrules.rules.phrases import Columns, term_text, terms_text
+from hushrules.rules.phrases import Columns, term_text, terms_text, titles
 from hushrules.rules.result import Result
 from hushrules.rules.rule import Rule
 
@@ -38,7 +38,7 @@ def rule_records(result: Result) -> list[tuple[object, ...]]:
 
 def _record(rule: Rule, columns: Columns) -> tuple[object, ...]:
     lift = rule.lift or (round(rule.p / rule.base, 2) if rule.base else None)
-    within = None if rule.reverses_within is None else ", ".join(rule.reverses_within)
+    within = ", ".join(titles(rule.reverses_within or (), columns)) if rule.is_tested else None
     return (
         *(terms_text(rule.conditions, columns), term_text(rule.target, columns)),
         *(rule.quantifier, rule.fit, rule.p, rule.c, rule.base, lift, " ".join(rule.lower_bounds)),

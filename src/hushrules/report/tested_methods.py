@@ -1,7 +1,7 @@
 """The tested search in a paper's words, in enough detail for a statistical reviewer."""
 
 from hushrules.base.text import counted
-from hushrules.rules.phrases import listed
+from hushrules.rules.phrases import listed, title
 from hushrules.rules.result import Result
 
 
@@ -24,8 +24,9 @@ def limits(result: Result) -> list[str]:
 
 
 def strata_text(result: Result) -> str:
+    columns = result.columns
     held = [
-        f"{name} ({'joint deciles' if result.columns[name].deciles else 'each value'})"
+        f"{title(name, columns)} ({'joint deciles' if columns[name].deciles else 'each value'})"
         for name in result.settings.mining.adjust
     ]
     gaps = ", with missing values as a level of their own" * bool(held)

@@ -34,6 +34,10 @@ def title(column: str, columns: Columns) -> str:
     return f"{description} ({column})" if is_shared else description
 
 
+def titles(names: Iterable[str], columns: Columns) -> list[str]:
+    return [title(name, columns) for name in names]
+
+
 def title_and_unit(column: str, columns: Columns) -> str:
     return ", ".join(filter(None, [title(column, columns), columns[column].unit]))
 

@@ -16,7 +16,7 @@ from hushrules.privacy.statement import Passage
 from hushrules.rules.hypothesis import Finding, confidence_text, finding_lines
 from hushrules.rules.listing import strongest_lines, table_lines, wrapped
 from hushrules.rules.migration import read_format_1, write_format_1
-from hushrules.rules.phrases import Term, listed, term_text
+from hushrules.rules.phrases import Term, listed, term_text, title, titles
 from hushrules.rules.rule import Rows, Rule
 from hushrules.study.loading import check_settings
 from hushrules.study.settings import Comparison, Inference, Mining, Privacy, split_target
@@ -169,7 +169,7 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def left_out(self) -> list[str]:
-        return self.unused_columns + self.unused_outcomes
+        return titles(self.unused_columns, self.columns) + self.unused_outcomes
 
     @property
     def outcomes_without_rules(self) -> list[str]:
@@ -203,7 +203,10 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
             steps = counted(len(self.steps), "step")
             yield f"{steps} passed the tests but missed min_proportion or min_lift."
         if adjust := self.settings.mining.adjust:
-            held = [name + " (in deciles)" * bool(self.columns[name].deciles) for name in adjust]
+            held = [
+                title(n, self.columns) + " (in deciles)" * bool(self.columns[n].deciles)
+                for n in adjust
+            ]
             yield f"Held fixed, besides the site: {', '.join(held)}"
         if step := self.count_step:
             is_cut = self.rows >= step * 10 ** Ladder.of_counts(self.settings.privacy).digits

@@ -11,7 +11,7 @@ from hushrules.rules.phrases import (
     rate_text,
     term_text,
     terms_text,
-    title,
+    titles,
 )
 from hushrules.rules.phrases import Term as Term
 from hushrules.study.terms import ramp
@@ -76,7 +76,7 @@ class Rule(
 
     def worded_marks(self, columns: Columns) -> list[str]:
         """The warnings that go wherever the rule does."""
-        within = ", ".join(title(name, columns) for name in self.reverses_within or ())
+        within = ", ".join(titles(self.reverses_within or (), columns))
         marks = [f"reverses within {within}"] if within else []
         return marks + ["strength differs between sites"] * bool(self.sites_differ)
 

@@ -1,6 +1,7 @@
 """Stated hypotheses in the clear, against statsmodels."""
 
 import math
+import re
 from fractions import Fraction
 from itertools import pairwise
 
@@ -14,8 +15,11 @@ import hushrules
 from hushrules.app.api import read_tables
 from hushrules.examples import HEART_STUDY, HEART_TABLES
 from hushrules.mining.hypotheses.odds import ladder
+from hushrules.rules.hypothesis import Finding
 from hushrules.study.loading import parse_study
 from hushrules.study.parts import whole
+from hushrules.study.table import Table
+from hushrules.study.terms import GRID, ColumnTerms
 
 
 def reference(tables, alpha=0.05):
@@ -77,11 +81,12 @@ def test_exact_ratios_are_statsmodels_on_heart():
 @pytest.mark.parametrize("seed", range(20))
 def test_a_rounded_interval_encloses_the_true_one_within_a_step(seed):
     rng = np.random.default_rng(seed)
-    sites = rng.integers(4, rng.choice([8, 40, 900], (2, 2)), (3, 2, 2))
+    sites = rng.integers(5, rng.choice([8, 40, 900], (2, 2)), (3, 2, 2))
     (finding,) = findings(trial(), sites)
     ratio, low, high = reference(sites)
     step = max(5 / (sites.sum(axis=0).min() // 5 * 5), 0.01) * 1.5 + 0.01
     assert abs(math.log(finding.odds_ratio / ratio)) < 0.6 * step
+    assert 100 * abs(ratio / finding.odds_ratio - 1) <= int(finding.rounding_text.split()[-1][:-1])
     assert 0 <= math.log(low / finding.odds_interval[0]) < 1.02 * step
     assert 0 <= math.log(finding.odds_interval[1] / high) < 1.02 * step
 
@@ -125,8 +130,10 @@ APART = [[[30, 20], [0, 0]], [[0, 0], [20, 30]]] * 2
         (5, [[[0, 20], [9, 20]]] * 3, "less", "small cell"),
         (5, [[[1, 0], [0, 50]]] * 3, "untested", "not estimable"),
         (5, [[[40, 20], [20, 40]], [[1, 0], [0, 1]], [[0, 0], [0, 0]]], "untested", "too few rows"),
-        # Every pooled cell is large, but the ratio would be the last site's own.
-        (5, [*APART, [[4, 2], [3, 9]]], "null", "small cell"),
+        # Every pooled cell is large, but the verdict would be the last site's own.
+        (5, [*APART, [[40, 20], [30, 90]]], "untested", "not estimable"),
+        # Here two sites compare the arms, but the ratio would rest on a cell of one.
+        (5, [*APART, [[40, 20], [30, 90]], [[20, 0], [0, 20]]], "more", "small cell"),
     ],
 )
 def test_what_cannot_be_given_is_named(min_rows, sites, verdict, obstacle):
@@ -135,10 +142,35 @@ def test_what_cannot_be_given_is_named(min_rows, sites, verdict, obstacle):
     assert (finding.meeting is None) == (obstacle == "too few rows")
 
 
+@pytest.mark.parametrize(
+    ("min_sites", "others", "verdict"), [(2, 0, "untested"), (3, 0, "untested"), (3, 9, "less")]
+)
+def test_a_verdict_beside_a_thin_count_needs_three_sites(min_sites, others, verdict):
+    sites = [[[7, 90], [40, 60]], [[3, 90], [40, 60]], [[0, others], [0, others]]][:min_sites]
+    (finding,) = findings(trial(min_sites=min_sites), sites)
+    assert (finding.verdict, finding.obstacle) == (verdict, "small cell")
+    assert (finding.thin, finding.meeting.hits, finding.others.hits) == (("meeting.hits",), 10, 80)
+
+
 def test_a_rate_on_a_handful_of_rows_is_a_bound():
     (finding,) = findings(trial(), [[[1, 33], [34, 0]]] * 3)
     rates = [arm.rate_text(2) for arm in (finding.meeting, finding.others)]
-    assert rates == ["≤ 0.040", "≥ 0.96"]
+    assert rates == ["≤ 0.041", "≥ 0.96"]  # 4 of 99, and 100 of 104
+
+
+@pytest.mark.parametrize("knots", [(10, 20, 40), (10, 10, 40), (10, 40, 40), (10, 25)])
+def test_the_values_that_a_term_is_said_to_stand_for_are_those_that_count(knots):
+    labels = ("small", "middle", "large")[:: 4 - len(knots)]
+    columns = {"x": ColumnTerms(knots, labels, unit="mg"), "y": ColumnTerms(values=("1",))}
+    values = np.arange(0, 50, 0.5)
+    signs = {"at least": np.greater_equal, "above": np.greater}
+    signs |= {"at most": np.less_equal, "below": np.less}
+    for label in columns["x"].conditions:
+        (text,) = Finding((("x", label),), ("y", "1")).cuts(columns)
+        ends = re.findall(r"(at least|above|at most|below) ([\d.]+)", text)
+        said = np.all([signs[words](values, float(end)) for words, end in ends], axis=0)
+        counted = Table({"x": values}).membership("x", columns["x"], label) >= GRID // 2
+        assert (said == counted).all() and text.endswith(" mg")
 
 
 def test_a_term_that_the_knots_do_not_give_is_reported():

@@ -1,119 +1,122 @@
-"""A site that knows far more than its own rows tries to pin another's cell of 1 to 4 rows.
+"""One site, with its own rows and every opening, tries to pin the others' cell of 1 to 4 rows.
 
-It fails if there is a witness: other rows at the victim, with another count in that cell, that
-agree with all it knows and give the very same result. Then no solver can tell the two apart.
+It fails if there is a witness: other rows elsewhere, with another count in that cell, that give
+the very same openings. Then no solver can tell the two apart.
 """
 
-from itertools import permutations, product
+from functools import partial
+from itertools import product
 
 import numpy as np
 import pytest
-from msgspec.structs import replace
 from question_cases import TREATED, described, findings, survey, trial
 from scipy.optimize import Bounds, LinearConstraint, milp
 
-VICTIM = -1
+from hushrules.privacy.spread import Spread
+from hushrules.statistics.cells import cell_margins
+from hushrules.statistics.clear import ClearCalculator, finish
+from hushrules.statistics.joint import Joint
+
+MOVES = np.array(sorted(product(range(-4, 5), repeat=4), key=lambda d: sum(map(abs, d))))
+MOVES = MOVES[MOVES[:, 0] != 0].reshape(-1, 2, 2)
 
 
-def is_pinned(publish, sites, cell, moves):
-    """Whether none of `moves`, as changes to the victim's table, is a witness for `cell`."""
-    result = publish(sites)
-    for move in (move for move in moves if move[cell]):
-        other = sites.copy()
-        other[VICTIM] += move
-        if other.min() >= 0 and publish(other) == result:
+@pytest.fixture
+def openings(monkeypatch):
+    """Of a job in the clear, as its ledger would have them."""
+    ledger, reveal = [], ClearCalculator.open
+
+    async def tapped(calculator, kind, about, secret):
+        values = await reveal(calculator, kind, about, secret)
+        ledger.append((kind, about, np.asarray(values).tolist()))
+        return values
+
+    def of(job, study, sites):
+        ledger.clear()
+        job(study, sites)
+        return list(ledger)
+
+    monkeypatch.setattr(ClearCalculator, "open", tapped)
+    return of
+
+
+def steps(tables):
+    """Of 2 × 2 tables' cells, margins and totals: all that Table 1 and any rule could show."""
+    cells = np.concatenate([tables.reshape(-1, 4), tables.sum(axis=1), tables.sum(axis=2)], axis=1)
+    return np.column_stack([cells // 5, tables.sum(axis=(1, 2)) // 10])
+
+
+def moves_within_steps(sites):
+    pooled = sites.sum(axis=0)
+    is_alike = (steps(pooled + MOVES) == steps(pooled[None])).all(axis=1)
+    return MOVES[is_alike & ((pooled - sites[0] + MOVES).min(axis=(1, 2)) >= 0)]
+
+
+def is_pinned(view, sites, moves):
+    """Whether no move at the last site is a witness, even with the second site changed too."""
+    seen, rng = view(sites), np.random.default_rng(0)
+    for reach, move in product((0, 3, 6) if len(sites) > 2 else (0,), moves):
+        other, swapped = sites.copy(), rng.integers(-reach, reach + 1, (2, 2)) * (sites[1] > 0)
+        other[1] += swapped
+        other[-1] += move - swapped
+        if other.min() >= 0 and view(other) == seen:
             return False
     return True
 
 
-def is_solved(sites, cell, sums, lows, exactly_known):
-    """Whether an integer program over the steps of these `sums` leaves `cell` one value."""
-    true, aim = sites.sum(axis=0), np.zeros(sites.shape[1:])
-    aim[cell], totals = 1, exactly_known @ true.ravel()
-    known = [
-        LinearConstraint(sums, lows, lows + 4),
-        LinearConstraint(exactly_known, totals, totals),
-    ]
-    least, most = (
-        milp(sign * aim.ravel(), constraints=known, bounds=Bounds(sites[0].ravel()), integrality=1)
-        for sign in (1, -1)
-    )
-    return round(least.fun + most.fun) == 0
-
-
-def shifts(shape, pairs):
-    """One row moves from one cell to another."""
-    for source, goal in pairs:
-        move = np.zeros(shape, int)
-        move[source], move[goal] = -1, 1
-        yield move
-
-
-def small_cell_survey(rng, sites):
-    """Values 0 and 1 are common. Value 2 or the gaps of one group are the victim's small cell."""
-    counts = np.zeros((sites, 4, 3), int)
-    counts[:, :2, :2] = rng.integers(6, 40, (sites, 2, 2))
-    cell = (rng.integers(2, 4), rng.integers(2))
-    counts[:, cell[0], 1 - cell[1]] = rng.integers(6, 40, sites) * rng.integers(2)
-    counts[(0, *cell)], counts[(VICTIM, *cell)] = rng.choice([0, 0, 0, 6, 49]), rng.integers(1, 5)
-    return counts, cell
+def rare_event_trials(sites, count):
+    """The first site attacks. Only it and the last have rows in the first cell."""
+    rng = np.random.default_rng(0)
+    for _ in range(count):
+        counts = rng.integers(6, 40, (sites, 2, 2))
+        counts[:, 0, 0], counts[:, 1, 0] = 0, rng.integers(2, 15, sites)
+        counts[0, 0, 0], counts[-1, 0, 0] = rng.integers(10), rng.integers(1, 5)
+        yield counts
 
 
 @pytest.mark.parametrize("sites", [2, 3])
-def test_table_one_pins_no_small_cell_though_all_else_and_each_groups_size_are_known(sites):
-    rng, study, pinned = np.random.default_rng(0), survey(3, 2, sites), []
-    for _ in range(150):
-        counts, cell = small_cell_survey(rng, sites)
-        in_group = permutations([(value, cell[1]) for value in range(4)], 2)
-        moves = shifts((4, 3), in_group)
-        pinned.append(is_pinned(lambda c: described(study, c), counts, cell, moves))
-    assert sum(pinned) == 0
-
-
-def test_plain_rounding_of_the_same_table_would_pin_some():
-    """The same knowledge against floors of the same counts, by an integer program."""
-    rng, pinned = np.random.default_rng(0), 0
-    lines = [*np.eye(4), np.array([1, 1, 1, 0])]
-    sums = np.array(
-        [np.outer(line, g).ravel() for line in lines for g in [*np.eye(3)[:2], [1] * 3]]
-    )
-    sizes = np.array([np.outer([1] * 4, group).ravel() for group in np.eye(3)])
-    for _ in range(150):
-        counts, cell = small_cell_survey(rng, 3)
-        lows = sums @ counts.sum(axis=0).ravel() // 5 * 5
-        pinned += is_solved(counts, cell, sums, lows, sizes)
-    assert pinned >= 3
-
-
-def test_table_one_hides_a_few_rows_without_the_target():
-    rng, study, pinned = np.random.default_rng(1), survey(3, 2), 0
-    for _ in range(60):
-        counts = np.zeros((3, 4, 3), int)
-        counts[:, :3, :2], counts[VICTIM, 0, 2] = rng.integers(6, 40, (3, 3, 2)), rng.integers(1, 5)
-        pairs = [pair for other in np.ndindex(3, 2) for pair in permutations([(0, 2), other])]
-        pinned += is_pinned(lambda c: described(study, c), counts, (0, 2), shifts((4, 3), pairs))
-    assert pinned == 0
-
-
-def rare_event_trial(rng, sites, shape=(2, 2)):
-    counts, cell = rng.integers(6, 40, (sites, *shape)), (0,) * len(shape)
-    counts[(slice(None), *cell)] = 0
-    counts[(0, *cell)], counts[(VICTIM, *cell)] = rng.choice([0, 6, 23]), rng.integers(1, 5)
-    return counts, cell
+def test_table_one_pins_no_small_cell(openings, sites):
+    view, trials = partial(openings, described, survey(2, 2, sites)), rare_event_trials(sites, 120)
+    assert not any(is_pinned(view, counts, MOVES) for counts in trials)
 
 
 @pytest.mark.parametrize("sites", [2, 3])
-def test_four_counts_pin_no_small_cell_though_all_margins_are_known(sites):
-    rng, study, pinned = np.random.default_rng(2), trial(min_sites=sites), 0
-    keeping_margins = [sign * np.array([[1, -1], [-1, 1]]) for sign in (1, -1)]
+def test_table_one_a_hypothesis_and_rules_counts_together_seldom_pin_one(openings, sites):
+    table, stated = survey(2, 2, sites), trial(min_sites=sites)
 
-    def figures(counts):
-        (finding,) = findings(study, counts)
-        return finding.meeting, finding.others, finding.odds_ratio
+    def view(counts):
+        return openings(described, table, counts), openings(findings, stated, counts)
 
-    for _ in range(100):
-        pinned += is_pinned(figures, *rare_event_trial(rng, sites), keeping_margins)
-    assert pinned == 0
+    trials = rare_event_trials(sites, 120)
+    assert sum(is_pinned(view, counts, moves_within_steps(counts)) for counts in trials) <= 1
+
+
+def test_the_plain_spread_beside_the_same_steps_would_pin_more():
+    def view(counts):
+        return (np.minimum(counts, 5).sum(axis=0) >= 10).tolist()
+
+    trials = rare_event_trials(3, 120)
+    assert sum(is_pinned(view, counts, moves_within_steps(counts)) for counts in trials) >= 3
+
+
+@pytest.mark.parametrize("unit", [1, 2, 5])
+def test_a_cells_spread_adds_nothing_to_a_step_in_which_the_others_may_have_few_rows(unit):
+    counts = np.array(list(product(range(4 * unit + 1), repeat=3))).T
+    joint = Joint.pooled([None] * 3)
+    margins = finish(cell_margins(joint, lambda site: counts[site.index], Spread(unit, 2 * unit)))
+    has_spread, step = joint.calculator.holds(*margins), counts.sum(axis=0) // unit
+    is_plainly = np.minimum(counts, unit).sum(axis=0) >= 2 * unit
+    assert (has_spread == is_plainly & (step >= counts.max(axis=0) // unit + 2)).all()
+    assert not has_spread[step * unit - counts[0] < unit].any()
+
+
+@pytest.mark.parametrize(("known", "most"), [("rows", 7), ("groups", 27)])
+def test_exact_totals_from_elsewhere_pin_no_more_than_the_docs_say(known, most):
+    axes, pinned = {"rows": (1, 2), "groups": 1}[known], 0
+    for counts in rare_event_trials(3, 200):
+        moves = moves_within_steps(counts)
+        pinned += np.abs(moves.sum(axis=axes)).reshape(len(moves), -1).sum(axis=1).all()
+    assert pinned <= most
 
 
 def mantel_haenszel(sites):
@@ -124,11 +127,10 @@ def mantel_haenszel(sites):
 def test_an_odds_ratio_pins_no_cell_of_one_of_two_other_sites():
     """The attacker knows every site's size. Against one other site, a fine ratio would do."""
     rng, study, pinned, by_digits = np.random.default_rng(3), trial(), 0, 0
-    near = [np.reshape(d, (2, 2)) for d in product(range(-4, 5), repeat=4) if d[0] and not sum(d)]
-    near.sort(key=lambda move: abs(move).sum())
+    near = MOVES[MOVES.sum(axis=(1, 2)) == 0]
     for _ in range(40):
-        sites = rng.integers(6, 40, (3, 2, 2))
-        sites[VICTIM, 0, 0] = rng.integers(1, 5)
+        sites = rng.integers(9, 40, (3, 2, 2))
+        sites[-1, 0, 0] = rng.integers(1, 5)
         result = findings(study, sites)
         assert result[0].odds_ratio
         others = (sites + np.array([0 * move, -move, move]) for move in near)
@@ -137,37 +139,49 @@ def test_an_odds_ratio_pins_no_cell_of_one_of_two_other_sites():
         def naive(tables):
             return f"{mantel_haenszel(tables):.3g}", (tables.sum(axis=0) // 5).tolist()
 
-        by_digits += is_pinned(naive, sites[1:], (0, 0), near)
+        by_digits += is_pinned(naive, sites[1:], near)
     assert pinned == 0 and by_digits >= 10
 
 
-ON_ARM, ON_AGE, ON_BOTH = (
-    TREATED | {"if": [[name, "yes"] for name in names]}
-    for names in (["arm"], ["old"], ["arm", "old"])
-)
-
-
-def test_several_hypotheses_together_do_not_pin_the_small_cell_of_one():
-    rng, study, pinned = np.random.default_rng(4), trial(5, [ON_ARM, ON_AGE, ON_BOTH], ["old"]), 0
-    keeping_margins = [sign * (-1) ** np.indices((2, 2, 2)).sum(axis=0) for sign in (1, -1)]
-
-    def figures(counts):
-        return [replace(finding, verdict="null") for finding in findings(study, counts)]
-
-    for _ in range(30):
-        pinned += is_pinned(figures, *rare_event_trial(rng, 3, (2, 2, 2)), keeping_margins)
-    assert pinned == 0
-
-
 def test_a_small_difference_between_two_hypotheses_counts_is_seldom_pinned():
-    """No count is small here, so none is blunted. The attacker knows each outcome's total."""
-    rng, study, pinned = np.random.default_rng(5), trial(5, [ON_ARM, ON_BOTH], ["old"]), 0
+    """By an integer program, for an attacker that also knows each outcome's exact total."""
+    both = TREATED | {"if": [["arm", "yes"], ["old", "yes"]]}
+    rng, study, pinned = np.random.default_rng(5), trial(5, [TREATED, both], ["old"]), 0
     arm, event, old = (np.indices((2, 2, 2)) == 0).reshape(3, 8)
     sums = np.array([x & y for a in (arm, arm & old) for x in (a, ~a) for y in (event, ~event)])
     for _ in range(100):
         sites = rng.integers(6, 40, (3, 2, 2, 2))
         sites[:, 0, 0, 1] = 0, 0, rng.integers(1, 5)
         arms = [arm for f in findings(study, sites) for arm in (f.meeting, f.others)]
-        lows = np.ravel([(arm.hits, arm.misses) for arm in arms])
-        pinned += is_solved(sites, (0, 0, 1), sums, lows, np.array([event, ~event]))
+        lows, outcomes = np.ravel([(a.hits, a.misses) for a in arms]), np.array([event, ~event])
+        totals = outcomes @ sites.sum(axis=0).ravel()
+        known = [LinearConstraint(sums, lows, lows + 4), LinearConstraint(outcomes, totals, totals)]
+        least, most = (
+            milp(
+                sign * np.eye(8)[1],
+                constraints=known,
+                bounds=Bounds(sites[0].ravel()),
+                integrality=1,
+            )
+            for sign in (1, -1)
+        )
+        pinned += round(least.fun + most.fun) == 0
     assert pinned <= 2
+
+
+@pytest.mark.parametrize("sites", [2, 3])
+def test_the_openings_follow_from_the_result(openings, sites):
+    """Cells around the edge of the spread, also among the rows that lack a column."""
+    rng, seen, repeats = np.random.default_rng(6), {}, 0
+    jobs = (described, survey(2, 2, sites)), (findings, trial(min_sites=sites))
+    for _ in range(80):
+        counts = np.zeros((sites, 3, 3), int)
+        counts[:, :2, :2] = 20
+        counts[(slice(None), *[(0, 0), (2, 0), (0, 2)][rng.integers(3)])] = rng.permutation(
+            [*rng.multinomial(rng.integers(10, 13), [1 / sites] * sites)]
+        )
+        for job, study in jobs:
+            result, ledger = repr(job(study, counts)), openings(job, study, counts)
+            repeats += result in seen
+            assert seen.setdefault(result, ledger) == ledger
+    assert repeats >= 80

@@ -43,27 +43,31 @@ def test_without_the_controls_every_figure_is_the_pooled_one():
 
 
 @pytest.mark.parametrize("seed", range(30))
-def test_each_count_is_within_a_step_or_two_and_plainly_rounded_without_small_cells(seed):
+def test_each_count_is_the_true_one_rounded_down(seed):
     rng, values, groups = np.random.default_rng(seed), 2 + seed % 9, 2 + seed % 5
     sites = rng.poisson(
         rng.choice([0, 0.3, 1, 4, 30], (values + 1, groups + 1)), (3, values + 1, groups + 1)
     )
     sites[:, 0, 0] += 9
-    for counts, slack in ((sites, 4), (sites + 5, 0)):
+    for counts in (sites, sites + 9):
         true, column = counts.sum(axis=0), described(survey(values, groups), counts).columns["x"]
         for summary, cells in [
             (column, true.sum(axis=1)),
             *((s, true[:, int(g)]) for g, s in column.by.items()),
         ]:
-            pairs = [(n, cells[int(v)], slack) for v, n in summary.counts.items()]
-            pairs += [
-                (summary.missing, cells[-1], slack),
-                (summary.known, cells[:-1].sum(), 2 * slack),
-            ]
-            for published, count, most in pairs:
-                if published is not None:
-                    assert published % 5 == 0 and -most <= count - published <= most + 4
-            assert all((n == 0) == (cells[int(v)] < 5) for v, n in summary.counts.items())
+            pairs = [(n, cells[int(v)]) for v, n in summary.counts.items()]
+            pairs += [(summary.missing, cells[-1]), (summary.known, cells[:-1].sum())]
+            allowed = [{count - count % 5, *[None] * (counts is sites)} for _, count in pairs]
+            assert all(n in either for (n, _), either in zip(pairs, allowed, strict=True))
+
+
+@pytest.mark.parametrize(("rows", "knots"), [(14, 0), (15, 1), (64, 1), (65, 3), (200, 3)])
+def test_a_percentile_is_given_only_where_it_is_that_percentile(rows, knots):
+    frame = pd.DataFrame({"x": np.arange(rows) + 1.0, "y": "yes"})
+    table = hushrules.describe(frame, {"columns": {"x": {"type": "number"}, "y": FLAG}})
+    shares = {0: [], 1: [0.5], 3: [0.1, 0.5, 0.9]}[knots]
+    assert table.columns["x"].knots == pytest.approx(np.ceil(rows * np.array(shares)), abs=2)
+    assert table_files(table)["table1.csv"].count("withheld") == 3 - knots
 
 
 def test_what_is_one_sites_alone_is_withheld():

@@ -47,6 +47,8 @@ def test_the_forest_plot_puts_each_interval_on_its_side_of_one(show, width):
     sides = [(span["x"] > line, span["x"] + span["width"] > line) for span in spans]
     assert sides == [(True, True), (False, True), (False, False)]
     expect(page.locator("#hypothesis-1")).to_contain_text(f"{HOSTILE} = large → ill = true")
+    expect(page.locator("#hypothesis-1")).to_contain_text(f"{HOSTILE} = large means at least")
+    expect(page.locator("#hypothesis-1 .odds")).to_contain_text("rounded by up to")
     expect(page.locator("#hypothesis-2")).to_contain_text("cp = no chest pain → ill = trueNull")
     expect(page.locator("#hypothesis-4")).to_contain_text("no such term")
     for words in (f"{HOSTILE} at most 99 mg", "level 0.05/4", "Robins-Breslow-Greenland 98.8%"):

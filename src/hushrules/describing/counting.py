@@ -1,23 +1,22 @@
-"""Table 1's counts, opened so that all of them together leave a small cell its whole step.
+"""Table 1's counts.
 
 Each column has a table with a line for each value and one for its gaps, split into groups by the
-target, of which the last holds the rows that lack it. In each group, the loose rows of the cells
-without the spread are counted with the largest cell that has it. Every total is then taken from
-that table, so none tells more of those rows than the cells do. Only the remainder of a sum of
-loose rows ever moves, which keeps each figure within a step of the truth.
+target, of which the last holds the rows that lack it. A count is opened as the same step that a
+rule or a hypothesis would give it, since two roundings of one count together are finer than either.
 """
 
+from collections.abc import Callable
 from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hushrules.base.arrays import Indices, Integers, bits_for, starts, whole_numbers
-from hushrules.base.calculator import Margin, Ratios, Secret
+from hushrules.base.arrays import Indices, Integers, bits_for, starts
+from hushrules.base.calculator import Margin
 from hushrules.privacy.rounding import Ladder
 from hushrules.privacy.spread import Spread
-from hushrules.statistics.cells import Cells, cell_spread, remainder, sum_cells
+from hushrules.statistics.cells import cell_margins
 from hushrules.statistics.counts import open_all_hold, open_counts, spread_margin
 from hushrules.statistics.joint import Joint
 from hushrules.statistics.site import Site
@@ -58,12 +57,10 @@ class Layout(NamedTuple):
         place = self.names.index(name)
         return slice(self.gaps[place] + 1 - self.sizes[place], self.gaps[place] + 1)
 
-    def by_column(self, cells: Integers) -> Integers:
-        return np.add.reduceat(cells, starts(self.sizes))
-
     def with_totals(self, cells: Indices) -> Indices:
         """Then a line for each column's known values, and first a group of all rows."""
-        lines = np.concatenate([cells, self.by_column(cells) - cells[self.gaps]])
+        known = np.add.reduceat(cells, starts(self.sizes)) - cells[self.gaps]
+        lines = np.concatenate([cells, known])
         return np.column_stack([lines.sum(axis=1), lines])
 
 
@@ -88,41 +85,19 @@ def _cells(layout: Layout, part: Table) -> Indices:
 async def open_table(study: Study, joint: Joint, layout: Layout, rows: int) -> Integers:
     """Secret inputs: the sites' counts, of at most `rows` rows in all.
 
-    Output: the counts, laid out as by `with_totals`, and None for one that is withheld.
-    Also reveals which cells have the spread where their group or their column is left out.
+    Output and all that it reveals: the counts, laid out as by `with_totals`, and None for one that
+    is withheld.
     """
-    calculator, spread = joint.calculator, Spread.of(study.privacy, len(joint.holders))
-    local = cache(partial(own_cells, layout))
-    most = rows + 2 * spread.cap
-    strict = cell_spread(study.privacy, len(joint.holders))
-    bits = bits_for(most + strict.needed + spread.cap * layout.groups * int(layout.sizes.max()))
-    about = "which cells of Table 1 have the spread"
-    cells = await sum_cells(joint, "spread", about, local, strict, bits)
-
-    def totals(site: Site) -> Indices:
-        return layout.with_totals(local(site))
-
-    has_spread = np.ones((layout.lines + len(layout.names), 1 + layout.groups), bool)
-    if spread.cap:
-        unasked = has_spread.copy()
-        unasked[: layout.lines, 1:] = strict != spread
-        has_spread[: layout.lines, 1:] = cells.has_spread
-        margin = await spread_margin(joint, lambda site: totals(site)[unasked], spread)
-        has_spread[unasked] = await open_all_hold(joint, "spread", "which totals have it", margin)
-        figures = _Blunting(joint, layout, cells, spread.cap, bits).figures()
-    else:
-        figures = await joint.sum(totals, bits)
-
-    is_shown = _shown(layout, has_spread)
+    spread = Spread.of(study.privacy, len(joint.holders))
+    totals = cache(lambda site: layout.with_totals(own_cells(layout, site)))
+    is_shown, is_rounded = await _open_spread(joint, layout, totals, spread)
     table = np.full(is_shown.shape, None, object)
-    ladder, rounded = Ladder.of_counts(study.privacy), is_shown & has_spread
-    rounded[layout.gaps] |= rounded[layout.lines :]  # the total less the known would give them
-    if rounded.any():
-        secret = figures.reshape(-1)[np.flatnonzero(rounded)]
-        steps = await open_counts(calculator, "counts", "Table 1", secret, ladder, most)
-        lows = [int(step.low) for step in steps]
-        table[rounded] = np.maximum(lows, spread.needed * has_spread[rounded]).tolist()
-    if (unspread := is_shown & ~rounded).any():
+    if is_rounded.any():
+        counts = await joint.sum(lambda site: totals(site)[is_rounded], bits_for(rows))
+        ladder = Ladder.of_counts(study.privacy)
+        steps = await open_counts(joint.calculator, "counts", "Table 1", counts, ladder, rows)
+        table[is_rounded] = [int(step.low) for step in steps]
+    if (unspread := is_shown & ~is_rounded).any():
         enough = await spread_margin(
             joint, lambda site: totals(site)[unspread], Spread(spread.cap, spread.cap)
         )
@@ -134,74 +109,30 @@ async def open_table(study: Study, joint: Joint, layout: Layout, rows: int) -> I
     return table
 
 
-def _shown(layout: Layout, has_spread: Mask) -> Mask:
-    """The columns whose known values have the spread, in all rows and in the groups that do."""
+async def _open_spread(
+    joint: Joint, layout: Layout, totals: Callable[[Site], Indices], spread: Spread
+) -> tuple[Mask, Mask]:
+    """Which counts the table has a place for, and which of those it gives.
+
+    Nothing more is asked of a column or a group that lacks the spread. A count of gaps needs none,
+    since the total less the known values would give it.
+    """
+    has_spread = np.zeros((layout.lines + len(layout.names), 1 + layout.groups), bool)
+    place, group = np.ogrid[: len(has_spread), : 1 + layout.groups]
+    is_known_line, is_gap = place >= layout.lines, np.isin(place, layout.gaps)
+
+    async def ask(about: str, asked: Mask) -> None:
+        if spread.cap and asked.any():
+            margins = await cell_margins(joint, lambda site: totals(site)[asked], spread)
+            has_spread[asked] = await open_all_hold(joint, "spread", about, *margins)
+        else:
+            has_spread[asked] = True
+
+    await ask("whether each column's known values have the spread", is_known_line & (group == 0))
     columns = has_spread[layout.lines :, 0]
+    is_kept = np.append(columns[layout.owners], columns)[:, None]
+    await ask("whether each of their values has", is_kept & ~is_known_line & ~is_gap & (group == 0))
     groups = has_spread[layout.span(layout.target) if layout.target else slice(0), 0][:-1]
-    return np.outer(np.append(columns[layout.owners], columns), [True, *groups, False])
-
-
-class _Blunting:
-    """Moves the loose rows. It reveals nothing, not even which cell is the largest."""
-
-    def __init__(self, joint: Joint, layout: Layout, cells: Cells, unit: int, bits: int) -> None:
-        self._calculator, self._layout, self._cells = joint.calculator, layout, cells
-        self._unit, self._bits = unit, bits
-
-    def figures(self) -> Secret:
-        """Laid out as by `with_totals`."""
-        calculator, layout, (counts, _, loose) = self._calculator, self._layout, self._cells
-        gained = self._gained()
-        sums = calculator.linear(
-            lambda *moved: np.stack([rows.sum(axis=1) for rows in moved]),
-            *(gained, loose),
-            shape=(2, layout.lines),
-        )
-        net = self._remainder(sums, layout.groups)
-
-        def with_totals(counts: Integers, cells: Integers, net: Integers) -> Integers:
-            lines = np.column_stack([counts.sum(axis=1) + net[0] - net[1], cells])
-            # A group is as large as the target's own table has it.
-            groups = lines[layout.span(layout.target or layout.names[0]), 1:].sum(axis=0)
-            rows = np.append(counts[: layout.sizes[0]].sum(), groups)
-            return np.concatenate([lines, rows - lines[layout.gaps]])
-
-        shape = (layout.lines + len(layout.names), 1 + layout.groups)
-        return calculator.linear(with_totals, counts, counts + gained - loose, net, shape=shape)
-
-    def _gained(self) -> Secret:
-        calculator, layout, (counts, has_spread, loose) = (
-            self._calculator,
-            self._layout,
-            self._cells,
-        )
-        # A group without such a cell hands its loose rows to the first that has one.
-        can_host = np.logical_or.reduceat(has_spread, starts(layout.sizes))
-        hosts = np.where(can_host, np.arange(layout.groups), can_host.argmax(axis=1)[:, None])
-
-        def handed(loose: Integers) -> Integers:
-            rows = np.zeros(hosts.shape, object)
-            np.add.at(rows, (np.arange(len(hosts))[:, None], hosts), layout.by_column(loose))
-            return rows
-
-        spare = self._remainder(
-            calculator.linear(handed, loose, shape=hosts.shape),
-            layout.groups * int(layout.sizes.max()),
-        )
-        eligible = whole_numbers(has_spread * 1)
-        sizes = calculator.linear(
-            lambda n: (n * eligible).T.reshape(-1), counts, shape=(counts.size,)
-        )
-        marks = calculator.mark_best(
-            Ratios(sizes, sizes * 0 + 1, self._bits), np.tile(layout.sizes, layout.groups)
-        )
-        return calculator.quadratic(
-            lambda marks, spare: (
-                marks.reshape(layout.groups, -1).T * spare[layout.owners] * eligible
-            ),
-            *(marks, spare),
-            shape=counts.shape,
-        )
-
-    def _remainder(self, sums: Secret, terms: int) -> Secret:
-        return remainder(self._calculator, sums, self._unit, terms * (self._unit - 1), self._bits)
+    is_shown = is_kept & np.array([True, *groups, False])
+    await ask("whether each of those has within each group", is_shown & ~is_gap & (group > 0))
+    return is_shown, has_spread | (is_shown & is_gap)

@@ -14,15 +14,13 @@ from hushrules.describing.table_one import Described, Summary, TableOne
 from hushrules.statistics.clear import finish
 from hushrules.statistics.counts import open_row_count
 from hushrules.statistics.joint import Joint
-from hushrules.statistics.percentiles import open_round_percentiles, values_needed
+from hushrules.statistics.percentiles import open_round_percentiles, rank_margin, values_needed
 from hushrules.statistics.site import Site
 from hushrules.statistics.units import check_units
 from hushrules.study.parts import Parts
 from hushrules.study.question import cohort_texts
 from hushrules.study.settings import Study
 from hushrules.study.table import Table
-
-_PERCENTILES = (10, 50, 90)
 
 
 def describe_tables(study: Study, tables: Sequence[Parts], meter: Meter | None = None) -> TableOne:
@@ -87,11 +85,15 @@ async def _summaries(
 ) -> dict[str, Summary]:
     fewest = study.privacy.min_rows
     known = dict(zip(layout.names, counts[layout.lines :], strict=True))
-    # Judged by the published count, which may hold some loose rows. Asking would open a finer one.
-    needed = values_needed(fewest) + 2 * max(fewest - 1, 0)
-    numbers = [n for n, c in study.columns.items() if c.is_number and (known[n] or 0) >= needed]
-    found = await open_round_percentiles(joint, "knots", numbers, _PERCENTILES, most, fewest)
-    knots = dict(zip(numbers, map(tuple, found.tolist()), strict=True))
+    # Judged by the published count: asking would open a finer one.
+    numbers = {n: known[n] or 0 for n, column in study.columns.items() if column.is_number}
+    # A rank is kept clear of both ends, so with fewer values the outer two would be other centiles.
+    plenty = [n for n, count in numbers.items() if count > 10 * (rank_margin(fewest) - 1)]
+    few = [n for n, count in numbers.items() if count >= values_needed(fewest) and n not in plenty]
+    knots: dict[str, tuple[float, ...]] = {}
+    for names, percents in ((plenty, (10, 50, 90)), (few, (50,))):
+        found = await open_round_percentiles(joint, "knots", names, percents, most, fewest)
+        knots.update(zip(names, map(tuple, found.tolist()), strict=True))
     summaries = {}
     for name, column in study.columns.items():
         *values, missing = counts[layout.span(name)]

@@ -60,7 +60,7 @@ def _of_column(
             yield Contrast(title, column.meanings.get(value, value), count, known, share)
     if column.knots:
         # With tied values fewer than half lie on a side, so only a surplus says anything.
-        median = column.knots[1]
+        median = column.knots[len(column.knots) // 2]
         below, up_to = site.below([name], np.array([[median, np.nextafter(median, np.inf)]]))[0]
         for side, count in (("below", int(below)), ("above", known - int(up_to))):
             if 2 * count > known:

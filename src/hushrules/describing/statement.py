@@ -21,23 +21,26 @@ def describing_disclosure(study: Study) -> Disclosure:
     if fewest:
         openings["spread"] = (
             f"For each count of Table 1, whether it has {(study.privacy.min_sites - 1) * fewest:,} "
-            f"rows, counting at most {fewest:,} from each site."
+            f"rows, counting at most {fewest:,} from each site"
+            + ", and lies two steps above every site's own" * (study.privacy.min_sites > 2)
+            + "."
         )
         counts += (
-            f"They are rounded down to steps of {fewest:,} rows or more. Of a value that lacks "
-            f"those rows, only whether it has under {fewest:,} is opened, and up to "
-            f"{fewest - 1:,} of its rows are counted with the column's largest cell."
+            f"They are rounded down to steps of {fewest:,} rows or more. Of a count that lacks "
+            f"those rows, only whether it is under {fewest:,} is opened."
         )
         caveats = [
-            "A withheld count can often be worked out roughly from the others and the total. If "
-            "one site lacks a whole column, that column's missing count is about its row count.",
-            "Knowing the exact total and the groups' sizes does not give a small count away. "
-            "A value's exact total can, now and then, and so can rules, hypotheses or a Table 1 by "
-            "another target beside this one.",
+            "A withheld count can often be worked out from the others and the total, to within "
+            "their rounding. If one site lacks a whole column, that column's missing count is "
+            "about its row count.",
+            "Counts overlap, here and with rules and hypotheses on the same rows. Together they "
+            "can narrow a count down within its step, and now and then to the row for a site that "
+            "knows exact totals from elsewhere.",
         ]
     openings["counts"] = counts + "These counts are exact." * (not fewest)
     if numbers := ", ".join(name for name, column in study.columns.items() if column.is_number):
-        openings["knots"] = f"For {numbers}, {where}: the 10th, 50th and 90th percentile. " + (
+        openings["knots"] = f"For {numbers}, {where}: the median and, of enough values, the "
+        openings["knots"] += "10th and 90th percentile. " + (
             f"Each is given as the roundest number within {fewest // 2:,} ranks of it, which in a "
             "column with few digits is often some unnamed row's value."
             if fewest

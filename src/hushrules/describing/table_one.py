@@ -29,7 +29,7 @@ class Summary(msgspec.Struct, frozen=True):
     known: Count | None = None
     missing: Count | None = None
     counts: dict[str, Count] = {}
-    knots: tuple[float, ...] = ()  # the 10th, 50th and 90th percentile, if enough are known
+    knots: tuple[float, ...] = ()  # the 10th, 50th and 90th percentile; of few values, the 50th
 
 
 class Described(Summary, frozen=True, kw_only=True):
@@ -75,7 +75,7 @@ class TableOne(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def left_out(self) -> list[str]:
-        return [name for name, column in self.columns.items() if column.known is None]
+        return [c.description or name for name, c in self.columns.items() if c.known is None]
 
     def share(
         self, part: int | None, rest: int | None = None, of: int | None = None
@@ -124,18 +124,16 @@ class TableOne(msgspec.Struct, frozen=True, kw_only=True):
     def notes(self) -> Iterator[str]:
         fewest = self.privacy.min_rows
         yield (
-            "A number is given as its median, with its 10th and 90th percentile. A value's share "
-            "is of the rows that know the column. Where no line says missing, "
-            + (f"fewer than {fewest:,} rows are." if fewest > 1 else "no row is.")
+            "A number is given as its median and, if there are enough values, its 10th and 90th "
+            "percentile. A value's share is of the rows that know the column. Where no line says "
+            "missing, " + (f"fewer than {fewest:,} rows are." if fewest > 1 else "no row is.")
         )
         if fewest:
             yield (
                 f"Counts are rounded down to steps of {counted(fewest, 'row')} or more, the total "
                 f"to {2 * fewest:,}, and percentiles to a round number nearby. Shares come from "
                 "the middles of the steps, and need not add up to 100%. A figure that rests "
-                "on too few rows or sites is withheld. So that subtraction cannot give a small "
-                f"count away, up to {counted(fewest - 1, 'row')} from such cells are counted with "
-                "the column's largest cell."
+                "on too few rows or sites is withheld."
             )
         if self.left_out:
             yield f"Left out, with too few rows or at too few sites: {', '.join(self.left_out)}"
@@ -166,7 +164,7 @@ def table_from(document: dict[str, Any], path: Path) -> TableOne:
     check_settings(table.privacy, f"{path}: privacy")
     columns = table.columns.values()
     if table.target not in (None, *table.columns) or any(
-        list(column.by) != list(table.groups) or len(summary.knots) not in (0, 3)
+        list(column.by) != list(table.groups) or len(summary.knots) not in (0, 1, 3)
         for column in columns
         for summary in (column, *column.by.values())
     ):
@@ -177,5 +175,5 @@ def table_from(document: dict[str, Any], path: Path) -> TableOne:
 def _knots_text(summary: Summary) -> str:
     if not summary.knots:
         return WITHHELD
-    low, median, high = knot_texts(summary.knots)
-    return f"{median} ({low} to {high})"
+    texts = knot_texts(summary.knots)
+    return "{1} ({0} to {2})".format(*texts) if len(texts) == 3 else texts[0]

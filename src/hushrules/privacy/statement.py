@@ -163,7 +163,9 @@ def _hypothesis_openings(study: Study) -> dict[str, str]:
     return {
         "hypotheses": (
             f"{counts}The counts are rounded down to steps of {fewest:,} rows or more. Also "
-            "whether they rest on enough rows at enough sites, in all and each by itself."
+            "whether they rest on enough rows at enough sites, in all and each by itself. "
+            "That also takes a count two steps above every site's own. If one count falls short, "
+            "also whether three sites know the columns, which the verdict then needs."
         ),
         "odds": (
             f"{odds}, on a ladder no finer than {fewest:,} rows could move them. That needs enough "
@@ -177,8 +179,9 @@ def _hypothesis_caveats(study: Study) -> list[str]:
         return []
     return [
         "A hypothesis's verdict depends on exact sums. In a borderline case, it can narrow a small "
-        "count down for a site that knows the other sites' totals. So can the overlapping counts "
-        "of many hypotheses."
+        "count down for a site that knows the other sites' totals from elsewhere.",
+        "The counts of many hypotheses overlap. Two whose conditions differ in just a few rows can "
+        "show that those rows exist, so read the hypotheses before you agree to the study.",
     ]
 
 

@@ -41,6 +41,7 @@ def _figures(column: Described, summary: Summary, fewest: int) -> dict[tuple[str
         for key, count in counts.items()
     }
     if not column.values:
-        knots = summary.knots or [WITHHELD] * len(_PERCENTILES)
+        padding = [WITHHELD] * ((len(_PERCENTILES) - len(summary.knots)) // 2)
+        knots = [*padding, *(summary.knots or [WITHHELD]), *padding]
         figures |= {(name, ""): knot for name, knot in zip(_PERCENTILES, knots, strict=True)}
     return figures

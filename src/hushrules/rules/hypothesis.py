@@ -2,20 +2,34 @@
 
 from collections.abc import Sequence
 from fractions import Fraction
-from typing import Annotated, Literal
+from math import ceil, expm1
+from typing import Annotated, Literal, get_args
 
 import msgspec
+from msgspec import UNSET, UnsetType
 
 from hushrules.privacy.rounding import Ladder, rounded_down, rounded_up
-from hushrules.rules.listing import meaning_lines, wrapped
-from hushrules.rules.phrases import Columns, Term, rate_text, term_text, terms_text
+from hushrules.rules.listing import wrapped
+from hushrules.rules.phrases import (
+    Columns,
+    Term,
+    knot_texts,
+    listed,
+    rate_text,
+    term_text,
+    terms_text,
+    title,
+)
 from hushrules.rules.rule import Share
 from hushrules.study.settings import Privacy
 
 Count = Annotated[int, msgspec.Meta(ge=0, le=10**12)]
 Ratio = Annotated[float, msgspec.Meta(ge=1e-12, le=1e12)]
 Verdict = Literal["more", "less", "null", "untested"]
+Cell = Literal["meeting.hits", "meeting.misses", "others.hits", "others.misses"]
 Obstacle = Literal["no such term", "too few rows", "not estimable", "small cell"]
+
+CELLS: tuple[Cell, ...] = get_args(Cell)
 
 _VERDICTS = {
     "more": "The outcome is more common with the conditions",
@@ -26,7 +40,7 @@ _VERDICTS = {
 _OBSTACLES = {
     "no such term": "a number column has no such term, as its knots coincide or were withheld",
     "too few rows": "too few rows, or too few sites, know all its columns",
-    "not estimable": "within the strata, the arms hardly meet, or one cell is always empty",
+    "not estimable": "within the strata, too few rows or sites compare both arms and both outcomes",
     "small cell": "among rows that can be compared, a count rests on too few rows or sites",
 }
 
@@ -47,10 +61,11 @@ class Arm(msgspec.Struct, frozen=True):
             return cls(hits, misses, None)
         if not fewest:
             return cls(hits, misses, rounded_down(Fraction(hits, hits + misses), digits))
+        most = Fraction(fewest - 1, hits + misses + fewest - 1)  # the share of a count given as 0
         if not hits:
-            return cls(hits, misses, rounded_up(Fraction(fewest - 1, misses), digits), "upper")
+            return cls(hits, misses, rounded_up(most, digits), "upper")
         if not misses:
-            return cls(hits, misses, rounded_down(1 - Fraction(fewest - 1, hits), digits), "lower")
+            return cls(hits, misses, rounded_down(1 - most, digits), "lower")
         ladder = Ladder.of_counts(privacy)
         part, rest = (ladder.step(ladder.index_of(count)).middle for count in (hits, misses))
         return cls(hits, misses, rounded_down(part / (part + rest), digits))
@@ -67,8 +82,10 @@ class Finding(msgspec.Struct, frozen=True, rename={"conditions": "if", "target":
     verdict: Verdict = "untested"
     meeting: Arm | None = None
     others: Arm | None = None
+    thin: tuple[Cell, ...] | UnsetType = UNSET  # the counts that lack the spread
     odds_ratio: Ratio | None = None
     odds_interval: tuple[Ratio, Ratio] | None = None
+    odds_step: Annotated[float, msgspec.Meta(ge=0, le=3)] | UnsetType = UNSET  # in the logarithm
     obstacle: Obstacle | None = None  # why there is no odds ratio
 
     @property
@@ -87,6 +104,21 @@ class Finding(msgspec.Struct, frozen=True, rename={"conditions": "if", "target":
         return " to ".join(map(ratio_text, self.odds_interval or ()))
 
     @property
+    def rounding_text(self) -> str:
+        """How far the exact ratio may be from this one. Three digits widen a step by up to 0.01."""
+        if not self.odds_step:
+            return ""
+        return f"rounded by up to {ceil(50 * expm1(self.odds_step + 0.01))}%"
+
+    def cuts(self, columns: Columns) -> list[str]:
+        """Which values each of its terms on a number column stands for."""
+        return [
+            _cut_text(term, columns)
+            for term in self.terms
+            if (own := columns[term[0]]).knots and not own.is_crisp and term[1] in own.conditions
+        ]
+
+    @property
     def obstacle_text(self) -> str:
         return _OBSTACLES[self.obstacle] if self.obstacle else ""
 
@@ -95,6 +127,24 @@ class Finding(msgspec.Struct, frozen=True, rename={"conditions": "if", "target":
         if self.odds_ratio:
             return ratio_text(self.odds_ratio)
         return "not estimable" if self.obstacle == "not estimable" else "withheld"
+
+
+def _cut_text(term: Term, columns: Columns) -> str:
+    """A membership of ½ begins halfway between two knots. Tied knots go to the outer term."""
+    (name, label), terms = term, columns[term[0]]
+    last = len(terms.labels) - 1
+    if hedge := terms.hedges.get(label):
+        first, final = (1, last) if hedge.is_high else (0, last - 1)
+    else:
+        first = final = terms.labels.index(label)
+    ends = []
+    for pair, is_lower in ((first - 1, True), (final, False)):
+        if 0 <= pair < last:
+            low, high = terms.knots[pair : pair + 2]
+            is_open = low == high and is_lower == (pair == 0)
+            words = ("above", "below") if is_open else ("at least", "at most")
+            ends.append(f"{words[not is_lower]} {knot_texts([(low + high) / 2])[0]}")
+    return f"{title(name, columns)} = {label} means {listed(ends)} {terms.unit}".rstrip()
 
 
 def ratio_text(ratio: float) -> str:
@@ -116,10 +166,11 @@ def finding_lines(
 ) -> list[str]:
     lines = []
     for number, finding in enumerate(findings, 1):
-        details = [f"{finding.verdict_text}."]
+        details = [f"{text}." for text in (*finding.cuts(columns), finding.verdict_text)]
         if finding.odds_ratio:
             interval = f"{confidence} interval {finding.interval_text}"
-            details.append(f"Odds ratio {finding.odds_text} ({interval})")
+            figures = [f"Odds ratio {finding.odds_text} ({interval})", finding.rounding_text]
+            details.append(", ".join(filter(None, figures)))
         else:
             details.append(f"Odds ratio {finding.odds_text}: {finding.obstacle_text}.")
         for name, arm in (("With", finding.meeting), ("Without", finding.others)):
@@ -131,5 +182,4 @@ def finding_lines(
                 )
         lines += wrapped(f"Hypothesis {number}: {finding.question(columns)}", "", "    ")
         lines += [*(line for text in details for line in wrapped(text, "  ", "    ")), ""]
-    lines.append("Verdicts and odds ratios compare rows within a site. The rates are pooled.")
-    return lines + meaning_lines((term for f in findings for term in f.terms), columns)
+    return [*lines, "Verdicts and odds ratios compare rows within a site. The rates are pooled."]

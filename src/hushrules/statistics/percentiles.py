@@ -92,6 +92,11 @@ async def open_percentiles(
     return float_at(found.astype(np.uint64)).reshape(len(columns), len(percents))
 
 
+def rank_margin(min_rows: int) -> int:
+    """How far from either end `open_round_percentiles` keeps a rank."""
+    return max(min_rows + min_rows // 2, 1)
+
+
 def values_needed(min_rows: int) -> int:
     """How many known values a column needs for `open_round_percentiles`."""
     return max(2 * (min_rows + min_rows // 2), 1)
@@ -116,7 +121,7 @@ async def open_round_percentiles(
     if not (min_rows and columns):
         return await open_percentiles(joint, kind, columns, percents, most, 1)
     calculator, half = joint.calculator, min_rows // 2
-    everyone = await _Ranks.of(joint, columns, percents, most, min_rows + half)
+    everyone = await _Ranks.of(joint, columns, percents, most, rank_margin(min_rows))
     answers = np.zeros(len(everyone.columns))
 
     zero = answers[:, None]

@@ -24,7 +24,7 @@ class LocalSums(NamedTuple):
 
     cells: Indices
     informative: Indices  # the same in the strata that have both arms and both outcomes
-    meeting: Indices  # the rows of each stratum's smaller arm
+    meeting: Indices  # the rows of each stratum's smallest arm or outcome
     evidence: Indices  # U, V and K, for the outcome and then against it
     odds: Integers  # R, S, ΣPR, Σ(PS + QR) and ΣQS, on the grid of ODDS_GRID
 
@@ -38,15 +38,15 @@ def local_sums(
     fixed = tuple((name, columns[name]) for name in adjust)
     tables = site.recorded.table.total(partial(_tables, hypotheses, columns, fixed))
     a, b, c, d = tables = tables[:, tables.any(axis=(0, 2))]
-    n, smaller_arm = a + b + c + d, np.minimum(a + b, c + d)
+    n, least_margin = a + b + c + d, np.min([a + b, c + d, a + c, b + d], axis=0)
     evidence = [
         stratum_evidence(*(total * ONE_ROW for total in (n, outcomes, a + b, hits))).sum(axis=1)
         for outcomes, hits in ((a + c, a), (b + d, b))
     ]
     return LocalSums(
         tables.sum(axis=1),
-        (tables * (np.minimum(smaller_arm, np.minimum(a + c, b + d)) > 0)).sum(axis=1),
-        smaller_arm.sum(axis=0),
+        (tables * (least_margin > 0)).sum(axis=1),
+        least_margin.sum(axis=0),
         np.stack(evidence, axis=1),
         _odds_terms(*tables.astype(object)),
     )

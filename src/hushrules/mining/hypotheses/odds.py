@@ -34,8 +34,11 @@ _RADIX = 16
 
 
 class Odds(NamedTuple):
-    ratio: float
-    interval: tuple[float, float]
+    """As a `Finding` has them."""
+
+    odds_ratio: float
+    odds_interval: tuple[float, float]
+    odds_step: float
 
 
 def odds_bits(rows: int) -> int:
@@ -92,7 +95,7 @@ async def open_odds(
     nearest = await _open_nearest(calculator, r, s, ladders, rows)
     lows, highs = await _open_ends(calculator, (r, s, above, below), ladders, nearest, level, bits)
     return [
-        Odds(float(rungs[at]), (float(rungs[low]), float(rungs[high])))
+        Odds(float(rungs[at]), (float(rungs[low]), float(rungs[high])), float(step))
         if low > 0 and high < len(rungs) - 1 and step <= _COARSEST_STEP
         else None
         for rungs, step, at, low, high in zip(ladders, steps, nearest, lows, highs, strict=True)

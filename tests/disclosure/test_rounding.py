@@ -3,15 +3,19 @@
 import json
 import random
 import sys
+from types import SimpleNamespace
 
 import awkward_columns as awkward
 import pytest
 
 import brute_force
 from harness import run
+from hushrules.base.limits import MAX_PARTIES, MAX_ROWS, MAX_SITES
+from hushrules.base.meter import Meter
 from hushrules.privacy.rounding import Ladder
-from hushrules.statistics.clear import finish
-from hushrules.statistics.joint import Joint
+from hushrules.statistics.clear import ClearCalculator, finish
+from hushrules.statistics.counts import open_row_count
+from hushrules.statistics.joint import COUNT_BITS, Joint
 from hushrules.statistics.percentiles import values_needed
 from hushrules.study.settings import Privacy
 
@@ -56,3 +60,38 @@ def test_every_count_is_on_one_step_at_least_min_rows_wide(min_rows, digits):
         assert ladder.index_of(high) == index + 1
         floor = count - count % (2 * min_rows)
         assert total.step(total.index_of(count)) == (floor, floor + 2 * min_rows)
+
+
+class Watched(ClearCalculator):
+    """Makes as many guesses at once as the default engine, and keeps every verdict."""
+
+    largest_radix = 2048
+
+    def __init__(self):
+        super().__init__(Meter())
+        self.verdicts = []
+
+    def holds(self, *margins):
+        assert all(bits <= COUNT_BITS for _, bits in margins)  # all that the field is sure to hold
+        verdicts = super().holds(*margins)
+        self.verdicts.append(verdicts.tolist())
+        return verdicts
+
+
+@pytest.mark.parametrize("min_rows", [1, 5, 1_000_000])
+@pytest.mark.parametrize("holders", [3, 9, 50, MAX_PARTIES + MAX_SITES])
+def test_the_search_for_the_total_fits_its_bits_and_shows_only_the_step(holders, min_rows):
+    def search(total):
+        calculator = Watched()
+
+        async def summed(local, bits):
+            return calculator.sum([total], bits)
+
+        joint = SimpleNamespace(calculator=calculator, holders=range(holders), sum=summed)
+        return finish(open_row_count(joint, "", Privacy(min_rows=min_rows))), calculator.verdicts
+
+    most, unit = MAX_ROWS * holders, 2 * min_rows
+    for total in (0, 920, 1023 * unit, 1024 * unit, 2048 * unit - 1, most // 3, most):
+        (low, high), _ = seen = search(total)
+        assert low <= total < high and high - low >= unit
+        assert search(low) == search(min(high - 1, most)) == seen

@@ -31,9 +31,11 @@ async def open_row_count(joint: Joint, about: str, privacy: Privacy) -> Step:
         return min(index, _FIRST_STEPS) << max(index - _FIRST_STEPS, 0)
 
     async def search(step: Callable[[int], int], bound: int) -> int:
-        ratio = Ratios(total, total * 0 + 1, bits_for(2 * max(most, ladder.rung(_FIRST_STEPS))))
-        rung, radix = lambda index: ladder.rung(step(index)), _FIRST_STEPS
-        return (await open_rungs(calculator, "rows", about, ratio, rung, bound, radix))[0]
+        def rung(index: int) -> int:
+            return min(ladder.rung(step(index)), most + 1)  # a higher guess would overflow
+
+        ratio = Ratios(total, total * 0 + 1, bits_for(most + 1))
+        return (await open_rungs(calculator, "rows", about, ratio, rung, bound, _FIRST_STEPS))[0]
 
     place = await search(
         coarse, _FIRST_STEPS + (ladder.index_of(most) // _FIRST_STEPS).bit_length() + 1

@@ -291,7 +291,7 @@ def test_a_zero_divisor_shows_one_bit_and_leaves_a_ledger(sectype, divisors, eng
     first, result, *rest, failure = entries
     assert first == {"kind": "divisor", "about": "program.py, line 4", "values": "0"}
     assert result["values"] == [6] and failure["kind"] == "failure"
-    assert {"kind": "output", "about": "program.py, line 7", "unfinished": True} in rest
+    assert rest.count({"kind": "output", "about": "program.py, line 7", "unfinished": True}) == 1
     # Word of another party's failure may come before the last share does.
     (verdict,) = (entry for entry in rest if entry["kind"] == "divisor")
     assert verdict.get("values") == "1" or verdict["unfinished"]

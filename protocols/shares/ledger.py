@@ -44,9 +44,7 @@ class Ledger:
         """Open `secret` and write it down. Nothing else opens anything."""
         self.admit(kind)
         self.unfinished[kind, about] += 1
-        self.unfinished[kind, about] += 1
         opened = await secret.exchange()
-        self.unfinished[kind, about] -= 1
         self.unfinished[kind, about] -= 1
         self.record(kind, about, secret.entry(opened))
         return opened
@@ -80,7 +78,8 @@ class Ledger:
             for kind, about in self.unfinished.elements()
             if kind != MASKED
         ]
-        end = {"kind": "failure", "about": "the run failed, and the parties compared no ledgers"}
+        about = "the run failed, so no ledgers were compared: others may have opened more"
+        end = {"kind": "failure", "about": about}
         return self.to_jsonl() + "".join(map(_line, [*begun, end]))
 
     def in_any_order(self) -> str:

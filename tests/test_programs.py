@@ -189,6 +189,26 @@ def test_every_kind_of_divisor_rounds_down(tmp_path):
     assert run(*PROGRAM, script(tmp_path, code), "-M3").stdout == f"{wanted}\n"
 
 
+@pytest.mark.parametrize("engine", ["default", "mpyc"])
+def test_a_secret_zero_as_a_fixed_point_divisor_gives_0_and_stays_hidden(engine, tmp_path):
+    """A huge quotient would push the masked value out of the lowest quarter of the field."""
+    code = """
+        secfxp, opened, record = mpc.SecFxp(128), [], mpc.ledger.record
+        mpc.ledger.record = lambda *entry: opened.extend(entry[2].flat) or record(*entry)
+        divisors = mpc.input(secfxp.array(np.array([0, 0.5, -2])), senders=1)
+        for inverses in (1 / divisors, mpc.np_fromlist([1 / divisors[0]])):
+            mpc.run(mpc.gather(inverses))
+            opened.clear()
+            mpc.run(mpc.gather(quotients := inverses * secfxp(1e12 + 0.1)))
+            is_hidden = 0 < max(map(int, opened)) < secfxp.field.order // 4
+            print(is_hidden, *(round(q / 1e9) for q in mpc.run(mpc.output(quotients))))
+        least = mpc.input(mpc.SecFxp(16).array(np.array([-2, -1, 0, 1, 2, 3]) / 256), senders=1)
+        print(*map(round, mpc.run(mpc.output(mpc._norm(least)))))
+    """
+    done = run(*PROGRAM, script(tmp_path, code), "-M3", "--engine", engine)
+    assert done.stdout == "True 0 2000 -500\nTrue 0\n-128 -256 0 128 64 64\n"
+
+
 def test_conversions_and_unit_vectors_keep_their_values(tmp_path):
     code = """
         from mpyc.mpctools import reduce

@@ -170,8 +170,10 @@ class OwnEngine(Mpc):
         powers = 1 << np.arange(length - 1).astype(object)
         bounds = field_of(array).array(np.concatenate([[0], powers, -powers]))
         reached = array.reshape(-1, 1) >= cls(bounds, integral=False)
-        # At 0 the factor leaps from its least to its largest, and outwards each bound halves it.
-        steps = np.concatenate([[1 << length], -powers[::-1], -powers[::-1]])
+        # Upwards, each negative bound doubles the factor. At 0 it becomes 0, as in `Mpc._norm`.
+        # At 1 it leaps to its largest, and each further bound halves it.
+        falls = -powers[::-1]
+        steps = np.concatenate([[2 * powers[-1], powers[-1]], falls[1:], falls])
         factors = (reached @ cls(steps) - 1) * 2 ** (array.frac_length - length + 1)
         return factors.reshape(a.shape) if a is array else factors[0]
 

@@ -105,6 +105,15 @@ class Mpc(OpeningRuntime):
             raise ValueError("the sine cannot hide so wide a number: make half its bits fraction")
         return StockRuntime.sincos(self._with_longer_masks(whole_bits), a)
 
+    def _norm(self, a: Any) -> Any:
+        """The factor that scales a fixed-point divisor. It is 0 for 0, so that the quotient is too.
+
+        MPyC's is then its largest, and the quotient outgrows the mask under which it is truncated.
+        """
+        length = getattr(a, "sectype", a).bit_length
+        largest_if_zero = (a == 0) * 2 ** (length - 1) * 2 ** (a.frac_length - length + 1)
+        return super()._norm(a) - largest_if_zero
+
     def _with_longer_masks(self, bits: int) -> View:
         return View(self, _random=lambda field, bound: self._random(field, bound << bits))
 

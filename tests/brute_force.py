@@ -51,6 +51,12 @@ def has_spread(counts, privacy):
     return sum(counts) >= m and sum(min(count, m) for count in counts) >= (sites - 1) * m
 
 
+def outcome_has_spread(counts, privacy):
+    m, may_be_one_sites = privacy.min_rows, min(privacy.min_sites, len(counts)) < 3
+    is_clear = not m or may_be_one_sites or sum(counts) // m * m >= max(counts) + m
+    return is_clear and has_spread(counts, privacy)
+
+
 def step(count, privacy):
     """The ends of the step that a count is on."""
     if not privacy.min_rows:
@@ -155,6 +161,10 @@ def rules_for(target, member, by_site, study):
     base = b0 / len(known)
     need = max(Fraction(str(mining.min_proportion)), Fraction(str(mining.min_lift)) * base)
     least = Fraction(str(mining.min_coverage)) * b0
+    if not outcome_has_spread(
+        [Fraction(sum(y[i] for i in own), GRID) for own in by_site], study.privacy
+    ):
+        return []
 
     def sums(path, rows=known):
         a = b = 0

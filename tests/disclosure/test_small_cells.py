@@ -61,3 +61,14 @@ def test_the_product_publishes_what_the_enumeration_assumes(search):
             assert (rule.hits, rule.misses) == (view[hit], view[hit ^ (1 if column == "x" else 2)])
             rules += 1
     assert rules > 100
+
+
+@pytest.mark.parametrize("own", range(1, 15))
+def test_leaving_an_outcome_out_adds_nothing_to_the_other_outcomes_count(own):
+    """Rows without the common outcome are those with the rare one, and their step is published."""
+    left_out = {}
+    for elsewhere in range(10):
+        parts = two_by_two([own, 40, 0, 40], [0, 40, 0, 40], [elsewhere, 40, 0, 40])
+        left_out[elsewhere] = mined("tested", 5, parts).left_out_outcomes
+    steps = {(own + few) // 5 for few in range(5)}
+    assert {left_out[n] for n in left_out if (own + n) // 5 in steps} == {(("y", "b"),)}

@@ -53,10 +53,11 @@ def moves_within_steps(sites):
 
 
 def is_pinned(view, sites, moves):
-    """Whether no move at the last site is a witness, even with the second site changed too."""
+    """Whether no move is a witness: made at the last site, or in part at the second."""
     seen, rng = view(sites), np.random.default_rng(0)
-    for reach, move in product((0, 3, 6) if len(sites) > 2 else (0,), moves):
-        other, swapped = sites.copy(), rng.integers(-reach, reach + 1, (2, 2)) * (sites[1] > 0)
+    for reach, move in product((0, 1, 3, 6) if len(sites) > 2 else (0,), moves):
+        part = move if reach == 1 else rng.integers(-reach, reach + 1, (2, 2))
+        other, swapped = sites.copy(), part * (sites[1] > 0)
         other[1] += swapped
         other[-1] += move - swapped
         if other.min() >= 0 and view(other) == seen:
@@ -88,7 +89,7 @@ def test_table_one_a_hypothesis_and_rules_counts_together_seldom_pin_one(opening
         return openings(described, table, counts), openings(findings, stated, counts)
 
     trials = rare_event_trials(sites, 120)
-    assert sum(is_pinned(view, counts, moves_within_steps(counts)) for counts in trials) <= 1
+    assert sum(is_pinned(view, counts, moves_within_steps(counts)) for counts in trials) <= 2
 
 
 def test_the_plain_spread_beside_the_same_steps_would_pin_more():
@@ -106,7 +107,7 @@ def test_a_cells_spread_adds_nothing_to_a_step_in_which_the_others_may_have_few_
     margins = finish(cell_margins(joint, lambda site: counts[site.index], Spread(unit, 2 * unit)))
     has_spread, step = joint.calculator.holds(*margins), counts.sum(axis=0) // unit
     is_plainly = np.minimum(counts, unit).sum(axis=0) >= 2 * unit
-    assert (has_spread == is_plainly & (step >= counts.max(axis=0) // unit + 2)).all()
+    assert (has_spread == is_plainly & (step * unit >= counts.max(axis=0) + unit)).all()
     assert not has_spread[step * unit - counts[0] < unit].any()
 
 

@@ -20,6 +20,7 @@ from brute_force import (
     has_spread,
     nearest,
     number_memberships,
+    outcome_has_spread,
     percentile,
     s_curve,
     step,
@@ -109,7 +110,7 @@ class Reading:
         counts = [0] * len(self.parts)
         for site, y in zip(self.site, self.member[term], strict=True):
             counts[site] += Fraction(y, GRID)
-        return has_spread(counts, self.privacy)
+        return outcome_has_spread(counts, self.privacy)
 
     def add_terms(self, name):
         column, cells = self.study.columns[name], [row[name] for row in self.filled]

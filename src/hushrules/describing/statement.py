@@ -22,7 +22,8 @@ def describing_disclosure(study: Study) -> Disclosure:
         openings["spread"] = (
             f"For each count of Table 1, whether it has {(study.privacy.min_sites - 1) * fewest:,} "
             f"rows, counting at most {fewest:,} from each site"
-            + ", and lies two steps above every site's own" * (study.privacy.min_sites > 2)
+            + f", and when rounded down still exceeds every site's own by {fewest:,}"
+            * (study.privacy.min_sites > 2)
             + "."
         )
         counts += (

@@ -13,7 +13,8 @@ from hushrules.privacy.spread import Spread
 from hushrules.rules.figures import Counts, rule_from
 from hushrules.rules.result import OutcomeCount
 from hushrules.rules.rule import Rule
-from hushrules.statistics.counts import open_all_hold, open_counts, spread_margin
+from hushrules.statistics.cells import cell_margins
+from hushrules.statistics.counts import open_all_hold, open_counts
 from hushrules.statistics.joint import Joint
 from hushrules.statistics.site import Site
 from hushrules.study.settings import Privacy
@@ -34,9 +35,10 @@ async def spread_out(
     if not (privacy.min_rows and targets):
         return list(targets)
     spread = Spread.of(privacy, len(joint.holders))
-    margin = await spread_margin(joint, lambda s: s.members(vocabulary, targets), spread, ONE_ROW)
+    # The rows without one outcome are published, and may be just those with another.
+    margins = await cell_margins(joint, lambda s: s.members(vocabulary, targets), spread, ONE_ROW)
     about = "whether each outcome, in study order, has enough rows at enough sites"
-    return list(compress(targets, await open_all_hold(joint, "spread", about, margin)))
+    return list(compress(targets, await open_all_hold(joint, "spread", about, *margins)))
 
 
 async def publish(

@@ -164,7 +164,8 @@ def _hypothesis_openings(study: Study) -> dict[str, str]:
         "hypotheses": (
             f"{counts}The counts are rounded down to steps of {fewest:,} rows or more. Also "
             "whether they rest on enough rows at enough sites, in all and each by itself. "
-            "That also takes a count two steps above every site's own. If one count falls short, "
+            f"Rounded down, a count must still exceed every site's own by {fewest:,}. "
+            "If one of the four falls short, "
             "also whether three sites know the columns, which the verdict then needs."
         ),
         "odds": (
@@ -193,6 +194,8 @@ def _spread_openings(study: Study) -> dict[str, str]:
             "For each column and each outcome, whether it is left out. Like every rule, it needs "
             f"{(study.privacy.min_sites - 1) * fewest:,} rows, counting at most {fewest:,} from "
             f"each site. For knots a column also needs {2 * (fewest + fewest // 2):,} known values."
+            + f" Rounded down, an outcome's count must still exceed every site's own by {fewest:,}."
+            * (study.privacy.min_sites > 2)
         )
     }
 

@@ -1,9 +1,9 @@
 """The spread of a count whose step may be published as well, by this job or another.
 
 The plain spread would not do there. A site with 6 rows of a count that lacks it knows that the
-others have under 5, and if it also sees a step of 10, that they have just 4. So the count must also
-lie two steps above every site's own. Wherever the others may have under `min_rows` rows, it does
-not, and the verdict adds nothing to the step.
+others have under 5, and if it also sees a step of 10, that they have just 4. So its step must also
+begin `min_rows` above every site's own count. Wherever the others may have fewer rows than that, it
+does not, and the verdict adds nothing to the step.
 """
 
 import numpy as np
@@ -16,16 +16,19 @@ from hushrules.statistics.joint import Joint, Local
 from hushrules.statistics.site import Site
 
 
-async def cell_margins(joint: Joint, counts: Local, spread: Spread) -> list[Margin]:
+async def cell_margins(
+    joint: Joint, counts: Local, spread: Spread, one_row: int = 1
+) -> list[Margin]:
     """All hold for each of the sites' local `counts` that has this spread. Reveals: nothing."""
-    margins, unit = [await spread_margin(joint, counts, spread)], spread.cap
-    if spread.needed <= unit:  # one site may have it alone, so its step says whether it does
+    margins, unit = [await spread_margin(joint, counts, spread, one_row)], spread.cap * one_row
+    if spread.needed <= spread.cap:  # one site may have it alone, so its step says whether it does
         return margins
 
     def own(site: Site) -> Indices:
         """Steps past a site's second raise the count and the bar alike, or clear it anyway."""
         steps, rest = np.divmod(np.asarray(counts(site)), unit)
-        return np.stack([np.minimum(steps, 2) * unit + rest, steps >= 1, steps >= 2])
+        cut = np.minimum(steps, 2) * unit + rest
+        return np.stack([cut, cut > unit, cut > 2 * unit])
 
     calculator, bits = joint.calculator, bits_for(4 * unit * len(joint.holders))
     sums = await joint.sum(own, bits)

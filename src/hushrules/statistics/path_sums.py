@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cache
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -89,7 +90,7 @@ class PathSummer:
         # Products this small gain nothing from threads, which stall badly on a busy machine.
         with _threads().limit(limits=1, user_api="blas"):
             if self._vocabulary.columns[column].values:
-                totals = self._crisp(column, layout, plans, strata)
+                totals = self._crisp(column, layout, plans, wanted, strata)
                 listed = dict.fromkeys(totals, paths)
             else:
                 places = {
@@ -103,20 +104,32 @@ class PathSummer:
                 yield (target, path), total[:, place]
 
     def _crisp(
-        self, column: str, layout: list[int], plans: "list[list[_Run]]", strata: Strata
+        self,
+        column: str,
+        layout: list[int],
+        plans: "list[list[_Run]]",
+        wanted: _Wanted,
+        strata: Strata,
     ) -> dict[int | None, SumTable]:
         """For a category, b sums the rows of one value and a all of them: one product for both."""
         codes, basis = [self._columns[column][rows] for rows in strata], self._memberships.basis
         shape = len(strata), sum(runs[-1].places.stop for runs in plans), len(basis)
-        totals: dict[int | None, SumTable] = {None: np.zeros(shape, np.int64)}
-        for code, term in enumerate(self._vocabulary.plain[column]):
-            totals[term] = total = np.zeros(shape, np.int64)
-            with_code = [rows[own == code] for rows, own in zip(strata, codes, strict=True)]
-            for memberships, parts in self._memberships.blocks(layout, with_code):
+        terms = self._vocabulary.plain[column]
+        # The other values' b come free and may be wanted later, but many would fill the memory.
+        are_few = len(terms) * prod(shape) <= _KEPT_SUMS
+        apart = {term: [code] for code, term in enumerate(terms) if are_few or term in wanted}
+        others = [code for code, term in enumerate(terms) if term not in apart]
+        totals: dict[int | None, SumTable] = {}
+        for target, values in ((None, others), *apart.items()):
+            totals[target] = total = np.zeros(shape, np.int64)
+            masks = (np.isin(own, values, kind="sort") for own in codes)  # the faster kind for few
+            chosen = [rows[mask] for rows, mask in zip(strata, masks, strict=True)]
+            for memberships, parts in self._memberships.blocks(layout, chosen):
                 for chunk, weights in _weights(plans, memberships):
                     for stratum, part in parts:
                         total[stratum, chunk] += _products(weights, memberships[: len(basis)], part)
-            totals[None] += total
+        for term in apart:
+            totals[None] += totals[term]
         return totals
 
     def _fuzzy(

@@ -16,6 +16,7 @@ T = TypeVar("T")
 # What is worked on at once. These bound a party's memory.
 _BATCH_SLOTS = 50_000
 _BLOCK_CANDIDATES = 100_000
+_BLOCK_PATHS = 500  # however few its candidates, a growing path meets hundreds of corners
 _BLOCK_LOCAL_SUMS = 8_000_000  # worked out for every term, also those that are not shared
 LARGEST_GROUP = 50  # of slots, which stay in one block
 
@@ -81,18 +82,20 @@ class Slots:
 
     def blocks(self, fans: Iterable[Fan], length: int = 2) -> Iterator[Block]:
         """Those with candidates, so many at a time that their paths of this length fit."""
-        return self._blocks(([fan] for fan in fans), length)
+        return self._blocks(([fan] for fan in fans), length, 1 / _BLOCK_PATHS)
 
     def blocks_of_groups(self) -> Iterator[Block]:
         """The same for every slot's whole fan, with no group cut apart."""
         groups = groupby(range(len(self.leads)), self.head.__getitem__)
         return self._blocks((list(map(self.fan, group)) for _, group in groups), 2)
 
-    def _blocks(self, bundles: Iterable[list[Fan]], length: int) -> Iterator[Block]:
+    def _blocks(
+        self, bundles: Iterable[list[Fan]], length: int, least_load: float = 0
+    ) -> Iterator[Block]:
         def load(fan: Fan) -> float:
             ways = len(fan.candidates) ** (length - 2)
             shared, local = ways * len(fan.candidates), ways * len(self._vocabulary)
-            return max(shared / _BLOCK_CANDIDATES, local / _BLOCK_LOCAL_SUMS)
+            return max(shared / _BLOCK_CANDIDATES, local / _BLOCK_LOCAL_SUMS, least_load)
 
         loads = ((fans, sum(map(load, fans))) for fans in bundles if len(fans[0].candidates))
         return (Block([fan for fans in some for fan in fans]) for some in _filled(loads))

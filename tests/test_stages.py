@@ -4,6 +4,7 @@ These run it on plain integers. `test_secure_miner.py` has the runs with real pa
 """
 
 import random
+import tracemalloc
 from collections import defaultdict
 from dataclasses import replace
 from fractions import Fraction
@@ -11,16 +12,18 @@ from itertools import product
 
 import numpy as np
 import pytest
+from msgspec import structs
 
-from cases import KNOWN_CASES, deep_case, random_case, small_case
+from cases import KNOWN_CASES, Case, deep_case, random_case, small_case
 from hushrules.base.meter import Meter
 from hushrules.mining.job import mine
 from hushrules.mining.thesis.criteria import Criteria, brevity
 from hushrules.mining.thesis.unbeatable import corners
 from hushrules.mining.workload import study_workload
+from hushrules.statistics import path_sums
 from hushrules.statistics.clear import ClearCalculator, finish
 from hushrules.statistics.joint import Joint
-from hushrules.study.settings import Mining, Privacy
+from hushrules.study.settings import Inference, Mining, Privacy
 from hushrules.study.terms import ONE_ROW
 from protocols.mining import slots
 from protocols.mining.oblivious import search_obliviously
@@ -63,15 +66,16 @@ def watch(case):
 
 @pytest.mark.parametrize("tiny_blocks", [False, True])
 def test_the_stages_find_the_references_rules(tiny_blocks, monkeypatch):
+    cases = [*KNOWN_CASES.values(), *map(deep_case, range(4)), *map(many_values_case, range(30))]
+    cases += [random_case(seed, infer=seed % 5 == 0) for seed in range(40)]
+    references, lengths = [case.reference() for case in cases], set()
     if tiny_blocks:
         for name, size in {"_BATCH_SLOTS": 10, "_BLOCK_CANDIDATES": 20, "LARGEST_GROUP": 4}.items():
             monkeypatch.setattr(slots, name, size)
-    cases = [*KNOWN_CASES.values(), *map(deep_case, range(4)), *map(many_values_case, range(30))]
-    cases += [random_case(seed, infer=seed % 5 == 0) for seed in range(40)]
-    lengths = set()
-    for case in cases:
+        monkeypatch.setattr(path_sums, "_KEPT_SUMS", 0)
+    for case, reference in zip(cases, references, strict=True):
         result, _ = watch(case)
-        assert result == case.reference()
+        assert result == reference
         lengths |= {len(rule.conditions) for rule in result.rules}
     assert lengths == {1, 2, 3, 4}
 
@@ -89,6 +93,34 @@ def test_all_tables_with_one_result_show_the_same(settings):
     assert all(len(set(alike)) == 1 for alike in views.values())
     assert sum(len(alike) - 1 for alike in views.values()) > 30
     assert lengths >= ({1, 2, 3} if settings is LONG_RULES else {1, 2})
+
+
+def cut_case(hits, misses, shift, infer):
+    """x = p is the one rule, and its counts are on steps of 50. No figure shows the `shift` from
+    y = e to y = d, which have no rules. If it is to `infer`, the last party lacks y."""
+    counts = {"pb": hits, "pd": misses, "qb": 1500 - hits}
+    counts |= {"qd": 1900 - misses + shift, "qe": 1200 - shift}
+    sites = [[((n + site) // 2, (x, *"pp", y)) for (x, y), n in counts.items()] for site in (0, 1)]
+    columns = {"x": "pq", "u": "p", "v": "p", "y": "bde"}
+    settings = {"min_proportion": 0.55, "absent_columns": "infer" if infer else "skip"}
+    case = small_case(columns, [*sites, [(9, "qppe")]], ["y=b"], min_rows=5, **settings)
+    study = structs.replace(case.study, inference=Inference(0.55, 0.5, case.study.mining.weights))
+    return Case(study, case.parts, {2: ["y"]} if infer else {}).with_privacy(digits=1)
+
+
+@pytest.mark.parametrize("infer", [False, True])
+def test_counts_that_are_cut_show_no_more_than_their_steps(infer):
+    """The exact P passes 0.6 within some of these steps."""
+    verdicts = set()
+    for hits, misses in product([1000, 1050], [600, 650, 700]):
+        ends = product([hits, hits + 49], [misses, misses + 49])
+        runs = [watch(cut_case(*end, 40 * i, infer)) for i, end in enumerate(ends)]
+        result, seen = runs[0][0], runs[0][1].seen
+        assert all(other == result and watched.seen == seen for other, watched in runs)
+        (rule,) = result.group_rules[0].rules if infer else result.rules
+        assert (rule.hits, rule.misses) == (hits, misses)
+        verdicts.add(next(values for about, values in seen if "rule out" in about))
+    assert verdicts == {(True,), (False,)}
 
 
 def exact(case, *conditions):
@@ -170,6 +202,35 @@ def test_only_rules_that_might_be_beaten_cost_longer_paths():
 
     # Under the default weights, one condition is safe from P = 0.6.
     assert sums(63) == sums(63, max_conditions=2) <= sums(59) - 3 * 40 * 38
+
+
+def test_many_rules_with_few_candidates_are_not_all_compared_at_once():
+    def largest_batch(outcomes):
+        labels = [f"y{i}" for i in range(outcomes)]
+        columns = {"x": labels, "u": "p", "v": "p", "y": labels}
+        rows = [
+            (2, (labels[i - shift], *"pp", y)) for i, y in enumerate(labels) for shift in shifts
+        ]
+        result, watched = watch(small_case(columns, [rows], min_coverage=0, min_proportion=0))
+        assert len(result.rules) == outcomes * len(shifts)
+        return max(size for kind, size in watched.seen if kind == "comparisons")
+
+    shifts = range(20)
+    assert largest_batch(60) < 1.2 * largest_batch(30)
+
+
+def test_memory_does_not_grow_with_the_values_that_are_no_outcome():
+    values, labels = [f"x{i}" for i in range(200)], [f"y{i}" for i in range(300)]
+    rows = [(1, (values[i % 200], "pq"[i % 7 > 0], labels[i % 300])) for i in range(900)]
+    rows += [(20, ("x1", "p", "y1")), (20, ("x1", "q", "y2")), (9, ("x1", "p", None))]
+    rows += [(1, ("x1", "p", "y7"))]
+    case = small_case({"x": values, "u": "pq", "y": labels}, [rows], ["y=y1"], min_proportion=0.9)
+    tracemalloc.start()
+    result, _ = watch(case)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert [(len(rule.conditions), rule.hits, rule.misses) for rule in result.rules] == [(2, 20, 1)]
+    assert peak < 50e6  # a table of sums for each value would take 240 MB
 
 
 def test_only_the_terms_that_can_cover_are_compared():

@@ -116,6 +116,7 @@ async def _grow(firsts: Firsts, block: Block, kind: str) -> AsyncIterator[tuple[
         best = _mark_best_prefixes(firsts, paths)
         longest = np.array([firsts.slots.longest_path(fan) for fan in paths.block.fans])
         is_done = np.minimum(longest, checks.criteria.max_conditions) == paths.length
+        # So far that is public. A path that ran out of eligible candidates goes on, as zeros.
         if len(could_grow := np.flatnonzero(~is_done)):
             prefixes = paths.only(~is_done).prefixes
             is_done[could_grow] = await _open_unbeatable(checks, prefixes, best[could_grow], kind)
@@ -135,7 +136,9 @@ async def _extended(firsts: Firsts, paths: _Paths) -> _Paths:
     marks = mark_eligible_best(calculator, scores, eligible, block.sizes)
     terms = firsts.slots.terms[block.candidates].astype(object)
     a, b = (_follow(calculator, block, marks, options) for options in sums)
-    last = a, b, *(sum_by_fan(calculator, block, marks * weight) for weight in (1, terms))
+    # An eligible candidate has reached the need, so a path that has a winner may be the rule.
+    has_winner, term = (sum_by_fan(calculator, block, own) for own in (marks, marks * terms))
+    last = _Prefixes(a, b, may_be_rule=has_winner, last_term=term)
     prefixes = (
         np.concatenate([earlier, new[_AS_COLUMN]], axis=1)
         for earlier, new in zip(paths.prefixes, last, strict=True)

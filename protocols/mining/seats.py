@@ -2,7 +2,8 @@
 
 A column's terms divide an outcome's rows among them, so at most ⌊1/min_coverage⌋ of them reach the
 floor, and no path covers more than its last term does alone. Those terms move, in their order, to
-as many seats at the front of their column. Then only the seats' pairs need checking.
+as many seats at the front of their column. Then only the seats' pairs need checking. If the outcome
+has no rows, all terms reach the floor and some get no seat, but then none starts a path.
 
 Secret inputs: whether each slot covers. Outputs: secret. Reveals: nothing; the seats are public.
 """
@@ -52,6 +53,7 @@ class Seats:
     def of_pairs(self, block: Block, tables: Sequence[Secret]) -> tuple[Block, list[Secret]]:
         """The seats' own block, and each table of a value for each candidate, moved to it."""
         narrow = Block([Fan(slot, others[self._is_seat[others]]) for slot, others in block.fans])
+        # A table has a row for each first condition. Its columns move, and then its rows.
         tables = [self._moved(t, block.candidates, np.ones_like(block.candidates)) for t in tables]
         tables = [self._moved(t, narrow.slot_of, narrow.sizes[narrow.fan_of]) for t in tables]
         return narrow.only(self._is_seat[narrow.slots]), tables
@@ -63,6 +65,7 @@ class Seats:
         """
         kept = np.flatnonzero(self._is_seat[owners])
         sizes = self._size[owners[kept]]
+        # Each kept value is a sum over its group's members, of which at most one sits there.
         at = np.repeat(kept, sizes)
         seat, member = self._place[owners[at]], np.arange(len(at)) - np.repeat(starts(sizes), sizes)
         slot, source = self._head[owners[at]] + member, at + (member - seat) * strides[at]

@@ -62,7 +62,7 @@ async def search_adaptively(
     while choices := list(islice(starts, batch)):
         paths, kept = {(choice.goal, choice.path[0]): choice.path for choice in choices}, judge.kept
         for _ in range(depth - 1):
-            # Coverage only falls along a path, so only the survivors of one depth go on.
+            # A candidate's b only falls as the path before it grows, so only survivors go on.
             choices = [
                 Choice(
                     choice.goal,

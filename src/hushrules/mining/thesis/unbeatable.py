@@ -18,7 +18,8 @@ from hushrules.study.terms import GRID, ONE_ROW
 
 _SPACING = 32  # a corner's hits exceed the last one's by about one part in this many
 # A condition can raise b, since weights are rounded. Three roundings, each by half a step of the
-# grid, separate a path's b from that of any extension.
+# grid, separate a path's b from that of any extension: of w·y before the path's last factor, of its
+# whole weight, and of that weight times y. Further factors only lower it.
 _MOST_RISE_A_ROW = 3 * GRID // 2
 
 
@@ -44,6 +45,7 @@ def corners(criteria: Criteria, rows: int, length: int) -> tuple[Integers, Integ
 def _most_misses(criteria: Criteria, rows: int, hits: int, brevity_gap: int) -> int:
     """For a rule with these hits or more to score as high as any extension. Ties go to it."""
     w1, w2, w3 = criteria.weights
+    # What the rule's brevity is worth, less the most that C can rise. C's b0 is at least the hits.
     lead = w3 * brevity_gap - w2 * Fraction(rows * _MOST_RISE_A_ROW, hits)
     if lead <= 0:
         return 0

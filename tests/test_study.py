@@ -122,12 +122,12 @@ def test_a_study_with_its_own_knots_opens_none():
 
 
 def test_a_study_too_large_for_its_mode_is_refused_with_settings_that_fit(tmp_path):
-    columns = "".join(f'[columns.c{i}]\ntype = "number"\n' for i in range(36))
+    columns = "".join(f'[columns.c{i}]\ntype = "number"\n' for i in range(56))
     (tmp_path / "study.toml").write_text(THESIS + columns)
     # The tables do not exist: the refusal comes before anything is read.
     done = run(*MINE, "-M3", "--study", "study.toml", "--data", "a", "b", status=2, cwd=tmp_path)
     for remedy in (
-        "the first 15 would fit",
+        "the first 50 would fit",
         "max_conditions = 2 would fit",
         'reveal = "decisions"',
     ):
@@ -137,8 +137,8 @@ def test_a_study_too_large_for_its_mode_is_refused_with_settings_that_fit(tmp_pa
         return too_large(parse_study(f'mining.search = "thesis"\n{settings}\n{columns}')) is None
 
     assert fits("mining.max_conditions = 2") and fits('privacy.reveal = "decisions"')
-    assert fits(f"targets = {[f'c{i}' for i in range(15)]}")
-    assert not fits(f"targets = {[f'c{i}' for i in range(16)]}")
+    assert fits(f"targets = {[f'c{i}' for i in range(50)]}")
+    assert not fits(f"targets = {[f'c{i}' for i in range(51)]}")
 
 
 def test_a_jobs_fingerprint_covers_only_what_it_reads():

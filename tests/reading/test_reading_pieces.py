@@ -95,3 +95,16 @@ def test_memory_does_not_grow_with_a_querys_rows(tmp_path, monkeypatch):
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] - peaks[0] < 10 * 30_000  # a row takes 48 bytes
+
+
+def test_sqlite_takes_double_quotes_for_a_name_and_never_for_text(tmp_path):
+    as_sqlite(stays(), tmp_path / "a")
+
+    def asking(where):
+        query = f"select * from stays where {where}"
+        return site_file(tmp_path / "b.toml", database="sqlite:///a", query=query)
+
+    older = read_table(asking("\"age\" > 50 and ward != 'it''s \"so\"'"), STAYS)
+    assert 0 < older.rows < stays().height and older.columns["age"].min() > 50
+    with pytest.raises(hushrules.InputError, match="no such column: agee"):
+        read_table(asking('"agee" > 50'), STAYS)

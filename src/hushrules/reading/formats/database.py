@@ -19,7 +19,7 @@ from hushrules.reading.sheet import Batch, Expectation, Row, Sheet, row_numbers
 
 SQLITE = "sqlite:///"
 _POSTGRESQL = re.compile(r"postgres(?:ql)?(?:\+\w+)?://")  # SQLAlchemy's users name a driver
-_SQL_ASIDE = re.compile(r"""'[^']*'|"[^"]*"|--[^\n]*|/\*.*?(?:\*/|$)""", re.DOTALL)
+_SQL_ASIDE = re.compile(r"""'[^']*'|(?:"[^"]*")+|`[^`]*`|--[^\n]*|/\*.*?(?:\*/|$)""", re.DOTALL)
 _SQL_TOKEN = re.compile(r"(?i)[()]|\border\s+by\b")
 _BATCH_CELLS = 500_000
 _CONNECT_SECONDS = 10
@@ -58,7 +58,15 @@ def query_sheet(address: str, query: str, findings: Findings) -> Iterator[Sheet]
     """Inside the block, the driver's errors become InputErrors."""
     is_sqlite = address.startswith(SQLITE)
     with (_sqlite if is_sqlite else _postgresql)(address, findings) as cursor:
+        query = _SQL_ASIDE.sub(_in_backticks, query) if is_sqlite else query
         yield QuerySheet(cursor, query, "SQLite" if is_sqlite else "PostgreSQL", findings)
+
+
+def _in_backticks(aside: re.Match[str]) -> str:
+    """SQLite takes a misspelt "name" for text, with which a WHERE may let every row pass."""
+    if not aside[0].startswith('"'):
+        return aside[0]
+    return "`" + aside[0][1:-1].replace('""', '"').replace("`", "``") + "`"
 
 
 @contextmanager

@@ -46,6 +46,7 @@ class Run:
     rounds: int
     phases: dict[str, Counter[str]]
     sent_bytes: int
+    processor_seconds: float  # of the party with the most
 
     @property
     def peak_bytes(self) -> int:
@@ -114,8 +115,9 @@ def timed(
         for what in ("bytes", "peak_bytes"):
             counts[what] = max(cost["phases"].get(name, {}).get(what, 0) for cost in costs)
     sent = max(sum(phase.get("bytes", 0) for phase in cost["phases"].values()) for cost in costs)
+    work = max(cost.get("processor_seconds", 0) for cost in costs)  # 0.1.0 gives none
     rounds = max(cost["rounds"] for cost in costs)
-    return Run(seconds, json.loads(outputs[0][0])[answer], rounds, phases, sent)
+    return Run(seconds, json.loads(outputs[0][0])[answer], rounds, phases, sent, work)
 
 
 def side_by_side(contenders: Mapping[str, Callable[[], Run]], repeats: int) -> dict[str, Run]:

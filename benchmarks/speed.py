@@ -111,22 +111,25 @@ def _ratio_table(costs: dict[str, dict[str, float]], default: dict[str, Runs]) -
         ours, mpyc = (costs[f"{name}_{verdict}"]["microseconds"] for name in ("default", "mpyc"))
         return f"{mpyc / ours:.0f} times faster"
 
-    def slower(runs: Runs) -> str:
-        return f"{runs['secure'].seconds / runs['cleartext'].seconds:.2f} times"
-
+    three, nine = (default[f"parties: {count}"]["secure"].processor_seconds for count in (3, 9))
     small, large = (default[f"rows: {rows:,}"]["secure"] for rows in (MILLION, 10 * MILLION))
     traffic = large.sent_bytes / small.sent_bytes - 1
     table = [
-        ["1,000,000 × 14, against cleartext", slower(default["rows: 1,000,000"])],
-        ["10,000 × 100, against cleartext", slower(default["columns: 100"])],
         [
             "10,000,000 rows against 1,000,000",
             f"{large.seconds / small.seconds:.1f} times, traffic {traffic:+.0%}",
         ],
+        ["Nine parties against three, processor time for each", f"{nine / three:.1f} times"],
         ["Heart, rounds", str(default[_DELAYED_HEART]["secure"].rounds)],
         ["64-bit comparisons, opened, against MPyC's", faster("opened")],
         ["The same, kept secret", faster("kept_secret")],
     ]
+    if spu := costs.get("spu"):
+        opened, secret = (costs[f"default_{v}"]["microseconds"] for v in ("opened", "kept_secret"))
+        ratios = [f"{spu['microseconds'] / ours:.2f}" for ours in (opened, secret)]
+        table.append(
+            ["Against SPU, opened and kept secret", f"{' and '.join(ratios)} times as fast"]
+        )
     return markdown(["Work", "Measured"], table)
 
 

@@ -26,6 +26,7 @@ def name_words(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", name_key(spaced)))
 
 
+@lru_cache(1 << 14)  # a draft goes over each column's spellings several times
 def value_key(value: str) -> str:
     """The same for spellings of one category value, such as `1`, `1.0` and ` 1 `.
 

@@ -14,6 +14,8 @@ from hushrules.study.settings import Column
 
 def in_common_terms(tallies: Sequence[Tally]) -> list[Tally]:
     """Where another table writes a column's labels out, those stand in for its codes."""
+    if not any(tally.labels for tally in tallies):
+        return list(tallies)
     written = {value_key(v) for tally in tallies if not tally.labels for v in tally.counts}
 
     def shared(texts: Iterable[str]) -> int:

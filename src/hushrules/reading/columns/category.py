@@ -71,6 +71,8 @@ class Recoder:
         return value_key(cell) in self._replacements or self(cell) != cell
 
     def __call__(self, cell: str) -> str:
+        if not self._replacements:
+            return cell
         key = value_key(cell)
         if key in self._replacements:
             return self._replacements[key]

@@ -2,11 +2,12 @@
 
 import shutil
 import socket
+import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import MINE, free_base_port
+from harness import MINE, TESTS, free_base_port
 from hushrules.examples import IRIS_STUDY, IRIS_TABLES
 from hushrules.study.certificates import write_key_pair
 
@@ -95,6 +96,16 @@ class DialOut:
         """The sites' first."""
         sites = [self.site(index, *extra) for index in range(len(self.tables))]
         return sites + [self.party(index, *extra) for index in range(3)]
+
+
+def misbehaving(fault):
+    return [sys.executable, TESTS / "programs" / "misbehave.py", fault]
+
+
+def assert_failed(done, status, *phrases):
+    assert (done.returncode, done.stdout) == (status, ""), done.stderr
+    for phrase in phrases:
+        assert phrase in done.stderr
 
 
 def connect_when_open(address):

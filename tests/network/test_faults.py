@@ -4,30 +4,19 @@ import errno
 import os
 import signal
 import socket
-import sys
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from consortium import Consortium
-from harness import TESTS, finished, next_notice, run, run_together, started
+from consortium import Consortium, assert_failed, misbehaving
+from harness import finished, next_notice, run, run_together, started
 from hushrules.study.certificates import write_key_pair
 
 
 @pytest.fixture
 def group(tmp_path):
     return Consortium.on_loopback(tmp_path)
-
-
-def misbehaving(fault):
-    return [sys.executable, TESTS / "programs" / "misbehave.py", fault]
-
-
-def assert_failed(done, status, *phrases):
-    assert (done.returncode, done.stdout) == (status, ""), done.stderr
-    for phrase in phrases:
-        assert phrase in done.stderr
 
 
 def saving(group, party, *extra, **options):

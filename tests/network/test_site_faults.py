@@ -1,29 +1,18 @@
 """Before the start a site may come and go. After it, a lost site ends the run and is named."""
 
 import signal
-import sys
 from contextlib import ExitStack
 
 import pytest
 
-from consortium import DialOut
-from harness import TESTS, finished, run, run_together, started
+from consortium import DialOut, assert_failed, misbehaving
+from harness import finished, run, run_together, started
 from hushrules.study.certificates import write_key_pair
 
 
 @pytest.fixture
 def group(tmp_path):
     return DialOut.of(tmp_path)
-
-
-def misbehaving(fault):
-    return [sys.executable, TESTS / "programs" / "misbehave.py", fault]
-
-
-def assert_failed(done, status, *phrases):
-    assert (done.returncode, done.stdout) == (status, ""), done.stderr
-    for phrase in phrases:
-        assert phrase in done.stderr
 
 
 def wait_for(process, words):

@@ -87,7 +87,7 @@ def heart(job, **settings):
 
 HYPOTHESES = {
     "mining": {"search": "none", "adjust": ["sex"]},
-    "hypotheses": [{"if": [["exang", 1], ["chol", "large"]], "then": ["disease", "yes"]}],
+    "hypotheses": [{"if": [["exang", 1], ["chol", "not small"]], "then": ["disease", "yes"]}],
 }
 
 

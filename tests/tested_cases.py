@@ -2,7 +2,6 @@
 
 import random
 from dataclasses import dataclass
-from itertools import compress, cycle
 
 import numpy as np
 from msgspec.structs import replace
@@ -187,17 +186,17 @@ def huge_case(parties=3):
     return RepeatedCase(case.study, case.parts, times=3_000_000 // parties)
 
 
-def _lookalike(z_hits, moved, turns):
-    """One result from different rows. z differs in how near it comes to a rule, the counts differ
-    within their steps, and the sites differ in size."""
-    rows = [
-        *[(z_hits, "apb"), (100 + moved - z_hits, "aqb"), (20, "aqd"), (21, "cqb")],
-        *[(101 - moved, "cqd"), (1, "cpd")],
-    ]
+def _in_turn(rows, sites):
     singles = [(1, row) for count, row in rows for _ in range(count)]
-    parts = [list(compress(singles, (turn == site for turn in cycle(turns)))) for site in range(3)]
-    return small_case({"x": "ac", "z": "pq", "y": "bd"}, parts, ["y=b"], 5, search="tested")
+    return [singles[site::sites] for site in range(sites)]
 
 
 def lookalikes():
-    return [_lookalike(0, 0, [0, 1, 2]), _lookalike(8, 1, [0, 1, 1, 2])]
+    """One result from different rows. z differs in how near it comes to a rule, and the counts and
+    their total differ within their steps. In the second, one site is tiny and lacks x = a."""
+    first = [(100, "aqb"), (20, "aqd"), (21, "cqb"), (101, "cqd"), (1, "cpd")]
+    second = [(8, "apb"), (93, "aqb"), (20, "aqd"), (19, "cqb"), (98, "cqd"), (1, "cpd")]
+    return [
+        small_case({"x": "ac", "z": "pq", "y": "bd"}, parts, ["y=b"], 5, search="tested")
+        for parts in (_in_turn(first, 3), [*_in_turn(second, 2), [(2, "cqb"), (3, "cqd")]])
+    ]

@@ -1,7 +1,9 @@
 """Shares that need no message, because dealer and receiver both derive them from a key.
 
 There is a key for each run, dealer and receiver, which only those two hold. The shares are AES in
-counter mode under it, with the label of the message that they replace as the nonce.
+counter mode under it, with the label of the message that they replace as the nonce. A label that
+came twice would give away the difference of two secrets, so only `Runtime.post_shares` draws, and
+it takes a new label each time.
 """
 
 import os

@@ -275,7 +275,10 @@ def privacy_statement(
     if disclosure.trust:
         heading += ", or sent to some"
     else:
-        collusion += " Fewer learn nothing beyond what is opened."
+        collusion += (
+            " Fewer learn nothing beyond what is opened, unless they can break standard "
+            "cryptography such as AES."
+        )
     return (
         Passage(heading, (*disclosure.openings.values(), nothing_else)),
         Passage("What this rests on", (*disclosure.trust, assumption, collusion, *reliance)),

@@ -17,7 +17,8 @@ _SOURCE = (
 )
 _ENGINES = {
     "default": "The MPyC library supplied the prime fields, the secure array types and the "
-    "scheduling; input, multiplication, comparison and output used hushrules' own protocols.",
+    "scheduling; input, multiplication, comparison and output used hushrules' own protocols, "
+    "which derive some shares from pairwise keys with AES-256.",
     "mpyc": "Input, multiplication, comparison and output used the MPyC library's own protocols, "
     "over hushrules' connections, with longer masks and with products re-randomised before they "
     "were opened.",
@@ -86,8 +87,8 @@ def _computation(result: Result) -> list[str]:
     sentences = [
         f"The rows were not pooled: {run.parties} parties ({holding} holding a table){place} "
         "computed the result by secure multiparty computation with Shamir secret sharing, "
-        "which is secure against passive adversaries given an honest majority (here, no more "
-        f"than {threshold(run.parties)} of the {run.parties} parties corrupted).",
+        "which is computationally secure against passive adversaries given an honest majority "
+        f"(here, no more than {threshold(run.parties)} of the {run.parties} parties corrupted).",
         _ENGINES[run.engine],
     ]
     if run.sites:

@@ -202,8 +202,8 @@ def test_a_secret_zero_as_a_fixed_point_divisor_gives_0_and_stays_hidden(engine,
             mpc.run(mpc.gather(quotients := inverses * secfxp(1e12 + 0.1)))
             is_hidden = 0 < max(map(int, opened)) < secfxp.field.order // 4
             print(is_hidden, *(round(q / 1e9) for q in mpc.run(mpc.output(quotients))))
-        least = mpc.input(mpc.SecFxp(16).array(np.array([-2, -1, 0, 1, 2, 3]) / 256), senders=1)
-        print(*map(round, mpc.run(mpc.output(mpc._norm(least)))))
+        least = mpc.input(mpc.SecFxp(64).array(np.array([-2, -1, 0, 1, 2, 3]) / 2**32), senders=1)
+        print(*map(round, mpc.run(mpc.output(mpc._norm(least))) / 2**24))
     """
     done = run(*PROGRAM, script(tmp_path, code), "-M3", "--engine", engine)
     assert done.stdout == "True 0 2000 -500\nTrue 0\n-128 -256 0 128 64 64\n"

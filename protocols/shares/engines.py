@@ -173,7 +173,7 @@ class OwnEngine(Mpc):
         # Upwards, each negative bound doubles the factor. At 0 it becomes 0, as in `Mpc._norm`.
         # At 1 it leaps to its largest, and each further bound halves it.
         falls = -powers[::-1]
-        steps = np.concatenate([[2 * powers[-1], powers[-1]], falls[1:], falls])
+        steps = np.array([2 * powers[-1], powers[-1], *falls[1:], *falls], object)
         factors = (reached @ cls(steps) - 1) * 2 ** (array.frac_length - length + 1)
         return factors.reshape(a.shape) if a is array else factors[0]
 

@@ -1,10 +1,13 @@
 """Arithmetic in machine words, against Python's integers."""
 
 import random
+from operator import mul
 
 import gmpy2
 import pytest
 
+from hushrules.base.limits import MAX_PARTIES
+from protocols.shares.arrays import integer_field
 from protocols.shares.words import LARGEST_GAP, linear_map
 
 
@@ -38,3 +41,14 @@ def test_more_terms_than_a_float_can_add_and_none():
         encoded([-value % prime], 16)
     ]
     assert linear_map(((1,), (2,)), [b""], 0, prime) == [b"", b""]
+
+
+def test_the_widest_listed_field_with_the_most_dealers():
+    prime, chance = integer_field(3000, MAX_PARTIES).modulus, random.Random(0)
+    width = prime.bit_length() // 8
+    drawn = [[256 ** (width + 8) - 1, chance.getrandbits(8 * width)] for _ in range(MAX_PARTIES)]
+    weights = ((-1,) * MAX_PARTIES, tuple(chance.randrange(prime) for _ in drawn))
+    assert linear_map(weights, [encoded(own, width + 8) for own in drawn], 2, prime) == [
+        encoded([sum(map(mul, row, shares)) % prime for shares in zip(*drawn, strict=True)], width)
+        for row in weights
+    ]

@@ -32,5 +32,6 @@ async def cell_margins(
 
     calculator, bits = joint.calculator, bits_for(4 * unit * len(joint.holders))
     sums = await joint.sum(own, bits)
-    reached = calculator.as_integers(calculator.holds(Margin(sums[1:] - 1, bits)))
+    some_site = Margin(sums[1:] - 1, bits_for(len(joint.holders)))
+    reached = calculator.as_integers(calculator.holds(some_site))
     return [*margins, Margin(sums[0] - (reached[0] + reached[1] + 2) * unit, bits)]

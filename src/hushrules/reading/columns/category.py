@@ -219,8 +219,8 @@ class CategoryColumn:
         if not self._column.other:
             return (
                 f"{quoted(text)} is not among the study's values ({listed(self._column.values)}). "
-                "Correct the cell, list it under the column's recode or missing in a site file, "
-                "or agree to add it, or other = true, to the study."
+                "Correct or blank the cell, list it under the column's recode or missing in a site "
+                "file, or agree to add it, or other = true, to the study."
                 + ("" if text.isascii() else encoding_hint(self._sheet))
             )
         if self._reads_codes_as_flags and is_short_code(value_key(text)):

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
+from importlib import import_module
 from pathlib import Path
 from statistics import median
 
@@ -103,9 +104,19 @@ def _real_tables(data: Path | None) -> Iterator[tuple[str, Data]]:
         yield "Seoul bikes", rules_tables.dealt(hours, "busy")
 
 
-def _real_table(data: Path | None) -> str:
+def _untried_tables() -> Iterator[tuple[str, Data]]:
+    """No setting of the scorecard was chosen on these. Keep it so."""
+    for name, outcome in {"anes96": "vote", "fair": "affairs", "randhie": "mdvis"}.items():
+        rows = import_module(f"statsmodels.datasets.{name}").load_pandas().data
+        frame = pl.DataFrame({column: rows[column].to_numpy(float) for column in rows})
+        frame = frame.rename({"PID": "party"}, strict=False)  # or it would seem to name a person
+        frame = frame.with_columns((pl.col(outcome) > 0).cast(int)).drop("logpopul", strict=False)
+        yield name, rules_tables.dealt(frame, outcome)
+
+
+def _real_table(named: Iterator[tuple[str, Data]]) -> str:
     measures, figures = (metrics.roc_auc_score, metrics.brier_score_loss), {}
-    for name, (study, tables) in _real_tables(data):
+    for name, (study, tables) in named:
         runs = [compared(study, *_split(tables, seed), *measures) for seed in SEEDS]
         figures[f"{name}, {sum(table.rows for table in tables):,}"] = np.mean(runs, axis=0)
     figures["Mean"] = np.mean([*figures.values()], axis=0)
@@ -214,5 +225,6 @@ def _cost_table(fraud: Data, new: Table, scratch: Path, data: Path | None, repea
 
 def measure(scratch: Path, data: Path | None, repeats: int) -> str:
     fraud, new = rules_tables.fraud(), joined(rules_tables.fraud(seed=1)[1])
-    tables = [_real_table(data), _hospital_table(), _rare_table(fraud, new)]
+    tables = [_real_table(_real_tables(data)), _real_table(_untried_tables())]
+    tables += [_hospital_table(), _rare_table(fraud, new)]
     return "\n".join(["## Scorecard\n", *tables, _cost_table(fraud, new, scratch, data, repeats)])

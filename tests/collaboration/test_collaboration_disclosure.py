@@ -218,10 +218,7 @@ def test_cleveland_can_subtract_itself_from_ca_only_without_the_controls():
         return {value: count for (column, value), count in found.items() if column == "ca"}
 
     assert others(0) == {"0": 5, "1": 2, "2": 3, "3": 0}
-    # Only the value that five rows elsewhere have is kept, and its count is rounded.
-    guarded = others(5)
-    assert list(guarded) == ["0"]
-    assert guarded["0"] != 5
+    assert others(5) == {}
 
 
 @pytest.mark.parametrize(("usual", "unusual", "known"), [(0, 1, 120), (-1, 6, 120), (2, 1, 60)])

@@ -93,7 +93,7 @@ def test_the_secure_ledger_holds_only_the_row_count_the_scaling_and_the_scores(d
             assert all(set(verdicts) <= {"0", "1"} and "01" not in verdicts for verdicts in step)
 
 
-@pytest.mark.parametrize(("min_rows", "rows", "classes"), [(5, 110, "abc"), (0, 116, "abcd")])
+@pytest.mark.parametrize(("min_rows", "rows", "classes"), [(5, 120, "abc"), (0, 116, "abcd")])
 def test_five_parties_match_the_reference_on_awkward_tables(min_rows, rows, classes):
     frame = awkward()
     study = study_for(frame, min_rows, min_sites=2)

@@ -9,11 +9,11 @@ from curious_site import distances
 
 import hushrules
 from hushrules.collaboration.reference import sums_reference
-from hushrules.collaboration.scorecard_method import STRETCHES
 from hushrules.study.loading import parse_study
 from hushrules.study.table import Table
 
 SMALLEST = [(25, 25, 25), (1000, 25, 25), (1000, 45, 5)]
+AB = {"no": "a", "yes": "b"}
 
 
 def attack(frame, sizes, min_rows):
@@ -63,10 +63,10 @@ def test_a_site_that_has_all_else_of_the_others_rows_is_sure_of_no_label(sizes):
 
 
 def wards(seed, rare_elsewhere):
-    """Three sites of 3,000 rows. Ward 2 is rare, and the first site has five of its rows."""
+    """Three sites of 3,000 rows. Ward 2 is rare, and the first site has 15 of its rows."""
     random = np.random.default_rng(seed)
     ward, label = random.integers(2, size=(2, 9000), dtype=np.int16)
-    ward[:5] = ward[3000 : 3000 + rare_elsewhere] = 2
+    ward[:15] = ward[3000 : 3000 + rare_elsewhere] = 2
     return ward, label
 
 
@@ -77,13 +77,14 @@ def ward_points(ward, label, min_rows):
     study = parse_study({"targets": ["y"], "columns": columns, "privacy": {"min_rows": min_rows}})
     table = Table({"ward": ward, "y": label})
     card = sums_reference(study, [table.take(slice(at, at + 3000)) for at in (0, 3000, 6000)])
-    return np.array([item.points[1] for item in card.items]) / STRETCHES[card.sharpness]
+    return np.array([item.points[1] for item in card.items])
 
 
-def test_cases_in_a_rare_category_show_no_more_than_their_published_step():
+@pytest.mark.parametrize("seed", range(2))
+def test_cases_in_a_rare_category_show_no_more_than_their_published_step(seed):
     def told_apart(min_rows):
         """The others' nine rows of the ward have 0 to 9 cases. All else stays as it is."""
-        (ward, label), seen = wards(0, 9), []
+        (ward, label), seen = wards(seed, 9), []
         label[ward == 2] = 0
         label[np.flatnonzero(label)[: label.sum() % 5]] = 0  # or the class's own step would move
         for cases in range(10):
@@ -100,7 +101,7 @@ def test_the_rows_of_a_rare_category_show_no_more_than_their_step():
         seen = []
         for rows in range(5, 10):
             ward, label = wards(0, rows)
-            label[:5], label[3000:3009] = 1, np.arange(9) < 2
+            label[:15], label[3000:3009] = 1, np.arange(9) < 2
             seen.append(ward_points(ward, label, min_rows)[2])
         return len(set(seen))
 
@@ -115,10 +116,76 @@ def test_the_one_row_with_a_gap_does_not_give_its_label():
         right = 0
         for seed in range(trials):
             ward, label = wards(seed, 0)
-            ward[:5], ward[3000] = 0, -1
+            ward[:15], ward[3000] = 0, -1
             penalties = max(4 * min_rows, 10) + np.floor(2 * np.bincount(ward[ward >= 0]) ** 0.5)
             right += (ward_points(ward, label, min_rows) @ penalties < 0) == label[3000]
         return right / trials
 
     assert guessed(0, 20) == 1
     assert guessed(5, 100) < 0.65
+
+
+def three_sites(*labels):
+    """Each has 100 rows of two common classes, then one for each of its own `labels`."""
+    random = np.random.default_rng(0)
+    frame = pl.DataFrame({f"x{place}": random.choice(["no", "yes"], 400) for place in range(20)})
+    *sites, spare = split(frame.with_columns(label=random.choice(["a", "b"], 400)), *[100] * 4)
+    return [
+        pl.concat([site, spare[: len(own)].with_columns(label=pl.Series(own, dtype=str))])
+        for site, own in zip(sites, labels, strict=True)
+    ]
+
+
+def study_of(tables, **settings):
+    study = scorecard_study(pl.concat(tables), **settings)
+    study["columns"]["label"]["values"] = ["a", "b", "rare"]
+    return study
+
+
+@pytest.mark.parametrize("label", [None, "rare"])
+def test_table_one_less_a_models_counts_does_not_describe_a_row_that_it_left_out(label):
+    tables = three_sites([], [label], [])
+    study = study_of(tables)
+    table_one, card = hushrules.describe(tables, study), hushrules.collaborate(tables, study)[0]
+    kernel = hushrules.collaborate(tables, study_of(tables, method="secure"))[0]
+    assert len(card.items) == len(kernel.features) == 40
+    for item, feature in zip(card.items, kernel.features, strict=True):
+        middle = table_one.columns[feature.column].counts[feature.value] + 2.5
+        assert item.share * (card.rows + 5) == pytest.approx(middle, abs=0.01)
+        assert feature.mean == round(middle / (kernel.rows + 5), 2)
+
+
+@pytest.mark.parametrize("own", [2, 6, 9, 13])
+def test_leaving_a_class_or_value_out_adds_nothing_to_its_step(own):
+    """A site with 6 rows of it would read the others' 4 from that and a step of 10."""
+
+    def kept(elsewhere):
+        tables = three_sites(["rare"] * own, ["rare"] * elsewhere, [])
+        classes = hushrules.collaborate(tables, study_of(tables))[0].classes
+        tables = [
+            table.select("x0", ward=pl.col("label"), label=pl.col("x1").replace_strict(AB))
+            for table in tables
+        ]
+        card, kernel = (
+            hushrules.collaborate(tables, study_of(tables, method=method))[0]
+            for method in ("scorecard", "secure")
+        )
+        return (
+            "rare" in classes,
+            "ward = rare" not in card.unscored(),
+            "rare" in [feature.value for feature in kernel.features],
+        )
+
+    assert kept((own + 4) // 5 * 5 + 4 - own) == (False,) * 3  # on the step of 4 rows elsewhere
+    assert kept(15) == (own >= 5,) * 3
+
+
+def test_the_rows_of_a_class_that_is_left_out_move_nothing():
+    """They would hide the link between x0 and x1 together and the label, if the search saw them."""
+    linked = pl.when(x0="yes", x1="yes").then(pl.lit("a")).otherwise("label")
+    tables = [table.with_columns(label=linked) for table in three_sites([], [], [])]
+    rare = pl.concat([tables[0].filter(x0="yes", x1="yes")] * 9).with_columns(label=pl.lit("rare"))
+    study = study_of(tables)
+    card = hushrules.collaborate(tables, study)[0]
+    assert card.rules
+    assert hushrules.collaborate([pl.concat([tables[0], rare]), *tables[1:]], study)[0] == card

@@ -108,7 +108,7 @@ def blocks(table: Table, rows: int = _BLOCK_ROWS) -> Iterator[Table]:
 
 
 def labelled(study: Study, table: Rows) -> Rows:
-    """The rows that have a label. No other row takes part in anything."""
+    """The rows that have a label. A model learns from no other."""
     return _where(table, lambda part: is_known(labels_of(study, part)))
 
 
@@ -125,9 +125,11 @@ def _where(table: Rows, wanted: Callable[[Table], NDArray[np.bool_]]) -> Rows:
 
 
 def class_rows(study: Study, table: Parts) -> NDArray[np.intp]:
-    """For a table of labelled rows."""
-    classes = len(classes_of(study))
-    return table.total(lambda part: np.bincount(labels_of(study, part), minlength=classes))
+    def counts(part: Table) -> NDArray[np.intp]:
+        labels = labels_of(study, part)
+        return np.bincount(labels[is_known(labels)], minlength=len(classes_of(study)))
+
+    return table.total(counts)
 
 
 def labels_of(study: Study, table: Table) -> NDArray[np.int16]:

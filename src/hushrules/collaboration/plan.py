@@ -1,5 +1,6 @@
 """What every method settles first: the classes and their rows. Then a kernel's features."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,13 +11,8 @@ from hushrules.collaboration.features import ClassMask, Space, class_rows, of_cl
 from hushrules.collaboration.scaling import joint_space
 from hushrules.privacy.rounding import Ladder, Step
 from hushrules.privacy.spread import Spread
-from hushrules.statistics.counts import (
-    open_all_hold,
-    open_counts,
-    open_row_count,
-    open_steps,
-    spread_margin,
-)
+from hushrules.statistics.cells import cell_margins
+from hushrules.statistics.counts import open_all_hold, open_counts, open_row_count, open_steps
 from hushrules.statistics.joint import COUNT_BITS, Joint, Local
 from hushrules.statistics.site import Site
 from hushrules.statistics.units import check_units
@@ -28,7 +24,7 @@ class Footing(NamedTuple):
 
     study: Study
     kept: ClassMask
-    rows: Step  # of those classes
+    rows: Step  # that are counted
     # Each site lacks at least this many of the rows. None without `min_rows`, or with one table.
     elsewhere: int | None
 
@@ -42,29 +38,47 @@ class Plan(NamedTuple):
     class_elsewhere: int | None  # likewise of each class's rows; only the secure method asks
 
 
-async def find_footing(study: Study, joint: Joint) -> tuple[Footing, Joint]:
-    """Secret inputs: each site's labelled rows. Outputs: the footing, and the rows that take part.
+async def find_footing(study: Study, joint: Joint) -> tuple[Footing, Joint, Joint]:
+    """Secret inputs: each site's labelled rows, and as `recorded` all of its rows.
 
+    Outputs: the footing, the rows that take part, and the rows that are counted.
     Reveals nothing else but what `check_units` does. The classes come first, because rows of a
     class that is left out take no part, and so cannot help to hide the others.
     """
     joint.calculator.meter.phase("scaling")
     kept = await _kept_classes(study, joint)
-    joint = await joint.with_tables(lambda site: of_classes(study, site.table, kept))
-    rows = await open_row_count(joint, "the total number of rows of those classes", study.privacy)
+    joint, counted = await _taking_part(study, joint, kept)
+    rows = await open_row_count(counted, "the total number of rows of those classes", study.privacy)
     task.check_rows(study, rows)
     elsewhere = None
     if study.privacy.min_rows and len(joint.holders) > 1:
         elsewhere = await _rows_elsewhere(study, joint, int(rows.high))
         task.check_rows_elsewhere(study, elsewhere)
     await check_units(study, joint, int(rows.high))
-    return Footing(study, kept, rows, elsewhere), joint
+    return Footing(study, kept, rows, elsewhere), joint, counted
+
+
+async def _taking_part(study: Study, joint: Joint, kept: ClassMask) -> tuple[Joint, Joint]:
+    """The rows of the kept classes, and the rows from which counts and knots are opened.
+
+    Those are the same, but at a site that would leave out fewer than `min_rows` rows. Table 1 and
+    mining count them, so each count that came out a step lower here would describe those few.
+    """
+    # New sites, as the search takes its evidence from whatever a site has `recorded`.
+    sites = await joint.calculator.locally(
+        lambda: [Site(site.index, of_classes(study, site.table, kept)) for site in joint.sites]
+    )
+    counted = [
+        given if 0 < given.table.rows - own.table.rows < study.privacy.min_rows else own
+        for given, own in zip((site.recorded for site in joint.sites), sites, strict=True)
+    ]
+    return replace(joint, sites=sites), replace(joint, sites=counted)
 
 
 async def make_plan(study: Study, joint: Joint) -> Plan:
     """Output: the plan. Reveals nothing else but what `find_footing` and `joint_space` do."""
-    (_, kept, rows, elsewhere), joint = await find_footing(study, joint)
-    space, class_elsewhere = await joint_space(study, joint, rows), None
+    (_, kept, rows, elsewhere), joint, counted = await find_footing(study, joint)
+    space, class_elsewhere = await joint_space(study, joint, counted, rows), None
     task.check_features(study, len(space.features))
     if elsewhere and study.collaboration.method == "secure":
         anchors = min(study.collaboration.anchors, room_for_anchors(space, kept, elsewhere))
@@ -84,9 +98,9 @@ async def _kept_classes(study: Study, joint: Joint) -> ClassMask:
         return class_rows(study, site.table)
 
     occurs = Margin(await joint.sum(counts, COUNT_BITS) - 1, COUNT_BITS)
-    spread = await spread_margin(joint, counts, Spread.of(study.privacy, len(joint.holders)))
+    spread = await cell_margins(joint, counts, Spread.of(study.privacy, len(joint.holders)))
     about = "whether each class, in study order, has enough rows at enough sites"
-    kept = await open_all_hold(joint, "classes", about, occurs, spread)
+    kept = await open_all_hold(joint, "classes", about, occurs, *spread)
     task.check_classes(study, kept.sum(), len(joint.holders))
     return kept
 

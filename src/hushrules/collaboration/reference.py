@@ -44,8 +44,7 @@ async def train_on_sums(
 def sums_reference(study: Study, tables: Sequence[Parts]) -> AnyModel:
     """The model that every party gets, unless an opened figure is nearly a tie."""
     return _as_split_or_pooled(
-        [labelled(study, table) for table in tables],
-        lambda joint: finish(train_on_sums(study, joint, solve_in_floats, notify)),
+        study, tables, lambda joint: finish(train_on_sums(study, joint, solve_in_floats, notify))
     )
 
 
@@ -54,24 +53,27 @@ def hub_reference(
 ) -> list[KernelModel]:
     """Each terminal's model by the hub method."""
     file_rows = [table.rows if table else 0 for table in inputs.anchor_files]
-    tables = [labelled(study, table) for table in tables]
-    run = HubRun(study, Joint.pooled(tables), Post(), lambda: random)
+    run = HubRun(study, _labelled_sites(study, tables), Post(), lambda: random)
 
     def train(joint: Joint) -> list[KernelModel]:
         return list(finish(run.train(finish(make_plan(study, joint)), inputs, file_rows)).values())
 
-    return _as_split_or_pooled(tables, train)
+    return _as_split_or_pooled(study, tables, train)
 
 
-def _as_split_or_pooled(tables: Sequence[Parts], train: Callable[[Joint], T]) -> T:
+def _labelled_sites(study: Study, tables: Sequence[Parts]) -> Joint:
+    return finish(Joint.pooled(tables).with_tables(lambda site: labelled(study, site.table)))
+
+
+def _as_split_or_pooled(study: Study, tables: Sequence[Parts], train: Callable[[Joint], T]) -> T:
     """Train as a joint run would or, if the split would have that refused, as on one table."""
     try:
-        return train(Joint.pooled(tables))
+        return train(_labelled_sites(study, tables))
     except UnitsDiffer:
         raise
     except Refusal as refusal:
         reason = str(refusal)
-    trained = train(Joint.pooled([joined([whole(table) for table in tables])]))
+    trained = train(_labelled_sites(study, [joined([whole(table) for table in tables])]))
     notify(f"The tables were taken as one, because a joint run would be refused: {reason}")
     return trained
 

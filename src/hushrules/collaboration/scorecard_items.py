@@ -20,7 +20,8 @@ from hushrules.mining.tested.scope import Scope
 from hushrules.mining.tested.search import search_tested
 from hushrules.privacy.rounding import Ladder, Step
 from hushrules.privacy.spread import Spread
-from hushrules.statistics.counts import open_all_hold, open_counts, spread_margin
+from hushrules.statistics.cells import cell_margins
+from hushrules.statistics.counts import open_all_hold, open_counts
 from hushrules.statistics.joint import Joint
 from hushrules.statistics.site import Site
 from hushrules.study.table import Table
@@ -39,14 +40,14 @@ class Selection(NamedTuple):
     crowded_out: int
 
 
-async def select_items(footing: Footing, joint: Joint) -> Selection:
-    """Secret inputs: each site's rows. Output: the selection.
+async def select_items(footing: Footing, joint: Joint, counted: Joint) -> Selection:
+    """Secret inputs: each site's rows, as `find_footing` gives them. Output: the selection.
 
     It also reveals what `find_terms` and `search_tested` do, and which of the terms and finds have
     the spread. No rule's figures are opened.
     """
     study, most = footing.study, int(footing.rows.high)
-    terms, left_out = await find_terms(study, joint, footing.rows)
+    terms, left_out = await find_terms(study, counted, footing.rows)
     finds = await _finds(footing, joint, terms, left_out)
     candidates: list[Conditions] = [
         ((name, label),)
@@ -70,9 +71,8 @@ async def select_items(footing: Footing, joint: Joint) -> Selection:
     bits, spread = bits_for(most * GRID), Spread.of(study.privacy, len(joint.holders))
     task.check_features(study, len(candidates))
     sums = await joint.sum(with_and_without, bits)
-    capped, capped_bits = await spread_margin(joint, with_and_without, spread, GRID)
-    margins = [Margin(sums[side] - 1, bits) for side in range(2)]
-    margins += [Margin(capped[side], capped_bits) for side in range(2)]
+    both = [Margin(sums - 1, bits), *await cell_margins(joint, with_and_without, spread, GRID)]
+    margins = [Margin(values[side], width) for values, width in both for side in range(2)]
     about = "whether each term, in study order, and then each rule has the spread"
     usable = list(compress(candidates, await open_all_hold(joint, "features", about, *margins)))
     task.check_features(study, len(usable))
@@ -83,7 +83,7 @@ async def select_items(footing: Footing, joint: Joint) -> Selection:
         return np.append(met(site)[places], class_rows(study, site.table)[footing.kept] * GRID)
 
     about, ladder = "rows that meet each item, then of each class", Ladder.of_counts(study.privacy)
-    secret = await joint.sum(counts, bits)
+    secret = await counted.sum(counts, bits)
     steps = await open_counts(joint.calculator, "counts", about, secret, ladder, most, GRID)
     items, count = [candidates[place] for place in places], len(places)
     return Selection(terms, items, steps[:count], steps[count:], len(usable) - count)

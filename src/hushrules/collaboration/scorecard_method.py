@@ -13,7 +13,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from hushrules.base.arrays import Floats, Indices, Integers, bits_for
-from hushrules.base.calculator import Calculator, Margin, Ratios, Secret
+from hushrules.base.calculator import Calculator, Margin, Secret
 from hushrules.collaboration.features import labels_of
 from hushrules.collaboration.items import degrees, item_blocks
 from hushrules.collaboration.model import class_of_interest, class_order, provenance
@@ -29,7 +29,6 @@ from hushrules.collaboration.solver import (
     symmetric,
     whole_part,
 )
-from hushrules.statistics.contests import marked_place
 from hushrules.statistics.joint import Joint
 from hushrules.statistics.site import Site
 from hushrules.study.settings import Study
@@ -42,7 +41,7 @@ _BEND_PENALTY = 30
 # For each sharpness of the probabilities, how much the points are stretched.
 STRETCHES = {1.0: 1.0, 1.1: 1.1, 1.2: 1.2, 1.35: 1.35, 1.75: 1.5, 2.5: 1.75}
 _UNGUARDED_STEP = 2.0**-16  # of a coefficient, with min_rows = 0
-_ERROR_GRID = 1 << 24  # a row's squared error is a whole number of these
+_FIT_GRID = 1 << 24  # a row's score times its probability is a whole number of these
 
 
 async def train_scorecard(study: Study, joint: Joint, solver: Solver) -> Scorecard:
@@ -51,12 +50,11 @@ async def train_scorecard(study: Study, joint: Joint, solver: Solver) -> Scoreca
     It also reveals what `find_footing` and `select_items` do. The regression's sums exist only as
     shares, and the messages' sizes depend only on the study and on what is opened.
     """
-    footing, joint = await find_footing(study, joint)
-    selection = await select_items(footing, joint)
+    footing, joint, counted = await find_footing(study, joint)
+    selection = await select_items(footing, joint, counted)
     regression = Regression.of(footing, selection)
-    coefficients = await _open_coefficients(regression, joint, solver)
-    plain = _scorecard(regression, coefficients, 1.0)
-    sharpness = await _open_sharpness(plain, joint, int(footing.rows.high))
+    coefficients, counts = await _open_coefficients(regression, joint, solver)
+    sharpness = await _open_sharpness(regression, coefficients, counts, joint)
     return _scorecard(regression, coefficients * STRETCHES[sharpness], sharpness)
 
 
@@ -101,6 +99,11 @@ class Regression:
         """The penalties count for less among more rows, so the system is harder to solve."""
         return min(2 + isqrt(isqrt(40 * int(self.footing.rows.high))), _MOST_ITERATIONS)
 
+    @property
+    def widths(self) -> Widths:
+        """The trace is under three for each row. The rounded counts can lengthen the targets."""
+        return Widths.of(3 * len(self.scales) * (self.footing.study.privacy.min_rows + 1))
+
     def products(self, part: Table) -> Integers:
         """Exact sums over the rows: of each item and a constant, times those and each class."""
         items, codes = self.selection.items, np.flatnonzero(self.footing.kept)[self.solved]
@@ -135,13 +138,14 @@ def _bends(selection: Selection) -> Floats:
     return penalty
 
 
-async def _open_coefficients(regression: Regression, joint: Joint, solver: Solver) -> Floats:
-    """For each item and each solved class."""
+async def _open_coefficients(
+    regression: Regression, joint: Joint, solver: Solver
+) -> tuple[Floats, Secret]:
+    """For each item and each solved class. Also the rounded counts behind them, still secret."""
     calculator, fewest = joint.calculator, regression.footing.study.privacy.min_rows
     scales, size = regression.scales, len(regression.scales)
     upper = np.triu_indices(size)
-    # The trace is under three for each row. The rounded counts can lengthen the targets.
-    widths = Widths.of(3 * size * (fewest + 1))
+    widths = regression.widths
 
     def local(site: Site) -> Integers:
         products = site.table.total(regression.products)
@@ -168,7 +172,7 @@ async def _open_coefficients(regression: Regression, joint: Joint, solver: Solve
     in_steps = calculator.linear(lambda w: w * to_steps, solution[:-1])
     about = "each item's coefficient for each class, or for one of two, in its own steps"
     opened = await calculator.open("points", about, whole_part(calculator, in_steps, 2 * POINT))
-    return opened.astype(np.float64) * regression.steps[:, None]
+    return opened.astype(np.float64) * regression.steps[:, None], counts
 
 
 def _blurred(calculator: Calculator, regression: Regression, counts: Secret) -> Secret:
@@ -223,28 +227,46 @@ def _short(value: float) -> float:
     return float(f"{value:.6g}") + 0.0
 
 
-async def _open_sharpness(card: Scorecard, joint: Joint, most_rows: int) -> float:
-    """Opens which gives the least squared error. The penalties make a scorecard too timid."""
-    calculator, bits = joint.calculator, bits_for(3 * most_rows * _ERROR_GRID)
-    cards = [replace(card, sharpness=sharpness) for sharpness in STRETCHES]
+async def _open_sharpness(
+    regression: Regression, coefficients: Floats, counts: Secret, joint: Joint
+) -> float:
+    """The penalties make a scorecard too timid. Opens how far it may be sharpened.
 
-    def errors(part: Table) -> Indices:
+    That is until Σ score × probability over the rows reaches Σ score × class, with centred scores.
+    The first sum needs no label, and the second follows from the rounded `counts`. The rows' own
+    errors would not do: which factor they favour can count the cases in a rare category.
+    """
+    calculator, card = joint.calculator, _scorecard(regression, coefficients, 1.0)
+    cards = [replace(card, sharpness=sharpness) for sharpness in STRETCHES]
+    footing = regression.footing
+    is_solved = np.isin(class_order(footing.study, footing.kept), regression.solved)
+
+    def with_probabilities(part: Table) -> Indices:
         total = np.zeros(len(cards), np.intp)
         for block in item_blocks(card.items, part):
             excess = card.table_scores(block) - card.shares
-            truth = block.columns[card.label][:, None] == card.class_codes
             chances = (c.probabilities(excess * STRETCHES[c.sharpness] + c.shares) for c in cards)
-            squares = [np.square(own - truth).sum(axis=1) for own in chances]
-            total += np.rint(np.array(squares) * _ERROR_GRID).sum(axis=1).astype(np.intp)
+            products = [(excess * own)[:, is_solved].sum(axis=1) for own in chances]
+            total += np.rint(np.array(products) * _FIT_GRID).sum(axis=1).astype(np.intp)
         return total
 
     calculator.meter.phase("fitting")
-    # Each step up must earn its place. With little to predict all would tie, and one row decide.
-    handicaps = np.arange(len(cards)).astype(object) * (card.min_rows * _ERROR_GRID // 10)
-    summed = await joint.sum(lambda site: site.table.total(errors), bits)
-    merit = calculator.linear(lambda e: 3 * most_rows * _ERROR_GRID - handicaps - e, summed)
-    sizes = np.array([len(cards)])
-    marks = calculator.mark_best(Ratios(merit, merit * 0 + 1, bits), sizes)
-    about = f"which of {len(cards)} sharpnesses gives the best probabilities, counting from 1"
-    (place,) = await calculator.open("sharpness", about, marked_place(calculator, marks, sizes))
-    return cards[place - 1].sharpness
+    bits = regression.widths.product
+    claimed = await joint.sum(lambda site: site.table.total(with_probabilities), bits)
+    centres = [-fsum(own * regression.shares) for own in coefficients.T]
+    weights = (
+        np.rint(np.vstack([coefficients, centres]) * _FIT_GRID).astype(np.int64).astype(object)
+    )
+    # The nearest one wins, but with a handicap, or a few rows' chance pattern would raise it.
+    handicap = card.min_rows * _FIT_GRID * GRID // 5
+    margins = calculator.linear(
+        lambda n, c: (n * weights).sum() - (c[1:] + c[:-1]) * (GRID // 2) - handicap,
+        counts,
+        claimed,
+        shape=(len(cards) - 1,),
+    )
+    earned = calculator.as_integers(calculator.holds(Margin(margins, bits)))
+    steps = calculator.linear(lambda each: each.sum(keepdims=True), earned, shape=(1,))
+    about = f"which of {len(cards)} sharpnesses suits the rounded counts, counting from 0"
+    (place,) = await calculator.open("sharpness", about, steps)
+    return cards[place].sharpness

@@ -102,7 +102,8 @@ def _scorecard_disclosure(study: Study) -> Disclosure:
             "one opened number for every four of those rows' cells."
         )
         caveats += [
-            "Which rules are found, and the factor on the points, depend on exact sums.",
+            "Which rules are found depends on exact sums, and so do the points, for how often "
+            "terms and rules occur together.",
             _SIZE_CAVEAT,
             _RERUN_CAVEAT,
         ]
@@ -111,7 +112,7 @@ def _scorecard_disclosure(study: Study) -> Disclosure:
         openings["counts"] = "Exactly how many rows meet each term and rule, and have each class."
         openings["points"] = "The model: points for each term and rule, to three decimal places."
         caveats.append("The points can give a single row's label.")
-    openings["sharpness"] = "Which of six factors on the points fits the rows best."
+    openings["sharpness"] = "Which of six factors on the points best suits those same counts."
     return Disclosure(openings, [*caveats, *common_caveats(study)])
 
 
@@ -131,7 +132,8 @@ def _scale_caveats(study: Study) -> list[str]:
 def _spread(study: Study) -> str:
     fewest = study.privacy.min_rows
     rows = (study.privacy.min_sites - 1) * fewest
-    return f"{rows:,} rows, counting at most {fewest:,} from each site"
+    margin = f" (and, rounded down, {fewest:,} more than any one site has)"
+    return f"{rows:,} rows, counting at most {fewest:,} from each site" + margin * (rows > fewest)
 
 
 def _footing_openings(study: Study) -> dict[str, str]:
@@ -141,7 +143,9 @@ def _footing_openings(study: Study) -> dict[str, str]:
     openings["gate"] += f" A model also needs {elsewhere:,} usable rows outside its largest site."
     openings["classes"] = (
         f"For each class, whether it is kept. It needs {_spread(study)}. Rows of the other classes "
-        "take no further part."
+        "take no further part. But a site that has fewer than "
+        f"{study.privacy.min_rows:,} such rows and rows without a label keeps them in the total, "
+        "the counts and any knots, which would otherwise differ from Table 1's by just those rows."
     )
     openings["rows elsewhere"] = (
         f"The number of rows outside the largest site, rounded down to steps of {elsewhere:,} "

@@ -21,8 +21,9 @@ def test_results_and_models_open_whole(path):
     assert json.loads(hushrules.load(path).to_json()) == json.loads(path.read_text())
 
 
-def test_a_history_opens_whole():
-    history = History(RELEASED / "0.2.0" / "north.key")
+@pytest.mark.parametrize("release", ["0.2.0", "0.3.0"])
+def test_a_history_opens_whole(release):
+    history = History(RELEASED / release / "north.key")
     stored = list(map(json.loads, history.path.read_text().splitlines()))
     assert len(stored) == 2 and json.loads(msgspec.json.encode(history.runs())) == stored
 

@@ -15,7 +15,7 @@ import hushrules
 from hushrules.app.api import read_tables
 from hushrules.examples import HEART_STUDY, HEART_TABLES
 from hushrules.mining.hypotheses.odds import ladder
-from hushrules.rules.hypothesis import Finding
+from hushrules.rules.hypothesis import Finding, finding_lines
 from hushrules.study.loading import parse_study
 from hushrules.study.parts import whole
 from hushrules.study.table import Table
@@ -118,6 +118,7 @@ def test_a_difference_between_sites_is_no_effect():
     assert (finding.verdict, finding.odds_ratio) == ("null", 1)
 
 
+NO_TERMS = dict.fromkeys(["arm", "event"], ColumnTerms(values=("yes", "no")))
 APART = [[[30, 20], [0, 0]], [[0, 0], [20, 30]]] * 2
 
 
@@ -140,6 +141,8 @@ def test_what_cannot_be_given_is_named(min_rows, sites, verdict, obstacle):
     (finding,) = findings(trial(min_rows), sites)
     assert (finding.verdict, finding.obstacle, finding.odds_ratio) == (verdict, obstacle, None)
     assert (finding.meeting is None) == (obstacle == "too few rows")
+    lines = finding_lines([finding], NO_TERMS, trial(min_rows).privacy, "95%")
+    assert re.search("More sites|add sites", " ".join(lines))
 
 
 @pytest.mark.parametrize(
@@ -149,6 +152,7 @@ def test_a_verdict_beside_a_thin_count_needs_three_sites(min_sites, others, verd
     sites = [[[7, 90], [40, 60]], [[3, 90], [40, 60]], [[0, others], [0, others]]][:min_sites]
     (finding,) = findings(trial(min_sites=min_sites), sites)
     assert (finding.verdict, finding.obstacle) == (verdict, "small cell")
+    assert ("three sites" in finding.verdict_text) == (verdict == "untested")
     assert (finding.thin, finding.meeting.hits, finding.others.hits) == (("meeting.hits",), 10, 80)
 
 

@@ -43,6 +43,12 @@ _OBSTACLES = {
     "not estimable": "within the strata, too few rows or sites compare both arms and both outcomes",
     "small cell": "among rows that can be compared, a count rests on too few rows or sites",
 }
+_REMEDIES = {
+    "no such term": "Give that column knots in the study.",
+    "too few rows": "Leave out the column that is least known, or add sites that know it.",
+    "not estimable": "More sites, broader terms or fewer columns under adjust can help.",
+    "small cell": "More sites, broader terms or fewer columns under adjust can help.",
+}
 
 
 class Arm(msgspec.Struct, frozen=True):
@@ -97,6 +103,8 @@ class Finding(msgspec.Struct, frozen=True, rename={"conditions": "if", "target":
 
     @property
     def verdict_text(self) -> str:
+        if (self.verdict, self.obstacle) == ("untested", "small cell"):
+            return "Not tested: with so thin a count, three sites must know its columns"
         return _VERDICTS[self.verdict]
 
     @property
@@ -121,6 +129,10 @@ class Finding(msgspec.Struct, frozen=True, rename={"conditions": "if", "target":
     @property
     def obstacle_text(self) -> str:
         return _OBSTACLES[self.obstacle] if self.obstacle else ""
+
+    @property
+    def remedy(self) -> str:
+        return _REMEDIES[self.obstacle] if self.obstacle else ""
 
     @property
     def odds_text(self) -> str:
@@ -173,6 +185,7 @@ def finding_lines(
             details.append(", ".join(filter(None, figures)))
         else:
             details.append(f"Odds ratio {finding.odds_text}: {finding.obstacle_text}.")
+            details.append(finding.remedy)
         for name, arm in (("With", finding.meeting), ("Without", finding.others)):
             if arm:
                 hits, misses = (count_text(n, privacy.min_rows) for n in (arm.hits, arm.misses))

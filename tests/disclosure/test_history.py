@@ -197,3 +197,18 @@ def test_an_unwritable_history_is_an_error(key):
     history.path.symlink_to(key.parent / "no such folder" / "history")  # stops root too
     with pytest.raises(InputError, match=r"Cannot write to .*the history beside the key"):
         history.append(b"")
+
+
+def test_a_whole_study_on_the_same_rows_needs_no_approval(key):
+    stated, history = [{"if": [["smoker", "yes"]], "then": ["ill", "yes"]}], []
+    for job, changes in 2 * [
+        ("describe", {}),
+        ("mine", {"mining": {"search": "none"}}),
+        ("mine", {}),
+        *(("mine", {"targets": [name]}) for name in COLUMNS),
+        ("mine", {"mining": {"min_coverage": 0.2}}),
+        ("collaborate", {}),
+    ]:
+        run = run_on(ROWS, key, study_with(hypotheses=stated, **changes).read_by(job), job=job)
+        assert not review(run, history).objection
+        history.append(run)

@@ -111,6 +111,17 @@ def test_a_cells_spread_adds_nothing_to_a_step_in_which_the_others_may_have_few_
     assert not has_spread[step * unit - counts[0] < unit].any()
 
 
+@pytest.mark.parametrize("sites", [2, 4, 200])
+def test_a_fuzzy_counts_spread_is_the_same_among_any_number_of_sites(sites):
+    rng, one_row, shape = np.random.default_rng(0), 4, (sites, 3000)
+    counts = rng.integers(30 * one_row, size=shape) * (rng.random(shape) < 3 / sites)
+    joint, unit = Joint.pooled([None] * sites), 5 * one_row
+    margins = finish(cell_margins(joint, lambda site: counts[site.index], Spread(5, 10), one_row))
+    exceeds_each = counts.sum(axis=0) // unit * unit >= counts.max(axis=0) + unit
+    assert 0 < exceeds_each.mean() < 1
+    assert (joint.calculator.holds(*margins) == exceeds_each).all()
+
+
 @pytest.mark.parametrize(("known", "most"), [("rows", 7), ("groups", 27)])
 def test_exact_totals_from_elsewhere_pin_no_more_than_the_docs_say(known, most):
     axes, pinned = {"rows": (1, 2), "groups": 1}[known], 0

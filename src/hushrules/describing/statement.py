@@ -20,15 +20,17 @@ def describing_disclosure(study: Study) -> Disclosure:
     caveats = []
     if fewest:
         openings["spread"] = (
-            f"For each count of Table 1, whether it has {(study.privacy.min_sites - 1) * fewest:,} "
-            f"rows, counting at most {fewest:,} from each site"
+            "For each count of Table 1 but those of missing values, whether it has "
+            f"{(study.privacy.min_sites - 1) * fewest:,} rows, counting at most {fewest:,} from "
+            "each site"
             + f", and when rounded down still exceeds every site's own by {fewest:,}"
             * (study.privacy.min_sites > 2)
             + "."
         )
         counts += (
             f"They are rounded down to steps of {fewest:,} rows or more. Of a count that lacks "
-            f"those rows, only whether it is under {fewest:,} is opened."
+            f"those rows, only whether it is under {fewest:,} is opened. A count of missing values "
+            "is given even if they are all one site's."
         )
         caveats = [
             "A withheld count can often be worked out from the others and the total, to within "

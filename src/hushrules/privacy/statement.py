@@ -84,9 +84,10 @@ def units_opening(study: Study) -> dict[str, str]:
         "units": (
             "For each number column without knots or a range in the study: whether some site's "
             "median of positive values is five times off the joint one, or seven times off another "
-            "site's. If so the run stops, and that joint median is opened to within a quarter or "
-            "so. No site is named, though with few sites it can be inferred. If the run goes on, "
-            "sites with 30 values know that their medians are under nine times apart."
+            "site's, and from eight sites on clearly so by a sign test. If so the run stops, and "
+            "that joint median is opened to within a quarter or so. No site is named, though with "
+            "few sites it can be inferred. If the run goes on, sites with 30 values know that "
+            "their medians are under nine times apart, or from eight sites on not clearly more."
         )
     }
 
@@ -163,7 +164,8 @@ def _hypothesis_openings(study: Study) -> dict[str, str]:
     return {
         "hypotheses": (
             f"{counts}The counts are rounded down to steps of {fewest:,} rows or more. Also "
-            "whether they rest on enough rows at enough sites, in all and each by itself. "
+            "whether they rest on enough rows at enough sites, in all and each by itself, and "
+            "whether the rows that can be compared do. A count is given even if it is one site's. "
             f"Rounded down, a count must still exceed every site's own by {fewest:,}. "
             "If one of the four falls short, "
             "also whether three sites know the columns, which the verdict then needs."

@@ -2,6 +2,7 @@
 
 import json
 import re
+from statistics import NormalDist
 
 import numpy as np
 import polars as pl
@@ -127,5 +128,14 @@ def test_many_small_skewed_sites_raise_no_alarm_unless_one_is_in_other_units():
     ]
     assert hushrules.mine(frames, study_with()).rows == 2400
     frames[7] = frames[7].with_columns(pl.col("level") * 1000)
+    with pytest.raises(InputError, match="Private to site 7: it is a cause"):
+        hushrules.mine(frames, study_with())
+
+
+@pytest.mark.parametrize("factor", [6.5, 1 / 6.5])
+def test_among_many_sites_one_of_forty_skewed_values_is_caught_as_among_few(factor):
+    level = np.exp([NormalDist().inv_cdf((rank + 0.5) / 40) for rank in range(40)])
+    frames = [pl.DataFrame({"level": level, "ill": np.arange(40) % 2})] * 64
+    frames[7] = frames[7].with_columns(pl.col("level") * factor)
     with pytest.raises(InputError, match="Private to site 7: it is a cause"):
         hushrules.mine(frames, study_with())

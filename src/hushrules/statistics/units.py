@@ -24,6 +24,7 @@ _FACTOR = 5
 _PAIR_FACTOR, _PAIR_VALUES = 7, 30
 # The joint median is placed between two of these, which are a quarter or so apart.
 _EDGES = np.ldexp(np.tile([1, 1.25, 1.6], 70), np.repeat(np.arange(-28, 42), 3))
+_SURE = 20  # a sign test's z² that chance does not reach, even among the most sites
 _BATCH_COLUMNS = 100  # bounds a party's memory
 
 
@@ -51,7 +52,7 @@ async def check_units(study: Study, joint: Joint, most_rows: int) -> None:
 async def _check(study: Study, joint: Joint, columns: Sequence[str], most_rows: int) -> None:
     calculator, bits = joint.calculator, bits_for(most_rows + len(joint.holders) ** 2 * len(_EDGES))
     # Among many sites, chance alone carries some median far. So a site must pass a sign test too,
-    # whose z² grows by one whenever the sites double.
+    # whose z² grows by one whenever the sites double, or else lie surely to that side of the edge.
     caution = (len(joint.holders) // 8).bit_length()
 
     def positive_below(site: Site, limits: NDArray[np.float64]) -> Indices:
@@ -68,9 +69,16 @@ async def _check(study: Study, joint: Joint, columns: Sequence[str], most_rows: 
 
     def beyond(site: Site, above: float, below: float, values: int) -> NDArray[np.bool_]:
         """Whether the site's median is this far above each edge, and whether this far below."""
-        doubt = np.sqrt(caution * positive(site))
-        sides = [surplus(site, _EDGES * above) < -doubt, surplus(site, _EDGES / below) >= doubt]
-        return np.array(sides) & (positive(site) >= max(values, _values_needed(study)))
+        count = positive(site)
+        high_doubt = low_doubt = np.sqrt(caution * count)
+        if caution:
+            at_edge, sure = surplus(site, _EDGES), np.sqrt(_SURE * count)
+            high_doubt, low_doubt = high_doubt * (at_edge > -sure), low_doubt * (at_edge < sure)
+        sides = [
+            surplus(site, _EDGES * above) < -high_doubt,
+            surplus(site, _EDGES / below) >= low_doubt,
+        ]
+        return np.array(sides) & (count >= max(values, _values_needed(study)))
 
     joint_surplus = await joint.sum(lambda site: surplus(site, _EDGES), bits)
     far = await joint.sum(lambda site: beyond(site, _FACTOR, _FACTOR, 0), bits)

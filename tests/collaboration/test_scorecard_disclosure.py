@@ -9,6 +9,7 @@ from curious_site import distances
 
 import hushrules
 from hushrules.collaboration.reference import sums_reference
+from hushrules.collaboration.scorecard_method import STRETCHES
 from hushrules.study.loading import parse_study
 from hushrules.study.table import Table
 
@@ -70,14 +71,17 @@ def wards(seed, rare_elsewhere):
     return ward, label
 
 
-def ward_points(ward, label, min_rows):
+def ward_card(ward, label, min_rows):
     columns = {
         name: {"type": "category", "values": [0, 1, 2][:n]} for name, n in [("ward", 3), ("y", 2)]
     }
     study = parse_study({"targets": ["y"], "columns": columns, "privacy": {"min_rows": min_rows}})
     table = Table({"ward": ward, "y": label})
-    card = sums_reference(study, [table.take(slice(at, at + 3000)) for at in (0, 3000, 6000)])
-    return np.array([item.points[1] for item in card.items])
+    return sums_reference(study, [table.take(slice(at, at + 3000)) for at in (0, 3000, 6000)])
+
+
+def ward_points(ward, label, min_rows):
+    return np.array([item.points[1] for item in ward_card(ward, label, min_rows).items])
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -107,6 +111,17 @@ def test_the_rows_of_a_rare_category_show_no_more_than_their_step():
 
     assert told_apart(0) == 5
     assert told_apart(5) <= 2
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_sharpness_does_not_count_the_rows_of_the_one_telling_category(seed):
+    """Five of the others' rows in it are cases, so a count of five would give all their labels."""
+    places = []
+    for rows in range(5, 10):
+        ward, label = wards(seed, rows)
+        label[:15], label[3000:3009] = 1, np.arange(9) < 5
+        places.append([*STRETCHES].index(ward_card(ward, label, 5).sharpness))
+    assert max(places) - min(places) <= 1
 
 
 def test_the_one_row_with_a_gap_does_not_give_its_label():

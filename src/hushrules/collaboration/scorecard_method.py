@@ -258,9 +258,12 @@ async def _open_sharpness(
         np.rint(np.vstack([coefficients, centres]) * _FIT_GRID).astype(np.int64).astype(object)
     )
     # The nearest one wins, but with a handicap, or a few rows' chance pattern would raise it.
-    handicap = card.min_rows * _FIT_GRID * GRID // 5
+    # Each further one takes what `min_rows` rows of any item can move, or it would count those.
+    one_row = int(np.abs(coefficients).max() * _FIT_GRID)
+    ranks = np.arange(len(cards) - 1).astype(object)
+    handicaps = card.min_rows * GRID * (_FIT_GRID // 5 + ranks * one_row)
     margins = calculator.linear(
-        lambda n, c: (n * weights).sum() - (c[1:] + c[:-1]) * (GRID // 2) - handicap,
+        lambda n, c: (n * weights).sum() - (c[1:] + c[:-1]) * (GRID // 2) - handicaps,
         counts,
         claimed,
         shape=(len(cards) - 1,),

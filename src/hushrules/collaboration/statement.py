@@ -103,7 +103,8 @@ def _scorecard_disclosure(study: Study) -> Disclosure:
         )
         caveats += [
             "Which rules are found depends on exact sums, and so do the points, for how often "
-            "terms and rules occur together.",
+            "terms and rules occur together. So the points can narrow a rare category's count "
+            "within its step.",
             _SIZE_CAVEAT,
             _RERUN_CAVEAT,
         ]

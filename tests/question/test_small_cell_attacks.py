@@ -197,3 +197,17 @@ def test_the_openings_follow_from_the_result(openings, sites):
             repeats += result in seen
             assert seen.setdefault(result, ledger) == ledger
     assert repeats >= 80
+
+
+def test_a_strong_rules_absence_does_not_split_the_step_of_a_hypothesiss_hits(openings):
+    study = trial(search="tested").with_targets(["event=yes"])
+
+    def view(hits):
+        sites = [[[6, 0], [20, 400]], [[hits, 0], [33 - hits, 400]], [[0, 0], [20, 400]]]
+        return openings(findings, study, sites)
+
+    def has_rule(hits):
+        return any(kind == "search" and np.any(values) for kind, _, values in view(hits))
+
+    assert view(4) == view(5) == view(7)
+    assert not has_rule(4) and has_rule(9)

@@ -97,7 +97,9 @@ async def _finds(
     if study.mining.search == "none":
         return []
     targets = list(compress(vocabulary.outcomes(study), footing.kept))
-    scope = Scope(study, vocabulary, targets, left_out, int(footing.rows.high), len(joint.holders))
+    # An earlier run may have stated a hypothesis on these rows.
+    most, sites = int(footing.rows.high), len(joint.holders)
+    scope = Scope(study, vocabulary, targets, left_out, most, sites, beside_counts=True)
     ranked, seen = [], Counter[tuple[int, int]]()
     for goal, path in await search_tested(joint, scope):
         seen[goal, len(path)] += 1

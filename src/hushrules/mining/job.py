@@ -103,7 +103,8 @@ class Miner:
         if study.mining.search == "none":
             return Published({}, [], []), []
         if study.mining.search == "tested":
-            scope = Scope(study, vocabulary, targets, left_out, int(self.rows.high), sites)
+            most, beside_counts = int(self.rows.high), bool(study.hypotheses)
+            scope = Scope(study, vocabulary, targets, left_out, most, sites, beside_counts)
             finds = await search_tested(joint, scope)
             return await appraise(joint, scope, finds, study.privacy, self.rows)
         goals = [Goal(t, vocabulary.beside(t, range(len(vocabulary)))) for t in targets]

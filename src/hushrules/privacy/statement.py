@@ -182,8 +182,7 @@ def _hypothesis_caveats(study: Study) -> list[str]:
         return []
     return [
         "A hypothesis's verdict depends on exact sums. In a borderline case, it can narrow a small "
-        "count down for a site that knows the other sites' totals from elsewhere. So can the "
-        "absence of a strong hypothesis from the mined rules, at the edge of a step.",
+        "count down for a site that knows the other sites' totals from elsewhere.",
         "The counts of many hypotheses overlap. Two whose conditions differ in just a few rows can "
         "show that those rows exist, so read the hypotheses before you agree to the study.",
     ]

@@ -25,8 +25,13 @@ class Scope:
         left_out: Sequence[str],
         rows: int,
         sites: int,
+        beside_counts: bool,
     ) -> None:
-        """`rows` is a public bound. No rule on a column in `left_out` could have the spread."""
+        """`rows` is a public bound. No rule on a column in `left_out` could have the spread.
+
+        `beside_counts` says that the hits of a candidate that fails may be published all the same.
+        """
+        self.beside_counts = beside_counts
         self.settings = mining = study.mining
         self.vocabulary, self.rows = vocabulary, rows
         self.spread = Spread.of(study.privacy, sites)

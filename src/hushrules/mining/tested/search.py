@@ -6,6 +6,7 @@ sum is opened, nor which check a candidate failed, nor anything about the losers
 """
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import groupby
 
 import numpy as np
@@ -16,6 +17,7 @@ from hushrules.mining.leads import Choice, Lead
 from hushrules.mining.tested.local_sums import CandidateSums
 from hushrules.mining.tested.scope import Scope
 from hushrules.mining.tested.significance import Evidence
+from hushrules.statistics.cells import cell_margins
 from hushrules.statistics.contests import mark_eligible_best, marked_place
 from hushrules.statistics.joint import Joint
 from hushrules.statistics.site import Site
@@ -91,7 +93,9 @@ async def _open_winners(
     """Each choice's strongest passing candidate, if it has one, and those rules' secret U and V."""
     calculator, length = joint.calculator, len(choices[0].path) + 1
     coverage, spread = exact(scope.settings.min_coverage), scope.spread
-    candidate_sums = CandidateSums(scope.goals, scope.vocabulary, scope.settings.adjust, choices)
+    candidate_sums = cache(
+        CandidateSums(scope.goals, scope.vocabulary, scope.settings.adjust, choices)
+    )
 
     def local(site: Site) -> Integers:
         evidence, recorded_b, b, b0 = candidate_sums(site)
@@ -112,6 +116,8 @@ async def _open_winners(
         scope.has_spread(capped),
         Margin(excess - 1, scope.excess_bits),
     ]
+    if scope.beside_counts:
+        margins += await cell_margins(joint, lambda site: candidate_sums(site)[1], spread, ONE_ROW)
     for test in range(length):
         evidence = Evidence(sums[test], sums[length + test], sums[2 * length + test])
         margins += scope.bars[length].significant(calculator, evidence)

@@ -37,6 +37,9 @@ class Memberships:
         self.basis = [self.whole]
         self.always: set[int] = set()  # terms that change no weight
         self._stored: dict[int, NDArray[np.float32]] = {}
+        # One large array gets the system's large pages. Rows that stay unused cost nothing.
+        most = sum(len(vocabulary.spans[name]) for name, c in vocabulary.columns.items() if c.knots)
+        self._free_rows = iter(np.empty((most, table.rows), np.float32))
         self._coded: dict[int, tuple[NDArray[Any], int]] = {}
         self._recipes: dict[int, _Recipe] = {}
         for name, span in vocabulary.spans.items():
@@ -60,20 +63,25 @@ class Memberships:
             self._coded |= {term: (values, term - plain.start) for term in own}
         else:
             memberships = terms.memberships(values)
-            self._stored |= {term: memberships[term - plain.start] for term in own}
+            for term in own:
+                self._store(term, memberships[term - plain.start])
         if (span := vocabulary.spans[name]) != plain:
             factors[span[-1]] = known
             self.always |= set() if implied is None else {span[-1]}
             for term, hedge in enumerate(terms.hedges.values(), plain.stop):
                 if hedge.is_tail:
                     self.basis.append(term)
-                    self._stored[term] = terms.tail_membership(values, hedge.is_high)
+                    self._store(term, terms.tail_membership(values, hedge.is_high))
                 else:
                     factors[term] = known - factors[plain[0 if hedge.is_high else -1]]
         for term in factors.keys() - own:
             self._recipes[term] = [
                 (places[i], factors[term][i]) for i in factors[term].nonzero()[0]
             ]
+
+    def _store(self, term: int, memberships: NDArray[np.float32]) -> None:
+        self._stored[term] = next(self._free_rows)
+        self._stored[term][:] = memberships
 
     def layout(self, terms: Iterable[int]) -> list[int]:
         """The terms of a block that has these too. The basis comes first."""
@@ -87,15 +95,16 @@ class Memberships:
         rows, ends = np.concatenate(strata), np.cumsum([len(own) for own in strata]).tolist()
         rows = rows if self._places is None else self._places[rows]
         step = max(_GATHER_CELLS // len(layout) // BLOCK_ROWS, 1) * BLOCK_ROWS
+        buffer = np.empty((len(layout), min(step, len(rows))), np.float32)
         for start in range(0, len(rows), step):
-            gathered = self._gather(layout, rows[start : start + step])
+            gathered = buffer[:, : len(rows) - start]
+            self._gather(layout, rows[start : start + step], gathered)
             for offset in range(0, gathered.shape[1], BLOCK_ROWS):
                 cuts = (min(max(end - start - offset, 0), BLOCK_ROWS) for end in (0, *ends))
                 parts = [(i, slice(a, b)) for i, (a, b) in enumerate(pairwise(cuts)) if a < b]
                 yield gathered[:, offset : offset + BLOCK_ROWS].astype(np.float64), parts
 
-    def _gather(self, layout: Sequence[int], rows: Indices) -> NDArray[np.float32]:
-        gathered = np.empty((len(layout), len(rows)), np.float32)
+    def _gather(self, layout: Sequence[int], rows: Indices, gathered: NDArray[np.float32]) -> None:
         column, codes = None, rows
         run = slice(rows[0], rows[-1] + 1) if (np.diff(rows) == 1).all() else None
         for term, out in zip(layout, gathered, strict=True):
@@ -112,7 +121,6 @@ class Memberships:
                 _follow(self._recipes[term], gathered, out)
             else:
                 out[:] = GRID
-        return gathered
 
     def completed(self, sums: NDArray[np.int64]) -> NDArray[np.int64]:
         """From sums for the basis along the last axis, those for every term and last for 1."""

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from functools import cache
 from math import prod
 from typing import NamedTuple
@@ -41,6 +42,11 @@ class Weighing(NamedTuple):
 def weighing_path(path: TermPath) -> TermPath:
     """One spelling for paths with equal weights: only the first two factors commute."""
     return (path[1], path[0], *path[2:]) if len(path) > 1 and path[0] > path[1] else path
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """Products this small gain nothing from threads, which stall badly on a busy machine."""
+    return _threads().limit(limits=1, user_api="blas")
 
 
 class PathSummer:
@@ -87,8 +93,7 @@ class PathSummer:
         in_rows = {path: tuple(row[term] for term in path) for path in distinct}
         paths = sorted(distinct, key=in_rows.__getitem__)
         plans = _plans([in_rows[path] for path in paths])
-        # Products this small gain nothing from threads, which stall badly on a busy machine.
-        with _threads().limit(limits=1, user_api="blas"):
+        with one_blas_thread():
             if self._vocabulary.columns[column].values:
                 totals = self._crisp(column, layout, plans, wanted, strata)
                 listed = dict.fromkeys(totals, paths)

@@ -65,17 +65,18 @@ async def pass_gate(study: Study, joint: Joint, rows_elsewhere: int, review: Rev
 async def _history_margins(joint: Joint, review: Review) -> list[Margin]:
     """No site objects, except for reasons that an exact repeat of an earlier run makes void."""
     calculator, holders = joint.calculator, len(joint.holders)
-    bits, short = bits_for((holders << ID_BITS) ** 2), bits_for(holders * _PLACES)
+    most = (holders << ID_BITS) // _PLACES
+    bits, short = bits_for(most**2), bits_for(holders * _PLACES)
     # A run's number picks its place. If two of a site's runs share one, the later is kept.
     offered = np.zeros(_PLACES, object)
     for run in reversed(review.same_runs):
-        offered[run % _PLACES] = run + 1
+        offered[run % _PLACES] = run // _PLACES + 1
     # The run is a repeat if all sites have one number in some place, so that they do not vary.
     sums = await joint.sum(lambda _: [offered, offered**2], bits)
     totals, squares = sums[0], sums[1]
     sameness = calculator.quadratic(lambda t, s: t * t - s * holders, totals, squares)
     on_all = calculator.as_integers(
-        calculator.holds(Margin(sameness, bits), Margin(totals - 1, bits_for(holders << ID_BITS)))
+        calculator.holds(Margin(sameness, bits), Margin(totals - 1, bits_for(most)))
     )
     repeats = calculator.linear(lambda r: r.sum(keepdims=True), on_all, shape=(1,))
 

@@ -14,7 +14,7 @@ from protocols.shares.runtime import Runtime
 
 # A digit of d bits is sent as 2^d bits. Long ones save rounds, and short ones traffic.
 _SHORTEST_DIGIT, _LONGEST_DIGIT = 3, 8
-_CHEAP_BYTES = 1 << 16
+_CHEAP_BYTES = 1 << 17
 
 Spans = tuple[Bits, Bits]  # for runs of bits, lowest first: each makes a carry; each passes one on
 

@@ -11,6 +11,8 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from hushrules.base.threads import one_blas_thread
+
 LARGEST_GAP = 1 << 30  # between the prime and the next power of two
 
 Weights = tuple[tuple[int, ...], ...]
@@ -33,7 +35,8 @@ def linear_map(weights: Weights, arrays: Sequence[bytes], count: int, prime: int
     step = max(_BYTES_AT_ONCE // matrix.shape[1], 64)
     for start in range(0, count, step):
         digits = np.concatenate([column[start : start + step].T for column in columns])
-        sums = _exact_product(matrix, digits.astype(float))
+        with one_blas_thread():
+            sums = _exact_product(matrix, digits.astype(float))
         reduced = _reduced(sums.reshape(words.shape[2], -1), prime)
         reduced = reduced.reshape(words.shape[2], len(weights), -1)
         words[:, start : start + step] = reduced[::-1].transpose(1, 2, 0)

@@ -10,8 +10,8 @@ from hushrules.base.arrays import Integers, bits_for, whole_numbers
 from hushrules.base.calculator import Calculator, Secret
 from hushrules.base.limits import MAX_TOTAL_ROWS
 from hushrules.base.meter import Meter
+from hushrules.base.threads import one_blas_thread
 from hushrules.statistics.clear import ClearCalculator
-from hushrules.statistics.path_sums import one_blas_thread
 from hushrules.statistics.site import Site
 from hushrules.study.parts import Parts
 

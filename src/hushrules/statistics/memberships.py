@@ -17,7 +17,7 @@ from hushrules.study.table import Table, is_known
 from hushrules.study.terms import GRID, Vocabulary
 
 # A block's sums stay far below 2^53, so float64 products are exact.
-BLOCK_ROWS = 1024
+BLOCK_ROWS = 2048
 _GATHER_CELLS = 1 << 20
 
 Strata = Sequence[Indices]  # sets of rows

@@ -2,23 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
-from contextlib import AbstractContextManager
-from functools import cache
 from math import prod
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import ThreadpoolController
 
 from hushrules.base.arrays import Floats
+from hushrules.base.threads import one_blas_thread
 from hushrules.statistics.memberships import Memberships, Strata
 from hushrules.study.table import Table, is_known
 from hushrules.study.terms import GRID, Vocabulary
 
 _BLOCK_PATHS = 64  # so that a block's weights and memberships fit in the processor's cache together
 _KEPT_SUMS = 1 << 21
-_threads = cache(ThreadpoolController)
 
 # Multiplying by this instead of 1/GRID moves exact halves up and nothing else across a boundary,
 # so one pass of rint rounds as the method says.
@@ -42,11 +39,6 @@ class Weighing(NamedTuple):
 def weighing_path(path: TermPath) -> TermPath:
     """One spelling for paths with equal weights: only the first two factors commute."""
     return (path[1], path[0], *path[2:]) if len(path) > 1 and path[0] > path[1] else path
-
-
-def one_blas_thread() -> AbstractContextManager[object]:
-    """Products this small gain nothing from threads, which stall badly on a busy machine."""
-    return _threads().limit(limits=1, user_api="blas")
 
 
 class PathSummer:

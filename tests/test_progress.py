@@ -72,3 +72,9 @@ def test_a_terminal_gets_a_bar_that_leaves_no_trace(name, tmp_path):
     assert re.search(r"█{5}░{15} \[\d+ s\] Checking the candidates", shown.decode())
     # What stays on the screen is what follows a line's last erasure.
     assert not any("░" in line.split("\x1b[K")[-1] for line in shown.decode().split("\n"))
+
+
+def test_a_long_script_says_that_it_is_computing(tmp_path):
+    (tmp_path / "slow.py").write_text("import time\nwhile True: time.sleep(0.1)")
+    with started(sys.executable, "-m", "protocols", tmp_path / "slow.py", "-M3") as process:
+        assert any(re.fullmatch(r"\[\d+ s\] Computing.\n", line) for line in process.stderr)

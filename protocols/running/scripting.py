@@ -6,11 +6,13 @@ import json
 import os
 import sys
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hushrules.base.errors import HushrulesError, InputError
 from hushrules.base.meter import Meter
+from hushrules.base.progress import showing_progress
 from hushrules.base.saving import write_new
 from hushrules.base.text import notify
 from hushrules.study.members import check_party_count, load_parties
@@ -130,7 +132,11 @@ def _take_part(
 
     meter = Meter("connecting")
     try:
-        text, party = take_part(seat, terms, openings, meter, lambda: None, compute, options.engine)
+        # A script's own prints would break a bar up.
+        with nullcontext() if launched_index() else showing_progress(with_bar=False):
+            text, party = take_part(
+                seat, terms, openings, meter, lambda: None, compute, options.engine
+            )
     except BaseException as error:
         if saves_ledger and begun:
             try:

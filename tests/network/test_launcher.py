@@ -14,7 +14,7 @@ import pytest
 
 import protocols
 from consortium import connect_when_open
-from harness import MINE, finished, free_base_port, run, run_together, started
+from harness import MINE, finished, free_base_port, next_notice, run, run_together, started
 from hushrules import InputError
 from hushrules.examples import IRIS_STUDY, IRIS_TABLES
 
@@ -40,7 +40,7 @@ def is_running(pid):
 def waiting():
     """A launcher whose three children are connected and idle."""
     with started(sys.executable, "-c", WAITING, "-M3") as launcher:
-        yield launcher, [int(launcher.stderr.readline()) for _ in range(3)]
+        yield launcher, [int(next_notice(launcher)) for _ in range(3)]
 
 
 def test_two_rehearsals_run_at_once():

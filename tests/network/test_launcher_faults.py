@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from harness import ENVIRONMENT, finished, run, started
+from harness import ENVIRONMENT, finished, next_notice, run, started
 from hushrules.base.errors import InputError, JointRunError
 from protocols.running import launcher
 
@@ -94,7 +94,7 @@ def test_children_leave_a_killed_launcher_without_waiting_on_standard_input():
         "    await asyncio.sleep(1000)"
     )
     with started(*script(body)) as rehearsal:
-        assert [rehearsal.stderr.readline() for _ in range(3)] == ["ready\n"] * 3
+        assert [next_notice(rehearsal) for _ in range(3)] == ["ready\n"] * 3
         os.kill(rehearsal.pid, signal.SIGKILL)
         # Standard error ends only once every child has.
         assert rehearsal.communicate(timeout=60) == ("", "")

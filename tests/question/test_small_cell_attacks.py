@@ -16,6 +16,7 @@ from hushrules.privacy.spread import Spread
 from hushrules.statistics.cells import cell_margins
 from hushrules.statistics.clear import ClearCalculator, finish
 from hushrules.statistics.joint import Joint
+from hushrules.study.table import Table
 
 MOVES = np.array(sorted(product(range(-4, 5), repeat=4), key=lambda d: sum(map(abs, d))))
 MOVES = MOVES[MOVES[:, 0] != 0].reshape(-1, 2, 2)
@@ -103,7 +104,7 @@ def test_the_plain_spread_beside_the_same_steps_would_pin_more():
 @pytest.mark.parametrize("unit", [1, 2, 5])
 def test_a_cells_spread_adds_nothing_to_a_step_in_which_the_others_may_have_few_rows(unit):
     counts = np.array(list(product(range(4 * unit + 1), repeat=3))).T
-    joint = Joint.pooled([None] * 3)
+    joint = Joint.pooled([Table.empty(trial())] * 3)
     margins = finish(cell_margins(joint, lambda site: counts[site.index], Spread(unit, 2 * unit)))
     has_spread, step = joint.calculator.holds(*margins), counts.sum(axis=0) // unit
     is_plainly = np.minimum(counts, unit).sum(axis=0) >= 2 * unit
@@ -115,7 +116,7 @@ def test_a_cells_spread_adds_nothing_to_a_step_in_which_the_others_may_have_few_
 def test_a_fuzzy_counts_spread_is_the_same_among_any_number_of_sites(sites):
     rng, one_row, shape = np.random.default_rng(0), 4, (sites, 3000)
     counts = rng.integers(30 * one_row, size=shape) * (rng.random(shape) < 3 / sites)
-    joint, unit = Joint.pooled([None] * sites), 5 * one_row
+    joint, unit = Joint.pooled([Table.empty(trial())] * sites), 5 * one_row
     margins = finish(cell_margins(joint, lambda site: counts[site.index], Spread(5, 10), one_row))
     exceeds_each = counts.sum(axis=0) // unit * unit >= counts.max(axis=0) + unit
     assert 0 < exceeds_each.mean() < 1

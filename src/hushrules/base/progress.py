@@ -27,15 +27,15 @@ class _Display:
         self.is_owned = threading.Lock()
         self.is_free = threading.RLock()
 
-    def show_until(self, done: threading.Event) -> None:
+    def show_until(self, done: threading.Event, has_bar: bool) -> None:
         start, pause, share = time.perf_counter(), float(_FIRST_SECONDS), 0.0
         while not done.wait(pause):
             words, share = self.status.words, max(self.status.share, share)
             line = f"[{time.perf_counter() - start:.0f} s] {words}"
-            pause = _BAR_SECONDS if stderr_is_terminal() else _LINE_SECONDS
+            pause = _BAR_SECONDS if has_bar else _LINE_SECONDS
             if not self.is_free.acquire(blocking=False):
                 continue
-            if stderr_is_terminal():
+            if has_bar:
                 bar = ("█" * round(share * _BAR_WIDTH)).ljust(_BAR_WIDTH, "░")
                 overwrite_line(f"{bar} {line}"[: shutil.get_terminal_size().columns - 1])
             else:
@@ -51,14 +51,14 @@ def report(status: Status) -> None:
 
 
 @contextmanager
-def showing_progress() -> Iterator[None]:
+def showing_progress(with_bar: bool = True) -> Iterator[None]:
     """Show whatever is reported during the block, unless an outer block does already."""
     if not _display.is_owned.acquire(blocking=False):
         yield
         return
     report(Status())
-    done = threading.Event()
-    thread = threading.Thread(target=_display.show_until, args=(done,), daemon=True)
+    done, has_bar = threading.Event(), with_bar and stderr_is_terminal()
+    thread = threading.Thread(target=_display.show_until, args=(done, has_bar), daemon=True)
     thread.start()
     try:
         yield

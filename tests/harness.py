@@ -48,13 +48,17 @@ def next_notice(process):
     return next(line for line in process.stderr if not _PROGRESS.match(line))
 
 
+def without_progress(out, err):
+    return out, _PROGRESS.sub("", err) if isinstance(err, str) else err
+
+
 def finished(process, seconds=240):
     """Wait for a started process, and check that it left nothing running and no traceback."""
     out, err = process.communicate(timeout=seconds)
     assert "Traceback" not in (err or ""), err
     with pytest.raises(ProcessLookupError):
         os.killpg(process.pid, 0)
-    err = _PROGRESS.sub("", err) if isinstance(err, str) else err
+    out, err = without_progress(out, err)
     return subprocess.CompletedProcess(process.args, process.returncode, out, err)
 
 

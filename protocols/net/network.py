@@ -80,7 +80,9 @@ class Network:
         self._goodbye = bytes([cause, *blamed])
         for link in self._links.values():
             self._say_goodbye(link)
-        if cause not in (Cause.ABSENT, Cause.INTERRUPTED) and not self._seat.is_site:
+        # A site that is turned away dials the rest all the same, so that each party sees why.
+        is_turned_away = cause in (Cause.MISMATCH, Cause.CERTIFICATE)
+        if is_turned_away or not (self._seat.is_site or cause in (Cause.ABSENT, Cause.INTERRUPTED)):
             await self._until(
                 lambda: set(self._lobby.unlinked()) <= self._departed,
                 min(_LATECOMER_SECONDS, self._seat.timeout),

@@ -14,7 +14,16 @@ import pytest
 
 import protocols
 from consortium import connect_when_open
-from harness import MINE, finished, free_base_port, next_notice, run, run_together, started
+from harness import (
+    MINE,
+    finished,
+    free_base_port,
+    next_notice,
+    run,
+    run_together,
+    started,
+    without_progress,
+)
 from hushrules import InputError
 from hushrules.examples import IRIS_STUDY, IRIS_TABLES
 
@@ -137,7 +146,7 @@ def test_a_python_caller_learns_why_a_rehearsal_failed(capfd):
     ]
     with pytest.raises(InputError, match=r"^Fewer than two classes of class"):
         protocols.rehearse_collaboration(frames, IRIS_STUDY, target="class")
-    assert capfd.readouterr() == ("", "")
+    assert without_progress(*capfd.readouterr()) == ("", "")
 
 
 @pytest.mark.parametrize("when", ["before", "after"])

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from harness import ENVIRONMENT, finished, next_notice, run, started
+from harness import ENVIRONMENT, finished, next_notice, run, started, without_progress
 from hushrules.base.errors import InputError, JointRunError
 from protocols.running import launcher
 
@@ -69,7 +69,7 @@ def test_a_party_that_cannot_be_started_is_an_error(tmp_path):
 
 def test_a_process_that_a_party_leaves_behind_does_not_hold_the_launcher():
     with started(*script("subprocess.Popen(['sleep', '1000'], stderr=1)")) as rehearsal:
-        assert rehearsal.communicate(timeout=60) == ("", "")
+        assert without_progress(*rehearsal.communicate(timeout=60)) == ("", "")
         assert rehearsal.returncode == 0
 
 
@@ -97,4 +97,4 @@ def test_children_leave_a_killed_launcher_without_waiting_on_standard_input():
         assert [next_notice(rehearsal) for _ in range(3)] == ["ready\n"] * 3
         os.kill(rehearsal.pid, signal.SIGKILL)
         # Standard error ends only once every child has.
-        assert rehearsal.communicate(timeout=60) == ("", "")
+        assert without_progress(*rehearsal.communicate(timeout=60)) == ("", "")

@@ -78,6 +78,25 @@ def test_nor_do_rows_that_lack_a_column_that_is_no_target(key):
     assert not review(run_on(ROWS + undosed, key), history).objection
 
 
+@pytest.mark.parametrize("complete", [0, 20])
+def test_nor_do_rows_that_each_lack_another_column_of_a_rule(key, complete):
+    new = patients(1, 20 + complete)
+    padding = [row | {("dose", "smoker")[place % 2]: None} for place, row in enumerate(new[:20])]
+    history, added = [run_on(ROWS, key)], padding + new[20:]
+    objection = review(run_on(ROWS[1:] + added, key), history).objection
+    assert ("fewer than 5" in objection) == (not complete)
+
+
+def test_targets_may_change_but_a_series_of_them_needs_approval(key):
+    def on(*targets, approved=""):
+        return run_on(ROWS, key, study_with(targets=targets), approved)
+
+    history = [on("ill"), on("smoker")]
+    assert not any(review(run, history).objection for run in (*history, on("ill=yes")))
+    assert "2 other targets" in review(on("dose"), history).objection
+    assert not review(on("dose", approved="a new question"), history).objection
+
+
 def test_thresholds_may_change_but_a_series_of_them_needs_approval(key):
     def with_least(share, rows=ROWS, approved=""):
         return run_on(rows, key, study_with(mining={"min_proportion": share}), approved)
@@ -205,7 +224,7 @@ def test_a_whole_study_on_the_same_rows_needs_no_approval(key):
         ("describe", {}),
         ("mine", {"mining": {"search": "none"}}),
         ("mine", {}),
-        *(("mine", {"targets": [name]}) for name in COLUMNS),
+        ("mine", {"targets": ["smoker"]}),
         ("mine", {"mining": {"min_coverage": 0.2}}),
         ("collaborate", {}),
     ]:

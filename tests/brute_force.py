@@ -57,19 +57,31 @@ def outcome_has_spread(counts, privacy):
     return is_clear and has_spread(counts, privacy)
 
 
-def step(count, privacy):
+def step(count, privacy, wide=False):
     """The ends of the step that a count is on."""
     if not privacy.min_rows:
         return count, count
     units = floor(count / privacy.min_rows)
-    width = 10 ** max(len(str(units)) - privacy.digits - 1, 0)
+    width = 10 ** max(len(str(units)) - privacy.digits - 1, 0) * (2 if wide else 1)
     low = units - units % width
     return low * privacy.min_rows, (low + width) * privacy.min_rows
 
 
-def figures(a, b, b0, known, privacy):
+def are_wide(rules):
+    """Whether these pairs of conditions and an outcome get wide steps."""
+    outcomes = {outcome[0] for _, outcome in rules}
+    return len(outcomes) >= 2 and len(outcomes | {c for rule, _ in rules for c, _ in rule}) >= 3
+
+
+def four_steps(a, b, b0, known, privacy, wide):
+    hits, misses, yes, no = (step(x, privacy, wide) for x in (b, a - b, b0, known - b0))
+    hits, yes = ((max(low, privacy.min_rows), high) for low, high in (hits, yes))
+    return hits, misses, yes, no
+
+
+def figures(a, b, b0, known, privacy, wide):
     """P, C and base, each with whether it is a lower bound."""
-    hits, misses, yes, no = (step(x, privacy) for x in (b, a - b, b0, known - b0))
+    hits, misses, yes, no = four_steps(a, b, b0, known, privacy, wide)
 
     def shown(x, z, is_bound):
         rate, places = Fraction(x) / z, privacy.digits
@@ -151,7 +163,8 @@ def mine(study, parts, columns):
         by_site = [[i for i in known if site_of[i] == site] for site in range(len(parts))]
         if sum(member[target]):
             rules += rules_for(target, member, by_site, study)
-    return rules
+    wide = are_wide([rule[:2] for rule in rules])
+    return [(path, target, figures(*sums, study.privacy, wide)) for path, target, sums in rules]
 
 
 def rules_for(target, member, by_site, study):
@@ -205,5 +218,5 @@ def rules_for(target, member, by_site, study):
         prefixes = [path[:n] for n in range(1, len(path) + 1) if proportion(path[:n]) >= need]
         if prefixes:
             best = max(prefixes, key=evaluation)
-            rules.append((tuple(best), target, figures(*sums(best), b0, len(known), study.privacy)))
+            rules.append((tuple(best), target, (*sums(best), b0, len(known))))
         pool.remove(path[0])

@@ -153,13 +153,24 @@ def test_a_verdict_beside_a_thin_count_needs_three_sites(min_sites, others, verd
     (finding,) = findings(trial(min_sites=min_sites), sites)
     assert (finding.verdict, finding.obstacle) == (verdict, "small cell")
     assert ("three sites" in finding.verdict_text) == (verdict == "untested")
-    assert (finding.thin, finding.meeting.hits, finding.others.hits) == (("meeting.hits",), 10, 80)
+    assert (finding.wide_steps, finding.meeting.hits, finding.others.hits) == (True, 10, 80)
 
 
 def test_a_rate_on_a_handful_of_rows_is_a_bound():
     (finding,) = findings(trial(), [[[1, 33], [34, 0]]] * 3)
     rates = [arm.rate_text(2) for arm in (finding.meeting, finding.others)]
-    assert rates == ["≤ 0.041", "≥ 0.96"]  # 4 of 99, and 100 of 104
+    assert rates == ["≤ 0.091", "≥ 0.91"]  # 9 of 99, and 100 of 109
+    lines = finding_lines([finding], NO_TERMS, trial().privacy, "95%")
+    assert "<10 rows with the outcome and 90 without" in " ".join(lines)
+
+
+def test_only_the_table_with_a_thin_count_gets_wide_steps():
+    old = TREATED | {"if": [["old", "yes"]]}
+    sites = np.full((3, 2, 2, 2), 14)
+    sites[:, 0, 0] = [[1, 1], [1, 1], [1, 2]]
+    thin, plain = findings(trial(5, [TREATED, old], ["old"]), sites)
+    assert (thin.wide_steps, thin.meeting.hits, thin.meeting.misses) == (True, 0, 80)
+    assert (plain.wide_steps, plain.meeting.hits, plain.others.hits) == (False, 45, 45)
 
 
 @pytest.mark.parametrize("knots", [(10, 20, 40), (10, 10, 40), (10, 40, 40), (10, 25)])

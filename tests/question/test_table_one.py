@@ -51,14 +51,51 @@ def test_each_count_is_the_true_one_rounded_down(seed):
     sites[:, 0, 0] += 9
     for counts in (sites, sites + 9):
         true, column = counts.sum(axis=0), described(survey(values, groups), counts).columns["x"]
-        for summary, cells in [
-            (column, true.sum(axis=1)),
-            *((s, true[:, int(g)]) for g, s in column.by.items()),
+        for summary, cells, step in [
+            (column, true.sum(axis=1), 5),
+            *((s, true[:, int(g)], 10) for g, s in column.by.items()),
         ]:
-            pairs = [(n, cells[int(v)]) for v, n in summary.counts.items()]
-            pairs += [(summary.missing, cells[-1]), (summary.known, cells[:-1].sum())]
-            allowed = [{count - count % 5, *[None] * (counts is sites)} for _, count in pairs]
-            assert all(n in either for (n, _), either in zip(pairs, allowed, strict=True))
+            if summary.known is None:
+                assert counts is sites and not summary.counts
+                continue
+            opened, follows = (summary.known, cells[:-1].sum()), (summary.missing, cells[-1])
+            if summary is not column:
+                opened, follows = follows, opened
+            for given, count in [opened, *((n, cells[int(v)]) for v, n in summary.counts.items())]:
+                is_few = counts is sites and given == 0 and count < 10
+                assert given == count - count % step or is_few
+            least, most = (-4, 9) if summary is column else (-9, 4)
+            assert least <= follows[1] - follows[0] <= most
+            assert counts is sites or len(summary.counts) == values
+
+
+def test_among_thousands_of_rows_known_and_missing_are_both_counted():
+    """The difference of two cut counts could be off by hundreds."""
+    sites = np.zeros((3, 3, 3), int)
+    sites[:, :, :2] = [[20_011, 7], [20_000, 7], [11, 30_004]]
+    column = described(survey(2, 2), sites).columns["x"]
+    assert [(s.known, s.missing) for s in column.by.values()] == [(120_000, 30), (40, 90_000)]
+    sites[:, 2] = 0
+    assert described(survey(2, 2), sites).columns["x"].missing == 0
+
+
+def test_a_rare_value_is_given_as_few_only_where_the_other_counts_show_that():
+    def counts(common):
+        sites = np.zeros((3, 4, 3), int)
+        sites[:, :2, :2], sites[0, 2, 0] = 20, 3
+        sites[0, :2, 0] += common
+        return described(survey(3, 2), sites).columns["x"].counts
+
+    assert counts(0) == {"0": 120, "1": 120, "2": 0}
+    assert counts(4) == {"0": 120, "1": 120}
+
+
+def test_a_thin_count_in_one_of_two_groups_takes_the_others_with_it():
+    sites = np.zeros((3, 3, 3), int)
+    sites[:, :2, :2] = [[20, 1], [20, 20]]
+    column = described(survey(2, 2), sites).columns["x"]
+    assert column.counts == {"0": 60, "1": 120}
+    assert [summary.counts for summary in column.by.values()] == [{"1": 60}] * 2
 
 
 @pytest.mark.parametrize(("rows", "knots"), [(14, 0), (15, 1), (64, 1), (65, 3), (200, 3)])

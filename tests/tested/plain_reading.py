@@ -15,8 +15,10 @@ from scipy import stats
 
 from brute_force import (
     GRID,
+    are_wide,
     figures,
     find_knots,
+    four_steps,
     has_spread,
     nearest,
     number_memberships,
@@ -260,8 +262,8 @@ class Reading:
                     else:
                         is_last = len(rule) == self.mining.max_conditions
                         steps.append((rule, outcome, None if is_last else rank))
-            rules += [self.published(rule, outcome) for rule in self.by_strength(reached, outcome)]
-        return rules, steps
+            rules += [(rule, outcome) for rule in self.by_strength(reached, outcome)]
+        return [self.published(*rule, are_wide(rules)) for rule in rules], steps
 
     def expected(self, rule, outcome):
         a, b, _, _ = self.counts(rule, outcome)
@@ -272,12 +274,12 @@ class Reading:
         by_lift = typed(self.mining.min_lift) * self.expected(rule, outcome)
         return b / a >= max(typed(self.mining.min_proportion), by_lift)
 
-    def published(self, rule, outcome):
+    def published(self, rule, outcome, wide):
         """`expected` and `interval` are as they follow from the steps, with all their digits."""
         a, b, b0, known = self.counts(rule, outcome)
-        hits, misses, yes, no = (step(count, self.privacy) for count in (b, a - b, b0, known - b0))
+        hits, misses, yes, no = four_steps(a, b, b0, known, self.privacy, wide)
         wider = max(yes[0] // (hits[1] + misses[1]), 1)
-        by_chance = step(self.expected(rule, outcome) * known / wider, self.privacy)
+        by_chance = step(self.expected(rule, outcome) * known / wider, self.privacy, wide)
         expected = Fraction(sum(by_chance) * wider) / (sum(yes) + sum(no))
         p = Fraction(sum(hits)) / (sum(hits) + sum(misses))
         if self.privacy.min_rows and not misses[0]:
@@ -286,7 +288,7 @@ class Reading:
         return {
             "if": rule,
             "then": outcome,
-            "figures": figures(a, b, b0, known, self.privacy),
+            "figures": figures(a, b, b0, known, self.privacy, wide),
             "counts": (hits[0], misses[0]),
             "expected": expected,
             "lift": p / expected,

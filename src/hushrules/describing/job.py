@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import partial
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
-from hushrules.base.arrays import Integers
 from hushrules.base.meter import Meter
 from hushrules.describing.counting import Layout, open_table
 from hushrules.describing.statement import grouping_target
+from hushrules.describing.summaries import Opened
 from hushrules.describing.table_one import Described, Summary, TableOne
 from hushrules.statistics.clear import finish
 from hushrules.statistics.counts import open_row_count
@@ -34,21 +34,18 @@ async def describe(study: Study, joint: Joint) -> TableOne:
     most, layout = int(rows.high), Layout.of(study, grouping_target(study))
     joint.calculator.meter.phase("publishing")
     await check_units(study, joint, most)
-    table = await open_table(study, joint, layout, most)
-
-    target, groups, places = layout.target, {}, {}
-    if target:
-        sizes = table[layout.span(target), 0].tolist()
-        for place, value in enumerate(study.columns[target].categories):
-            if sizes[place]:
-                groups[value], places[value] = sizes[place], place
+    opened = Opened(study, layout, await open_table(study, joint, layout, rows), rows)
 
     joint.calculator.meter.phase("knots")
-    overall = await _summaries(study, joint, layout, table[:, 0], most)
-    by_group = {}
-    for value, place in places.items():
-        within = await joint.with_tables(partial(_group_table, target or "", place))
-        by_group[value] = await _summaries(study, within, layout, table[:, 1 + place], most)
+    overall, target = await _summaries(joint, opened, 0), layout.target
+    groups, by_group = {}, {}
+    for code, value in enumerate(study.columns[target].categories if target else ()):
+        if (size := opened.size(1 + code)) and size.low:
+            within = await joint.with_tables(partial(_group_table, target or "", code))
+            groups[value], by_group[value] = (
+                int(size.low),
+                await _summaries(within, opened, 1 + code),
+            )
     return TableOne(
         study=study.name,
         date=datetime.now(UTC).date(),
@@ -56,6 +53,7 @@ async def describe(study: Study, joint: Joint) -> TableOne:
         rows=int(rows.low),
         target=target,
         groups=groups,
+        wide_steps=bool(study.privacy.min_rows),
         columns={
             name: Described(
                 **asdict(overall[name]),
@@ -80,13 +78,13 @@ def _rows_with(target: str, code: int, part: Table) -> Table:
     return part.take(part.columns[target] == code)
 
 
-async def _summaries(
-    study: Study, joint: Joint, layout: Layout, counts: Integers, most: int
-) -> dict[str, Summary]:
-    fewest = study.privacy.min_rows
-    known = dict(zip(layout.names, counts[layout.lines :], strict=True))
-    # Judged by the published count: asking would open a finer one.
-    numbers = {n: known[n] or 0 for n, column in study.columns.items() if column.is_number}
+async def _summaries(joint: Joint, opened: Opened, place: int) -> dict[str, Summary]:
+    columns, most = opened.study.columns, int(opened.rows.high)
+    fewest = opened.study.privacy.min_rows
+    # Judged by the published counts: asking would open a finer one.
+    numbers = {
+        name: opened.surely_known(name, place) for name in columns if columns[name].is_number
+    }
     # A rank is kept clear of both ends, so with fewer values the outer two would be other centiles.
     plenty = [n for n, count in numbers.items() if count > 10 * (rank_margin(fewest) - 1)]
     few = [n for n, count in numbers.items() if count >= values_needed(fewest) and n not in plenty]
@@ -94,9 +92,4 @@ async def _summaries(
     for names, percents in ((plenty, (10, 50, 90)), (few, (50,))):
         found = await open_round_percentiles(joint, "knots", names, percents, most, fewest)
         knots.update(zip(names, map(tuple, found.tolist()), strict=True))
-    summaries = {}
-    for name, column in study.columns.items():
-        *values, missing = counts[layout.span(name)]
-        shown = {v: n for v, n in zip(column.categories, values, strict=False) if n is not None}
-        summaries[name] = Summary(known[name], missing, shown, knots.get(name, ()))
-    return summaries
+    return {n: replace(opened.summary(n, place), knots=knots.get(n, ())) for n in columns}

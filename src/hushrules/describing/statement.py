@@ -28,17 +28,18 @@ def describing_disclosure(study: Study) -> Disclosure:
             + "."
         )
         counts += (
-            f"They are rounded down to steps of {fewest:,} rows or more. Of a count that lacks "
-            f"those rows, only whether it is under {fewest:,} is opened. A count of missing values "
-            "is given even if they are all one site's."
+            f"They are rounded down to steps of {fewest:,} rows or more, and in a group to twice "
+            "that. A count that lacks those rows is not opened, but a count of missing values is "
+            "given even if they are all one site's. Of the rows that know a column and those that "
+            "lack it, one count is opened and the other follows, unless there are thousands."
         )
         caveats = [
             "A withheld count can often be worked out from the others and the total, to within "
             "their rounding. If one site lacks a whole column, that column's missing count is "
             "about its row count.",
-            "Counts overlap, here and with rules and hypotheses on the same rows. Together they "
-            "can narrow a count down within its step, and now and then to the row for a site that "
-            "knows exact totals from elsewhere.",
+            "Counts overlap, here and with rules and hypotheses on the same rows, and a site's own "
+            "gaps shift their steps for it. Together they can narrow a count down within its step, "
+            "and give a large one, such as the other sites' total, to the row.",
         ]
     openings["counts"] = counts + "These counts are exact." * (not fewest)
     if numbers := ", ".join(name for name, column in study.columns.items() if column.is_number):

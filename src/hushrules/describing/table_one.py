@@ -2,11 +2,11 @@
 
 import datetime
 from collections.abc import Iterator
-from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
+from msgspec import UNSET, UnsetType
 
 from hushrules import __version__
 from hushrules.base.documents import check_format, convert, json_by_lines
@@ -24,7 +24,7 @@ WITHHELD = "withheld"
 
 
 class Summary(msgspec.Struct, frozen=True):
-    """One column in some rows. A count of 0 is any under `min_rows`, and None is withheld."""
+    """One column in some rows. A count of 0 is under `TableOne.fewest`, and None is withheld."""
 
     known: Count | None = None
     missing: Count | None = None
@@ -58,6 +58,7 @@ class TableOne(msgspec.Struct, frozen=True, kw_only=True):
     rows: Count
     target: str | None
     groups: dict[str, Count]  # the rows with each of the target's values that has the spread
+    wide_steps: bool | UnsetType = UNSET  # within the groups
     columns: dict[str, Described]
     privacy: Privacy
     fingerprint: str
@@ -77,20 +78,19 @@ class TableOne(msgspec.Struct, frozen=True, kw_only=True):
     def left_out(self) -> list[str]:
         return [c.description or name for name, c in self.columns.items() if c.known is None]
 
-    def share(
-        self, part: int | None, rest: int | None = None, of: int | None = None
-    ) -> float | None:
-        """Of the rows `of`, or of `part` and `rest` together, from the middles of their steps."""
-        ladder = Ladder.of_counts(self.privacy)
+    @property
+    def fewest(self) -> int:
+        """What is given as 0 is under this."""
+        return Ladder.of_counts(self.privacy, bool(self.wide_steps)).width
 
-        def middle(count: int) -> Fraction:
-            return ladder.step(ladder.index_of(count)).middle if ladder.unit else Fraction(count)
-
-        if part is None or (of is None and rest is None) or not (part or (of and not ladder.unit)):
+    def share(self, summary: Summary, part: int | None, is_missing: bool = False) -> float | None:
+        """A value's share of the known rows or the missing share of all, from steps' middles."""
+        if part is None or not summary.known or (not part and (is_missing or self.fewest)):
             return None
-        return min(
-            float(middle(part) / (middle(of) if of else middle(part) + middle(rest or 0))), 1
-        )
+        is_wide = bool(self.wide_steps) and not isinstance(summary, Described)
+        own = Ladder.of_counts(self.privacy, is_wide).middle(part)
+        known = Ladder.of_counts(self.privacy).middle(summary.known)
+        return min(float(own / (known + own * is_missing)), 1)
 
     def lines(self) -> Iterator[Line]:
         for label, cells, is_heading in self._lines():
@@ -105,15 +105,15 @@ class TableOne(msgspec.Struct, frozen=True, kw_only=True):
             title = (column.description or name) + f", {column.unit}" * bool(column.unit)
             yield Line(title, ["" if column.values else _knots_text(s) for s in summaries], True)
             for value in column.values:
-                cells = [self._count_text(s.counts.get(value), of=s.known) for s in summaries]
+                cells = [self._count_text(s, s.counts.get(value)) for s in summaries]
                 yield Line(column.meanings.get(value, value), cells)
             if any(summary.missing != 0 for summary in summaries):
-                yield Line("missing", [self._count_text(s.missing, s.known) for s in summaries])
+                yield Line("missing", [self._count_text(s, s.missing, True) for s in summaries])
 
-    def _count_text(self, count: int | None, rest: int | None = None, of: int | None = None) -> str:
+    def _count_text(self, summary: Summary, count: int | None, is_missing: bool = False) -> str:
         if count is None:
             return WITHHELD
-        share, text = self.share(count, rest, of), count_text(count, self.privacy.min_rows)
+        share, text = self.share(summary, count, is_missing), count_text(count, self.fewest)
         if share is None:
             return text
         percent = (
@@ -126,7 +126,8 @@ class TableOne(msgspec.Struct, frozen=True, kw_only=True):
         yield (
             "A number is given as its median and, if there are enough values, its 10th and 90th "
             "percentile. A value's share is of the rows that know the column. Where no line says "
-            "missing, " + (f"fewer than {fewest:,} rows are." if fewest > 1 else "no row is.")
+            "missing, "
+            + (f"fewer than {self.fewest:,} rows are." if self.fewest > 1 else "no row is.")
         )
         if fewest:
             yield (
@@ -134,6 +135,13 @@ class TableOne(msgspec.Struct, frozen=True, kw_only=True):
                 f"to {2 * fewest:,}, and percentiles to a round number nearby. Shares come from "
                 "the middles of the steps, and need not add up to 100%. A figure that rests "
                 "on too few rows or sites is withheld."
+            )
+        if self.wide_steps:
+            yield (
+                f"Within a group the steps are of {self.fewest:,} rows or more. "
+                * bool(self.groups)
+                + "Some counts of known and missing values are differences of rounded counts. "
+                f"Those can be off by {self.fewest - 1:,} either way."
             )
         if self.left_out:
             yield f"Left out, with too few rows or at too few sites: {', '.join(self.left_out)}"

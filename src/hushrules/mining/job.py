@@ -12,14 +12,14 @@ from hushrules.mining.filling import Task, choose_fillings, fill, plan_tasks
 from hushrules.mining.hypotheses.evaluation import evaluate
 from hushrules.mining.knots import find_means, find_terms, well_known
 from hushrules.mining.leads import Found, Goal
-from hushrules.mining.publishing import Published, publish, spread_out
+from hushrules.mining.publishing import Published, publish, rule_ladder, spread_out
 from hushrules.mining.tested.appraisal import appraise
 from hushrules.mining.tested.scope import Scope
 from hushrules.mining.tested.search import search_tested
 from hushrules.mining.thesis.checks import Checks
 from hushrules.mining.thesis.criteria import Criteria
 from hushrules.mining.thesis.search import search_adaptively
-from hushrules.privacy.rounding import Ladder, Step
+from hushrules.privacy.rounding import Ladder, Step, may_interlock
 from hushrules.rules.result import Absence, Filling, GroupRules, Result, Settings, Waypoint
 from hushrules.rules.rule import Rule
 from hushrules.statistics.clear import finish
@@ -28,7 +28,7 @@ from hushrules.statistics.joint import COUNT_BITS, Joint
 from hushrules.statistics.units import check_units
 from hushrules.study.parts import Parts
 from hushrules.study.question import cohort_texts
-from hushrules.study.settings import Mining, Study
+from hushrules.study.settings import Study
 from hushrules.study.terms import ColumnTerms, Vocabulary
 
 Search = Callable[[Joint, Checks, Sequence[Goal], Vocabulary, str], Awaitable[Found]]
@@ -79,6 +79,7 @@ class Miner:
             date=datetime.now(UTC).date(),
             cohort=cohort_texts(study),
             rows=int(self.rows.low),
+            wide_steps=published.ladder.width > study.privacy.min_rows,
             columns=vocabulary.columns,
             hypotheses=findings,
             rules=tuple(published.rules),
@@ -101,15 +102,18 @@ class Miner:
     ) -> tuple[Published, list[Waypoint]]:
         study, joint, sites = self.study, self.joint, len(self.joint.holders)
         if study.mining.search == "none":
-            return Published({}, [], []), []
+            return Published({}, [], [], Ladder.of_counts(study.privacy)), []
         if study.mining.search == "tested":
             most, beside_counts = int(self.rows.high), bool(study.hypotheses)
             scope = Scope(study, vocabulary, targets, left_out, most, sites, beside_counts)
             finds = await search_tested(joint, scope)
             return await appraise(joint, scope, finds, study.privacy, self.rows)
         goals = [Goal(t, vocabulary.beside(t, range(len(vocabulary)))) for t in targets]
-        found = await self._search(goals, vocabulary, study.mining, sites, "rules")
-        return await self._publish(found, dict(enumerate(goals)), vocabulary, "rules"), []
+        wide = may_interlock(study.target_columns, study.columns)
+        criteria = Criteria.of(study.mining, study.privacy, sites, wide)
+        found = await self._search(goals, vocabulary, criteria, "rules")
+        ladder = rule_ladder(found.rules, goals, vocabulary, study.privacy)
+        return await self._publish(found, dict(enumerate(goals)), vocabulary, ladder, "rules"), []
 
     async def _open_columns(self) -> list[frozenset[str]]:
         """The columns that each party has."""
@@ -139,9 +143,10 @@ class Miner:
         goals = [Goal(target, vocabulary.terms_of(task.given), task.group) for task, target in aims]
         settings = replace(study.mining, **asdict(study.inference))
         # A group may be a single party, so its rules need `min_rows` rows but no spread.
-        found = await self._search(goals, vocabulary, settings, 1, "inference")
+        criteria = Criteria.of(settings, study.privacy, 1)
+        found = await self._search(goals, vocabulary, criteria, "inference")
         fruitful = {goal: goals[goal] for goal, _ in found.rules}
-        published = await self._publish(found, fruitful, vocabulary, "inference")
+        published = await self._publish(found, fruitful, vocabulary, criteria.ladder, "inference")
         rules: dict[Task, list[Rule]] = {}
         for (goal, _), rule in zip(found.rules, published.rules, strict=True):
             rules.setdefault(aims[goal][0], []).append(rule)
@@ -165,14 +170,18 @@ class Miner:
         return [int(step.low) for step in steps]
 
     async def _search(
-        self, goals: list[Goal], vocabulary: Vocabulary, settings: Mining, tables: int, kind: str
+        self, goals: list[Goal], vocabulary: Vocabulary, criteria: Criteria, kind: str
     ) -> Found:
-        criteria = Criteria.of(settings, self.study.privacy, tables)
         checks = Checks(self.joint.calculator, criteria, int(self.rows.high))
         return await self.search(self.joint, checks, goals, vocabulary, kind)
 
     async def _publish(
-        self, found: Found, goals: dict[int, Goal], vocabulary: Vocabulary, kind: str
+        self,
+        found: Found,
+        goals: dict[int, Goal],
+        vocabulary: Vocabulary,
+        ladder: Ladder,
+        kind: str,
     ) -> Published:
-        privacy = self.study.privacy
-        return await publish(self.joint, kind, found, goals, vocabulary, privacy, self.rows)
+        digits = self.study.privacy.digits
+        return await publish(self.joint, kind, found, goals, vocabulary, ladder, digits, self.rows)

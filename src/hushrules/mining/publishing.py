@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from hushrules.base.arrays import Indices
-from hushrules.mining.leads import Found, Goal
-from hushrules.privacy.rounding import Ladder, Step
+from hushrules.mining.leads import Found, Goal, Lead
+from hushrules.privacy.rounding import Ladder, Step, may_interlock
 from hushrules.privacy.spread import Spread
 from hushrules.rules.figures import Counts, rule_from
 from hushrules.rules.result import OutcomeCount
@@ -25,6 +25,15 @@ class Published(NamedTuple):
     outcomes: dict[int, OutcomeCount]  # by goal
     rules: list[Rule]
     counts: list[Counts]  # of each rule
+    ladder: Ladder
+
+
+def rule_ladder(
+    rules: Sequence[Lead], goals: Sequence[Goal], vocabulary: Vocabulary, privacy: Privacy
+) -> Ladder:
+    outcomes = {vocabulary.column(goals[goal].target) for goal, _ in rules}
+    conditions = {vocabulary.column(term) for _, path in rules for term in path}
+    return Ladder.of_counts(privacy, may_interlock(outcomes, conditions))
 
 
 async def spread_out(
@@ -47,7 +56,8 @@ async def publish(
     found: Found,
     goals: dict[int, Goal],
     vocabulary: Vocabulary,
-    privacy: Privacy,
+    ladder: Ladder,
+    digits: int,
     rows: Step,
 ) -> Published:
     """Secret inputs: the rules' sums, and the sites' counts for these goals.
@@ -67,10 +77,16 @@ async def publish(
     a, b = found.sums
     secret = np.concatenate([await joint.sum(local, found.bits), b, a - b])
     about = "rows with each outcome, then without; rows that bear out each rule, then exceptions"
-    ladder, most = Ladder.of_counts(privacy), int(rows.high)
+    most = int(rows.high)
     steps = iter(await open_counts(joint.calculator, kind, about, secret, ladder, most, ONE_ROW))
-    with_it, without = ({goal: next(steps) for goal in goals} for _ in range(2))
-    hits, misses = ([next(steps) for _ in found.rules] for _ in range(2))
+
+    def supported() -> Step:
+        """Outcomes and hits are known to have `min_rows` rows, even on the lowest wide step."""
+        low, high = next(steps)
+        return Step(max(low, ladder.unit), high)
+
+    with_it, without = {goal: supported() for goal in goals}, {goal: next(steps) for goal in goals}
+    hits, misses = [supported() for _ in found.rules], [next(steps) for _ in found.rules]
 
     terms = vocabulary.terms
     outcomes = {
@@ -82,7 +98,7 @@ async def publish(
         for (goal, _), hit, miss in zip(found.rules, hits, misses, strict=True)
     ]
     rules = [
-        rule_from(tuple(terms[i] for i in path), outcomes[goal].term, own, privacy.digits)
+        rule_from(tuple(terms[i] for i in path), outcomes[goal].term, own, digits)
         for (goal, path), own in zip(found.rules, counts, strict=True)
     ]
-    return Published(outcomes, rules, counts)
+    return Published(outcomes, rules, counts, ladder)

@@ -1,5 +1,6 @@
 """How finely counts and rates are published: no finer than `min_rows` rows could move them."""
 
+from collections.abc import Collection
 from fractions import Fraction
 from math import ceil, floor
 from typing import NamedTuple
@@ -27,19 +28,34 @@ class Ladder(NamedTuple):
 
     unit: int
     digits: int
+    stride: int = 1  # how many of those make one step
 
     @classmethod
-    def of_counts(cls, privacy: Privacy) -> "Ladder":
-        return cls(privacy.min_rows, privacy.digits + 1)
+    def of_counts(cls, privacy: Privacy, wide: bool = False) -> "Ladder":
+        """Wide steps are pairs of the others, so a count that is opened on both gains no edge.
+
+        They are for counts that overlap so much that the edges of narrow steps would often meet.
+        """
+        return cls(privacy.min_rows, privacy.digits + 1, 1 + wide)
 
     @classmethod
     def of_total(cls, privacy: Privacy) -> "Ladder":
         """The total is a sum of other counts, so it gets wider steps. They are never cut."""
         return cls(2 * privacy.min_rows, 10)
 
+    @property
+    def width(self) -> int:
+        """Of the lowest step."""
+        return self.unit * self.stride
+
+    @property
+    def uncut(self) -> int:
+        """Below this count, all steps are as wide as the lowest."""
+        return self.unit * 10**self.digits
+
     def rung(self, index: int) -> int:
         """Where the step with this index begins."""
-        uncut = 10**self.digits
+        index, uncut = index * self.stride, 10**self.digits
         if index < uncut:
             return index * self.unit
         decade, place = divmod(index - uncut, uncut - uncut // 10)
@@ -49,11 +65,24 @@ class Ladder(NamedTuple):
         """Which step `count` is on."""
         units, uncut = count // self.unit, 10**self.digits
         if (cut := len(str(units)) - self.digits) <= 0:
-            return units
-        return uncut + (cut - 1) * (uncut - uncut // 10) + units // 10**cut - uncut // 10
+            return units // self.stride
+        narrow = uncut + (cut - 1) * (uncut - uncut // 10) + units // 10**cut - uncut // 10
+        return narrow // self.stride
 
     def step(self, index: int) -> Step:
         return Step(self.rung(index), self.rung(index + 1))
+
+    def middle(self, count: int) -> Fraction:
+        """Of the step that `count` is on. Without steps, the count."""
+        return self.step(self.index_of(count)).middle if self.unit else Fraction(count)
+
+
+def may_interlock(outcome_columns: Collection[str], columns: Collection[str]) -> bool:
+    """Whether rules among these columns can count the same rows in chains of five counts or more.
+
+    With every count of such a chain at the edge of its step, a small cell would be known exactly.
+    """
+    return len(outcome_columns) > 1 and len({*outcome_columns, *columns}) > 2
 
 
 def decimals_for(rate: Fraction, digits: int) -> int:

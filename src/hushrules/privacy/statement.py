@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from hushrules.base.limits import MAX_PARTIES, MIN_PARTIES, threshold
 from hushrules.base.text import counted
+from hushrules.privacy.rounding import may_interlock
 from hushrules.study.settings import ROWS_FOR_TAILS, Study
 
 
@@ -113,6 +114,11 @@ def mining_disclosure(study: Study) -> Disclosure:
         if privacy.min_rows
         else "These counts are exact."
     )
+    if privacy.min_rows and may_interlock(study.target_columns, study.columns):
+        openings["rules"] += (
+            " The steps are twice as wide if the rules have outcomes in several columns, and name "
+            "three or more."
+        )
     if study.mining.search == "tested":
         openings["rules"] += (
             " Also each rule's expected share, as a count of all rows in steps at least as wide."
@@ -164,11 +170,11 @@ def _hypothesis_openings(study: Study) -> dict[str, str]:
     return {
         "hypotheses": (
             f"{counts}The counts are rounded down to steps of {fewest:,} rows or more. Also "
-            "whether they rest on enough rows at enough sites, in all and each by itself, and "
+            "whether they rest on enough rows at enough sites, together and all four singly, and "
             "whether the rows that can be compared do. A count is given even if it is one site's. "
             f"Rounded down, a count must still exceed every site's own by {fewest:,}. "
-            "If one of the four falls short, "
-            "also whether three sites know the columns, which the verdict then needs."
+            "If one of the four falls short, the steps are twice as wide, and it is also opened "
+            "whether three sites know the columns, which the verdict then needs."
         ),
         "odds": (
             f"{odds}, on a ladder no finer than {fewest:,} rows could move them. That needs enough "

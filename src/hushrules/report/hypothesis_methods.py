@@ -30,6 +30,6 @@ def hypothesis_methods(result: Result) -> list[str]:
         "To limit disclosure, each ratio was rounded to the nearest of a ladder of values whose "
         f"step in the logarithm was at least {fewest:,} over the smallest count, and at least "
         "0.01, and each interval was rounded outwards on that ladder.",
-        "A ratio was withheld if one of its four counts rested on too few rows or sites, and then "
-        "the verdict too, unless three sites knew its columns.",
+        "A ratio was withheld if one of its four counts rested on too few rows or sites. Then the "
+        "counts' steps were twice as wide, and a verdict needed three sites to know its columns.",
     ]

@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 from hushrules.base.limits import threshold
 from hushrules.base.text import counted
-from hushrules.privacy.rounding import Ladder
 from hushrules.privacy.spread import Spread
 from hushrules.report.hypothesis_methods import hypothesis_methods
 from hushrules.report.tested_methods import figures_and_marks, limits, tests_and_search
@@ -218,12 +217,14 @@ def _figures(result: Result) -> list[str]:
 def _rounding(result: Result) -> list[str]:
     if not (step := result.count_step):
         return []
-    return [
+    sentences = [
         f"To limit disclosure, counts were rounded down to multiples of {step:,} (the multiple "
-        f"cut to {Ladder.of_counts(result.settings.privacy).digits} significant digits) and the "
+        f"cut to {result.ladder.digits} significant digits) and the "
         f"total to a multiple of {2 * step:,}, and all shares were worked out from the middles of "
         f"those steps; the {'search' if result.is_searched else 'test'} itself used exact sums."
     ]
+    wide = "As the rules had outcomes in several columns, their counts' steps were twice as wide."
+    return sentences + [wide] * result.wide_steps
 
 
 def _publication(result: Result) -> list[str]:
@@ -232,7 +233,7 @@ def _publication(result: Result) -> list[str]:
     if result.format > 1:
         rates += " (under 0.1, to at least two significant digits)"
     if privacy.min_rows:
-        were, exceptions = "may be" if step else "were", counted(privacy.min_rows, "exception")
+        were, exceptions = "may be" if step else "were", counted(result.ladder.width, "exception")
         rates += f", and as lower bounds where there {were} fewer than {exceptions}"
     return [*sentences, f"{rates}."]
 

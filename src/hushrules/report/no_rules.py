@@ -4,7 +4,6 @@ from math import log
 
 from hushrules.base.text import counted
 from hushrules.mining.tested.significance import critical_value
-from hushrules.privacy.rounding import Ladder
 from hushrules.rules.phrases import listed
 from hushrules.rules.result import OutcomeCount, Result
 
@@ -88,8 +87,7 @@ def _highest_lift(outcome: OutcomeCount, result: Result) -> float:
     """One over the least base rate that the rounded counts allow."""
     others = outcome.others
     if result.count_step:
-        ladder = Ladder.of_counts(result.settings.privacy)
-        others = ladder.rung(ladder.index_of(int(others)) + 1)
+        others = result.ladder.rung(result.ladder.index_of(int(others)) + 1)
     return 1 + others / outcome.rows if outcome.rows else 1
 
 

@@ -27,7 +27,7 @@ def _records(table: TableOne) -> Iterator[list[object]]:
     yield ["column", "description", "unit", "figure", "value", "meaning", "all", *groups]
     yield ["", "", "", "rows", "", "", table.rows, *table.groups.values()]
     for name, column in table.columns.items():
-        own = [_figures(column, s, table.privacy.min_rows) for s in (column, *column.by.values())]
+        own = [_figures(column, s, table.fewest) for s in (column, *column.by.values())]
         for figure, value in own[0]:
             start = [name, column.description, column.unit, figure, value]
             yield [*start, column.meanings.get(value, ""), *(cells[figure, value] for cells in own)]

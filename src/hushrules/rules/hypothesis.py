@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from fractions import Fraction
 from math import ceil, expm1
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Literal
 
 import msgspec
 from msgspec import UNSET, UnsetType
@@ -26,10 +26,7 @@ from hushrules.study.settings import Privacy
 Count = Annotated[int, msgspec.Meta(ge=0, le=10**12)]
 Ratio = Annotated[float, msgspec.Meta(ge=1e-12, le=1e12)]
 Verdict = Literal["more", "less", "null", "untested"]
-Cell = Literal["meeting.hits", "meeting.misses", "others.hits", "others.misses"]
 Obstacle = Literal["no such term", "too few rows", "not estimable", "small cell"]
-
-CELLS: tuple[Cell, ...] = get_args(Cell)
 
 _VERDICTS = {
     "more": "The outcome is more common with the conditions",
@@ -60,9 +57,9 @@ class Arm(msgspec.Struct, frozen=True):
     bound: Literal["upper", "lower"] | None = None  # what the rate is, if one of them may be
 
     @classmethod
-    def of(cls, hits: int, misses: int, privacy: Privacy) -> "Arm":
+    def of(cls, hits: int, misses: int, ladder: Ladder, digits: int) -> "Arm":
         """From counts as they are published."""
-        fewest, digits = privacy.min_rows, privacy.digits
+        fewest = ladder.width
         if not hits + misses:
             return cls(hits, misses, None)
         if not fewest:
@@ -72,8 +69,7 @@ class Arm(msgspec.Struct, frozen=True):
             return cls(hits, misses, rounded_up(most, digits), "upper")
         if not misses:
             return cls(hits, misses, rounded_down(1 - most, digits), "lower")
-        ladder = Ladder.of_counts(privacy)
-        part, rest = (ladder.step(ladder.index_of(count)).middle for count in (hits, misses))
+        part, rest = ladder.middle(hits), ladder.middle(misses)
         return cls(hits, misses, rounded_down(part / (part + rest), digits))
 
     def rate_text(self, digits: int) -> str:
@@ -88,7 +84,8 @@ class Finding(msgspec.Struct, frozen=True, rename={"conditions": "if", "target":
     verdict: Verdict = "untested"
     meeting: Arm | None = None
     others: Arm | None = None
-    thin: tuple[Cell, ...] | UnsetType = UNSET  # the counts that lack the spread
+    wide_steps: bool | UnsetType = UNSET  # of the four counts, if one lacks the spread
+    thin: tuple[str, ...] | UnsetType = UNSET  # which do; only in files of 0.3.0
     odds_ratio: Ratio | None = None
     odds_interval: tuple[Ratio, Ratio] | None = None
     odds_step: Annotated[float, msgspec.Meta(ge=0, le=3)] | UnsetType = UNSET  # in the logarithm
@@ -97,6 +94,10 @@ class Finding(msgspec.Struct, frozen=True, rename={"conditions": "if", "target":
     @property
     def terms(self) -> tuple[Term, ...]:
         return (*self.conditions, self.target)
+
+    def fewest(self, privacy: Privacy) -> int:
+        """A count that is given as 0 is under this."""
+        return Ladder.of_counts(privacy, bool(self.wide_steps)).width
 
     def question(self, columns: Columns) -> str:
         return f"{terms_text(self.conditions, columns)} → {term_text(self.target, columns)}"
@@ -186,13 +187,16 @@ def finding_lines(
         else:
             details.append(f"Odds ratio {finding.odds_text}: {finding.obstacle_text}.")
             details.append(finding.remedy)
+        fewest = finding.fewest(privacy)
         for name, arm in (("With", finding.meeting), ("Without", finding.others)):
             if arm:
-                hits, misses = (count_text(n, privacy.min_rows) for n in (arm.hits, arm.misses))
+                hits, misses = (count_text(n, fewest) for n in (arm.hits, arm.misses))
                 details.append(
                     f"{name} the conditions: rate {arm.rate_text(privacy.digits)}, "
                     f"{hits} rows with the outcome and {misses} without"
                 )
+        if finding.wide_steps:
+            details.append(f"Those counts are rounded down to steps of {fewest:,} rows or more.")
         lines += wrapped(f"Hypothesis {number}: {finding.question(columns)}", "", "    ")
         lines += [*(line for text in details for line in wrapped(text, "  ", "    ")), ""]
     return [*lines, "Verdicts and odds ratios compare rows within a site. The rates are pooled."]

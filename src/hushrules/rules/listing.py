@@ -17,7 +17,6 @@ from hushrules.rules.phrases import (
     title_and_unit,
 )
 from hushrules.rules.rule import FIGURES, Rule
-from hushrules.study.settings import Privacy
 
 _WIDTH = 96
 _MOST_OF_AN_OUTCOME = 5
@@ -35,25 +34,22 @@ def wrapped(text: str, first: str = "", later: str = "") -> list[str]:
     )
 
 
-def table_lines(rules: Sequence[Rule], columns: Columns, privacy: Privacy) -> list[str]:
+def table_lines(rules: Sequence[Rule], columns: Columns, digits: int, fewest: int) -> list[str]:
     """Every rule, a line each."""
     rows = [["P", "C", "base", "rule"]]
     for _, alike in groupby(rules, key=lambda rule: rule.target[0]):
         rows += [[]] if len(rows) > 1 else []
-        rows += [
-            [*(r.figure_text(f, privacy.digits) for f in FIGURES), r.sentence(columns)]
-            for r in alike
-        ]
-    return [*aligned(rows, right=3), "", *_legend(rules, columns, privacy.min_rows)]
+        rows += [[*(r.figure_text(f, digits) for f in FIGURES), r.sentence(columns)] for r in alike]
+    return [*aligned(rows, right=3), "", *_legend(rules, columns, fewest)]
 
 
-def strongest_lines(rules: Sequence[Rule], columns: Columns, privacy: Privacy) -> list[str]:
+def strongest_lines(rules: Sequence[Rule], columns: Columns, digits: int, fewest: int) -> list[str]:
     """The first few tested rules of each outcome."""
     by_outcome = defaultdict(list)
     for rule in rules:
         by_outcome[rule.target].append(rule)
     few = min(max(_MOST_IN_ALL // len(by_outcome), 1), _MOST_OF_AN_OUTCOME)
-    places, digits = shorter_places(rules), privacy.digits
+    places = shorter_places(rules)
     lines, shown = [], []
     for outcome, own in by_outcome.items():
         count = counted(len(own), "rule") + ", strongest first" * (len(own) > 1)
@@ -75,7 +71,7 @@ def strongest_lines(rules: Sequence[Rule], columns: Columns, privacy: Privacy) -
             f"To see all {len(rules):,} rules, use --out or --json, or to_frame in Python.",
             "",
         ]
-    return lines + _legend(shown, columns, privacy.min_rows)
+    return lines + _legend(shown, columns, fewest)
 
 
 def shorter_places(rules: Sequence[Rule]) -> dict[Rule, int]:

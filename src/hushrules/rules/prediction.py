@@ -52,7 +52,7 @@ def weighed_answer(
     A rule lifts its outcome's chance from the base rate toward P. Each outcome's odds grow by the
     factor of its most telling rule, so that rules for rival outcomes offset each other.
     """
-    terms, step = result.columns[target], result.count_step
+    terms, step = result.columns[target], result.ladder.width
     counted = {
         terms.names.index(count.term[1]): (count.rows + step / 2)
         / (count.rows + count.others + step)

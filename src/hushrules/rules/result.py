@@ -24,7 +24,7 @@ from hushrules.study.terms import ColumnTerms
 
 FORMAT = 2
 _ITEMISED = ("columns", "hypotheses", "rules", "steps", "outcomes", "fillings", "group_rules")
-_ONLY_IF_ANY = ("cohort", "hypotheses")
+_ONLY_IF_ANY = ("cohort", "wide_steps", "hypotheses")
 _WANTED = "a rules.json written by hushrules"
 
 
@@ -109,6 +109,7 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
     date: datetime.date | None = None
     cohort: tuple[str, ...] = ()  # its criteria, in words
     rows: Annotated[int, msgspec.Meta(ge=0)]
+    wide_steps: bool = False  # for the counts of `rules` and `outcomes`
     columns: dict[str, ColumnTerms]
     hypotheses: tuple[Finding, ...] = ()
     rules: tuple[Rule, ...]
@@ -127,8 +128,13 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def count_step(self) -> int:
-        """How many rows wide the steps of its counts are, or 0 if they are exact."""
+        """How many rows wide the steps of its counts are at least, or 0 if they are exact."""
         return self.settings.privacy.min_rows if self.format > 1 else 0
+
+    @property
+    def ladder(self) -> Ladder:
+        """Of its rules' and outcomes' counts. In format 1, only its width applies, to bounds."""
+        return Ladder.of_counts(self.settings.privacy, self.wide_steps)
 
     @property
     def is_tested(self) -> bool:
@@ -184,7 +190,8 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
             lines += ["", *self.hypothesis_lines()]
         if self.rules:
             listing = strongest_lines if self.is_tested else table_lines
-            lines += ["", *listing(self.rules, self.columns, self.settings.privacy)]
+            digits = self.settings.privacy.digits
+            lines += ["", *listing(self.rules, self.columns, digits, self.ladder.width)]
         if notes := [line for note in self._notes() for line in wrapped(note, "", "  ")]:
             lines += ["", *notes]
         return joined_lines(lines)
@@ -209,8 +216,9 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
             ]
             yield f"Held fixed, besides the site: {', '.join(held)}"
         if step := self.count_step:
-            is_cut = self.rows >= step * 10 ** Ladder.of_counts(self.settings.privacy).digits
-            steps = counted(step, "row") + " or more" * is_cut
+            steps = counted(self.ladder.width, "row") + " or more" * (
+                self.rows >= self.ladder.uncut
+            )
             yield f"Counts are rounded down to steps of {steps}, the total to {2 * step:,}."
         if self.left_out:
             yield f"Left out, with too few rows or at too few sites: {', '.join(self.left_out)}"

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
-from itertools import compress
 
 import numpy as np
 from msgspec.structs import replace
@@ -16,10 +15,10 @@ from hushrules.mining.hypotheses.odds import Odds, least_step, odds_bits, open_o
 from hushrules.mining.tested.significance import Bar, Evidence, critical_value
 from hushrules.privacy.rounding import Ladder
 from hushrules.privacy.spread import Spread
-from hushrules.rules.hypothesis import CELLS, Arm, Finding, Obstacle, Verdict
+from hushrules.rules.hypothesis import Arm, Finding, Obstacle, Verdict
 from hushrules.statistics.cells import cell_margins
 from hushrules.statistics.counts import open_all_hold, open_counts, spread_margin
-from hushrules.statistics.joint import Joint
+from hushrules.statistics.joint import Joint, Local
 from hushrules.statistics.site import Site
 from hushrules.study.settings import Study
 from hushrules.study.terms import ColumnTerms
@@ -69,23 +68,23 @@ class _Evaluation:
         findings = [replace(finding, obstacle="too few rows") for finding in blank]
         if not len(known := await self._known_widely(len(findings))):
             return findings
-        cells, is_thin = await self._open_cells(known)
-        meets, has_thin = await self._open_meeting(known), is_thin.any(axis=0)
+        has_thin = await self._open_thin(known)
+        cells, meets = await self._open_cells(known, has_thin), await self._open_meeting(known)
         testable = [*known[meets & ~has_thin], *await self._at_three_sites(known[meets & has_thin])]
         verdicts = await self._open_verdicts(sorted(testable))
         wanted = meets & ~has_thin
         found = await self._open_odds(known[wanted], cells.min(axis=0)[wanted].tolist())
         for place, (a, b, c, d), thin, meet in zip(
-            known, cells.T.tolist(), is_thin.T, meets, strict=True
+            known, cells.T.tolist(), has_thin.tolist(), meets, strict=True
         ):
-            odds = found.get(place)
+            odds, ladder = found.get(place), Ladder.of_counts(self._privacy, thin)
             obstacle: Obstacle = "small cell" if self._spread.cap and meet else "not estimable"
             findings[place] = replace(
                 blank[place],
                 verdict=verdicts.get(place, "untested"),
-                meeting=Arm.of(a, b, self._privacy),
-                others=Arm.of(c, d, self._privacy),
-                thin=tuple(compress(CELLS, thin)),
+                meeting=Arm.of(a, b, ladder, self._privacy.digits),
+                others=Arm.of(c, d, ladder, self._privacy.digits),
+                wide_steps=thin,
                 **(odds._asdict() if odds else {}),
                 obstacle=None if odds else obstacle,
             )
@@ -100,21 +99,32 @@ class _Evaluation:
         )
         return np.flatnonzero(await open_all_hold(joint, KIND, about, *margins))
 
-    async def _open_cells(self, places: Indices) -> tuple[Indices, NDArray[np.bool_]]:
-        """The four counts, and which of them are thin: without the spread."""
+    async def _open_thin(self, places: Indices) -> NDArray[np.bool_]:
+        """Whether any of the four counts lacks the spread.
 
-        def cells(site: Site) -> Indices:
-            return self._local(site).cells[:, places].reshape(-1)
+        Which do is not opened: beside a small cell, a verdict on another would be one more edge.
+        """
+        if not self._spread.cap:
+            return np.zeros(len(places), bool)
+        margins = await self._in_every_cell(lambda site: self._local(site).cells[:, places])
+        about = "whether all four counts of each have the spread"
+        return ~await open_all_hold(self._joint, KIND, about, *margins)
 
-        joint, ladder = self._joint, Ladder.of_counts(self._privacy)
+    async def _in_every_cell(self, cells: Local) -> list[Margin]:
+        margins = await cell_margins(self._joint, cells, self._cell_spread)
+        return [Margin(values[cell], bits) for values, bits in margins for cell in range(4)]
+
+    async def _open_cells(self, places: Indices, has_thin: NDArray[np.bool_]) -> Indices:
+        """The four counts. A thin one is given all the same, so its table gets wide steps."""
+        joint, cells = self._joint, np.zeros((4, len(places)), np.intp)
         about = "rows with the conditions and then without, each with the outcome and then without"
-        counts = await joint.sum(cells, bits_for(self._rows))
-        steps = await open_counts(joint.calculator, KIND, about, counts, ladder, self._rows)
-        is_thin = np.zeros(len(steps), bool)
-        if self._spread.cap:
-            margins = await cell_margins(joint, cells, self._cell_spread)
-            is_thin = ~await open_all_hold(joint, KIND, "which of those have the spread", *margins)
-        return np.reshape([int(step.low) for step in steps], (4, -1)), is_thin.reshape(4, -1)
+        counts = await joint.sum(lambda s: self._local(s).cells[:, places], bits_for(self._rows))
+        for wide in sorted({*has_thin.tolist()}):
+            alike, ladder = np.flatnonzero(has_thin == wide), Ladder.of_counts(self._privacy, wide)
+            own = counts[:, alike].reshape(-1)
+            steps = await open_counts(joint.calculator, KIND, about, own, ladder, self._rows)
+            cells[:, alike] = np.reshape([int(step.low) for step in steps], (4, -1))
+        return cells
 
     async def _open_meeting(self, places: Indices) -> NDArray[np.bool_]:
         """A verdict rests on the rows that can be compared, so it is those that need the spread."""
@@ -158,10 +168,7 @@ class _Evaluation:
         sums = await joint.sum(lambda site: self._local(site).odds[:, places], bits)
         margins = [Margin(sums[side] - 1, bits // 6) for side in range(2)]
         if fewest:
-            cells = await cell_margins(
-                joint, lambda site: self._local(site).informative[:, places], self._cell_spread
-            )
-            margins += [Margin(values[cell], width) for values, width in cells for cell in range(4)]
+            margins += await self._in_every_cell(lambda s: self._local(s).informative[:, places])
         about = "whether each odds ratio is finite, and rests on enough rows at enough sites"
         kept = np.flatnonzero(await open_all_hold(joint, ODDS, about, *margins))
         if not len(kept):

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from hushrules.base.calculator import Calculator, Margin, Ratios, Secret
 from hushrules.mining.leads import Found, Lead, Sums
-from hushrules.mining.publishing import Published, publish
+from hushrules.mining.publishing import Published, publish, rule_ladder
 from hushrules.mining.tested.heterogeneity import sites_differ
 from hushrules.mining.tested.local_sums import FindSums
 from hushrules.mining.tested.scope import Scope
@@ -93,8 +93,11 @@ async def appraise(
     marked, totals = [marked[index] for index in order], _Totals.of(kept[:, order])
     found = Found([rule.lead for rule in marked], Sums(totals.a, totals.b), scope.bits)
     goals = dict(enumerate(scope.goals))
-    published = await publish(joint, "rules", found, goals, vocabulary, privacy, rows)
-    expected = await _open_expected(calculator, scope, totals, published.counts, privacy)
+    ladder = rule_ladder(found.rules, scope.goals, vocabulary, privacy)
+    published = await publish(
+        joint, "rules", found, goals, vocabulary, ladder, privacy.digits, rows
+    )
+    expected = await _open_expected(calculator, scope, totals, published.counts, ladder)
     rules = [
         with_test_figures(rule, counts, share, privacy.digits, *marks[1:])
         for rule, counts, share, marks in zip(
@@ -149,14 +152,14 @@ def _start_marks(
 
 
 async def _open_expected(
-    calculator: Calculator, scope: Scope, of: _Totals, counts: Sequence[Counts], privacy: Privacy
+    calculator: Calculator, scope: Scope, of: _Totals, counts: Sequence[Counts], ladder: Ladder
 ) -> list[Fraction]:
     """(b − U)/a, opened as the step of that share of the rows that know the outcome.
 
     `min_rows` of a rule's rows move that count by about b0/a steps. So for a small rule the steps
     are that much wider, or they would show how its rows are split between the sites.
     """
-    if not privacy.min_rows:
+    if not ladder.unit:
         by_chance = await calculator.open("rules", "each rule's rows by chance", of.by_chance)
         return [
             Fraction(max(rows, 1), ONE_ROW) / (own.hits.middle + own.misses.middle)
@@ -165,7 +168,7 @@ async def _open_expected(
     widths = [max(own.with_outcome.low // (own.hits.high + own.misses.high), 1) for own in counts]
     units = np.array(widths, object) * ONE_ROW
     shares = Ratios(of.known * of.by_chance, of.a * units, scope.expected_bits)
-    about, ladder = "each rule's expected share of all rows", Ladder.of_counts(privacy)
+    about = "each rule's expected share of all rows"
     steps = await open_steps(calculator, "rules", about, shares, ladder, scope.rows)
     return [
         step.middle * width / (own.with_outcome.middle + own.without_outcome.middle)

@@ -28,10 +28,10 @@ class Criteria:
     weights: tuple[int, ...]  # scaled alike to whole numbers, which keeps the order of E
     max_conditions: int
     spread: Spread
-    ladder: Ladder  # on which the rules' counts will be published
+    ladder: Ladder  # the widest on which the rules' counts may be published
 
     @classmethod
-    def of(cls, mining: Mining, privacy: Privacy, tables: int) -> "Criteria":
+    def of(cls, mining: Mining, privacy: Privacy, tables: int, wide: bool = False) -> "Criteria":
         w1, w2, w3 = map(exact, mining.weights)
         weights = (w1, w2, w3 / 10)
         scale = lcm(*(weight.denominator for weight in weights))
@@ -42,7 +42,7 @@ class Criteria:
             tuple(int(weight * scale) for weight in weights),
             mining.max_conditions,
             Spread.of(privacy, tables),
-            Ladder.of_counts(privacy),
+            Ladder.of_counts(privacy, wide),
         )
 
     @property

@@ -29,7 +29,7 @@ def corners(criteria: Criteria, rows: int, length: int) -> tuple[Integers, Integ
     Returns their least hits, and for each rule length from 1 to `length` their bounds on misses.
     """
     hits, ladder = [], criteria.ladder
-    count = max(ladder.unit, 1) * ONE_ROW
+    count = max(ladder.width, 1) * ONE_ROW
     while count <= rows * ONE_ROW:
         hits.append(_start_of_step(ladder, count))
         count += count // _SPACING

@@ -7,8 +7,9 @@ from scipy.optimize import least_squares
 
 from hushrules.collaboration.items import degrees
 from hushrules.collaboration.plan import Footing
+from hushrules.collaboration.regression import Regression
 from hushrules.collaboration.scorecard_items import Selection
-from hushrules.collaboration.scorecard_method import STRETCHES, Regression
+from hushrules.collaboration.scorecard_method import STRETCHES
 from hushrules.privacy.rounding import Step
 from hushrules.study.table import Table
 from hushrules.study.terms import GRID
@@ -31,7 +32,7 @@ class Equations:
         counts = self.shares * (card.rows + fewest)
         rows = [Step(count, count) for count in map(Fraction, counts)]
         public = Regression.of(
-            Footing(study, None, Step(card.rows, card.rows + 2 * fewest), None),
+            Footing(study, None, Step(card.rows, card.rows + 2 * fewest), None, 0),
             Selection(card.terms, self.items, rows, rows[:2], 0),
         )
         penalty, steps = public.penalty, public.steps

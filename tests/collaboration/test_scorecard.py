@@ -60,9 +60,7 @@ def test_without_the_controls_the_points_are_a_ridge_regressions():
             for item in card.items
         ]
     ).T
-    penalties = (10 + np.floor(2 * met.sum(axis=0) ** 0.5)) * [
-        len(i.conditions) for i in card.items
-    ]
+    penalties = (10 + np.floor(met.sum(axis=0) ** 0.5)) * [len(i.conditions) for i in card.items]
     centred = met - met.mean(axis=0)
     weights = np.linalg.solve(centred.T @ centred + np.diag(penalties), centred.T @ is_ill)
     expected = is_ill.mean() + centred @ weights * STRETCHES[card.sharpness]

@@ -1,15 +1,21 @@
 """A curious site against the scorecard: each leak without the controls, and with them."""
 
+from itertools import product
+
 import numpy as np
 import polars as pl
 import pytest
 from collaboration_data import patients, scorecard_study, split
 from curious_scorer import Equations, guess_labels, guess_rows
 from curious_site import distances
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import hushrules
 from hushrules.collaboration.reference import sums_reference
-from hushrules.collaboration.scorecard_method import STRETCHES
+from hushrules.collaboration.taking_part import TakingPart
 from hushrules.study.loading import parse_study
 from hushrules.study.table import Table
 
@@ -71,17 +77,17 @@ def wards(seed, rare_elsewhere):
     return ward, label
 
 
-def ward_card(ward, label, min_rows):
-    columns = {
-        name: {"type": "category", "values": [0, 1, 2][:n]} for name, n in [("ward", 3), ("y", 2)]
-    }
+def ward_card(ward, label, min_rows, **others):
+    sizes = {"ward": 3, "y": 2} | dict.fromkeys(others, 2)
+    columns = {name: {"type": "category", "values": [0, 1, 2][:n]} for name, n in sizes.items()}
     study = parse_study({"targets": ["y"], "columns": columns, "privacy": {"min_rows": min_rows}})
-    table = Table({"ward": ward, "y": label})
+    table = Table({"ward": ward, "y": label} | others)
     return sums_reference(study, [table.take(slice(at, at + 3000)) for at in (0, 3000, 6000)])
 
 
-def ward_points(ward, label, min_rows):
-    return np.array([item.points[1] for item in ward_card(ward, label, min_rows).items])
+def ward_points(ward, label, min_rows, **others):
+    items = ward_card(ward, label, min_rows, **others).items
+    return np.array([item.points[1] for item in items if len(item.conditions) == 1])
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -100,28 +106,41 @@ def test_cases_in_a_rare_category_show_no_more_than_their_published_step(seed):
     assert told_apart(5) == [0] * 5 + [5] * 5
 
 
-def test_the_rows_of_a_rare_category_show_no_more_than_their_step():
+@pytest.mark.parametrize(("seed", "cases"), list(product(range(5), (2, 5))))
+def test_the_rows_of_a_rare_category_show_no_more_than_their_step(seed, cases):
+    """With five cases among them, a count of five rows would give all their labels."""
+
     def told_apart(min_rows):
-        seen = []
+        cards = []
         for rows in range(5, 10):
-            ward, label = wards(0, rows)
-            label[:15], label[3000:3009] = 1, np.arange(9) < 2
-            seen.append(ward_points(ward, label, min_rows)[2])
-        return len(set(seen))
+            ward, label = wards(seed, rows)
+            ward[3000 + rows : 3009] = -1  # so that no other count leaves its step
+            label[:15], label[3000:3009] = 1, np.arange(9) < cases
+            cards.append(ward_card(ward, label, min_rows))
+        return len({(card.items, card.base, card.sharpness) for card in cards})
 
     assert told_apart(0) == 5
-    assert told_apart(5) <= 2
+    assert told_apart(5) == 1
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_the_sharpness_does_not_count_the_rows_of_the_one_telling_category(seed):
-    """Five of the others' rows in it are cases, so a count of five would give all their labels."""
-    places = []
-    for rows in range(5, 10):
-        ward, label = wards(seed, rows)
+def test_nor_beside_columns_that_go_with_it_can_a_site_guess_them():
+    """It has many studies like this one to learn from, and knows that the rows are all cases."""
+
+    def points(rows, seed, min_rows):
+        random, (ward, label) = np.random.default_rng(seed), wards(0, rows)
         label[:15], label[3000:3009] = 1, np.arange(9) < 5
-        places.append([*STRETCHES].index(ward_card(ward, label, 5).sharpness))
-    assert max(places) - min(places) <= 1
+        ward[3000 + rows : 3009] = -1
+        is_severe = random.random(9000) < np.where(ward == 2, 0.9, 0.3 + 0.4 * label)
+        return ward_points(ward, label, min_rows, severe=is_severe.astype(np.int16))
+
+    def guessed(min_rows):
+        counts = np.arange(120) % 2 * 4 + 5
+        seen = [points(rows, seed, min_rows) for seed, rows in enumerate(counts)]
+        guesser = make_pipeline(StandardScaler(), LogisticRegression())
+        return cross_val_score(guesser, seen, counts).mean()
+
+    assert guessed(0) > 0.95
+    assert guessed(5) < 0.7
 
 
 def test_the_one_row_with_a_gap_does_not_give_its_label():
@@ -132,7 +151,7 @@ def test_the_one_row_with_a_gap_does_not_give_its_label():
         for seed in range(trials):
             ward, label = wards(seed, 0)
             ward[:15], ward[3000] = 0, -1
-            penalties = max(4 * min_rows, 10) + np.floor(2 * np.bincount(ward[ward >= 0]) ** 0.5)
+            penalties = max(6 * min_rows, 10) + np.floor(np.bincount(ward[ward >= 0]) ** 0.5)
             right += (ward_points(ward, label, min_rows) @ penalties < 0) == label[3000]
         return right / trials
 
@@ -170,6 +189,26 @@ def test_table_one_less_a_models_counts_does_not_describe_a_row_that_it_left_out
         assert feature.mean == round(middle / (kernel.rows + 5), 2)
 
 
+@pytest.mark.parametrize("method", ["scorecard", "secure"])
+def test_a_sites_many_rows_without_a_label_do_not_shift_the_steps_against_table_ones(
+    method, monkeypatch
+):
+    """Or it would see the others' count rounded twice, with edges in two places."""
+    tables, opened, open_counts = three_sites([None] * 23, [], []), [], TakingPart.open_counts
+
+    async def tapped(*arguments):
+        opened.extend(steps := await open_counts(*arguments))
+        return steps
+
+    monkeypatch.setattr(TakingPart, "open_counts", tapped)
+    study = study_of(tables, method=method)
+    hushrules.collaborate(tables, study)
+    table_one, unlabelled = hushrules.describe(tables, study), tables[0][100:]
+    for (place, value), step in zip(product(range(20), AB), opened[:40], strict=True):
+        own = (unlabelled[f"x{place}"] == value).sum()
+        assert step.low == table_one.columns[f"x{place}"].counts[value] - own // 5 * 5
+
+
 @pytest.mark.parametrize("own", [2, 6, 9, 13])
 def test_leaving_a_class_or_value_out_adds_nothing_to_its_step(own):
     """A site with 6 rows of it would read the others' 4 from that and a step of 10."""
@@ -199,7 +238,7 @@ def test_the_rows_of_a_class_that_is_left_out_move_nothing():
     """They would hide the link between x0 and x1 together and the label, if the search saw them."""
     linked = pl.when(x0="yes", x1="yes").then(pl.lit("a")).otherwise("label")
     tables = [table.with_columns(label=linked) for table in three_sites([], [], [])]
-    rare = pl.concat([tables[0].filter(x0="yes", x1="yes")] * 9).with_columns(label=pl.lit("rare"))
+    rare = pl.concat([tables[0].filter(x0="yes", x1="yes")] * 10).with_columns(label=pl.lit("rare"))
     study = study_of(tables)
     card = hushrules.collaborate(tables, study)[0]
     assert card.rules

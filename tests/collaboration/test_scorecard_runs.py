@@ -66,7 +66,7 @@ def test_the_ledger_holds_what_the_statement_lists_and_no_number_but_the_points(
     study = hushrules.load_study(HEART_STUDY).read_by("collaborate")
     assert opened.keys() == collaboration_disclosure(study).openings.keys()
     with_numbers = {k for k, all_ in opened.items() if np.array(all_[0]).dtype.kind != "U"}
-    assert with_numbers == {"holders", "search", "points", "sharpness"}
+    assert with_numbers == {"holders", "search", "points"}
     assert np.shape(opened["points"]) == (1, len(clear.items), 1)
 
 

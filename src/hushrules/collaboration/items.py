@@ -37,6 +37,14 @@ def scored_labels(terms: ColumnTerms) -> tuple[str, ...]:
     return (*terms.names, *far_labels(terms))
 
 
+def is_whole(item: Conditions, columns: Columns) -> bool:
+    """Whether every row meets it fully or not at all."""
+    return all(
+        label in (terms := columns[name]).names and bool(terms.values or terms.is_crisp)
+        for name, label in item
+    )
+
+
 def degrees(items: Sequence[Conditions], columns: Columns, table: Table) -> Floats:
     """A row for each item and a column for each of the table's rows, in whole steps of 1/GRID."""
 

@@ -1,14 +1,14 @@
 """What every method settles first: the classes and their rows. Then a kernel's features."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from hushrules.base.calculator import Margin, Ratios, Secret
 from hushrules.collaboration import task
-from hushrules.collaboration.features import ClassMask, Space, class_rows, of_classes
+from hushrules.collaboration.features import ClassMask, Space, class_rows
 from hushrules.collaboration.scaling import joint_space
+from hushrules.collaboration.taking_part import TakingPart
 from hushrules.privacy.rounding import Ladder, Step
 from hushrules.privacy.spread import Spread
 from hushrules.statistics.cells import cell_margins
@@ -27,6 +27,7 @@ class Footing(NamedTuple):
     rows: Step  # that are counted
     # Each site lacks at least this many of the rows. None without `min_rows`, or with one table.
     elsewhere: int | None
+    surplus: int  # how many rows that take no part an opened count can hold
 
 
 class Plan(NamedTuple):
@@ -38,16 +39,17 @@ class Plan(NamedTuple):
     class_elsewhere: int | None  # likewise of each class's rows; only the secure method asks
 
 
-async def find_footing(study: Study, joint: Joint) -> tuple[Footing, Joint, Joint]:
+async def find_footing(study: Study, joint: Joint) -> tuple[Footing, TakingPart]:
     """Secret inputs: each site's labelled rows, and as `recorded` all of its rows.
 
-    Outputs: the footing, the rows that take part, and the rows that are counted.
+    Outputs: the footing, and the rows that take part.
     Reveals nothing else but what `check_units` does. The classes come first, because rows of a
     class that is left out take no part, and so cannot help to hide the others.
     """
     joint.calculator.meter.phase("scaling")
     kept = await _kept_classes(study, joint)
-    joint, counted = await _taking_part(study, joint, kept)
+    part = await TakingPart.of(study, joint, kept)
+    joint, counted = part.joint, part.counted
     rows = await open_row_count(counted, "the total number of rows of those classes", study.privacy)
     task.check_rows(study, rows)
     elsewhere = None
@@ -55,34 +57,17 @@ async def find_footing(study: Study, joint: Joint) -> tuple[Footing, Joint, Join
         elsewhere = await _rows_elsewhere(study, joint, int(rows.high))
         task.check_rows_elsewhere(study, elsewhere)
     await check_units(study, joint, int(rows.high))
-    return Footing(study, kept, rows, elsewhere), joint, counted
-
-
-async def _taking_part(study: Study, joint: Joint, kept: ClassMask) -> tuple[Joint, Joint]:
-    """The rows of the kept classes, and the rows from which counts and knots are opened.
-
-    Those are the same, but at a site that would leave out fewer than `min_rows` rows. Table 1 and
-    mining count them, so each count that came out a step lower here would describe those few.
-    """
-    # New sites, as the search takes its evidence from whatever a site has `recorded`.
-    sites = await joint.calculator.locally(
-        lambda: [Site(site.index, of_classes(study, site.table, kept)) for site in joint.sites]
-    )
-    counted = [
-        given if 0 < given.table.rows - own.table.rows < study.privacy.min_rows else own
-        for given, own in zip((site.recorded for site in joint.sites), sites, strict=True)
-    ]
-    return replace(joint, sites=sites), replace(joint, sites=counted)
+    return Footing(study, kept, rows, elsewhere, part.surplus), part
 
 
 async def make_plan(study: Study, joint: Joint) -> Plan:
     """Output: the plan. Reveals nothing else but what `find_footing` and `joint_space` do."""
-    (_, kept, rows, elsewhere), joint, counted = await find_footing(study, joint)
-    space, class_elsewhere = await joint_space(study, joint, counted, rows), None
+    (_, kept, rows, elsewhere, _), part = await find_footing(study, joint)
+    space, class_elsewhere = await joint_space(study, part, rows), None
     task.check_features(study, len(space.features))
     if elsewhere and study.collaboration.method == "secure":
         anchors = min(study.collaboration.anchors, room_for_anchors(space, kept, elsewhere))
-        class_elsewhere = await _class_rows_elsewhere(space, joint, kept, max(anchors, 1))
+        class_elsewhere = await _class_rows_elsewhere(space, part.joint, kept, max(anchors, 1))
     return Plan(space, kept, elsewhere, class_elsewhere)
 
 

@@ -6,10 +6,9 @@ from math import floor, log10, sqrt
 
 from hushrules.base.calculator import Margin
 from hushrules.collaboration.features import Space, variables_of
-from hushrules.privacy.rounding import Ladder, Step
-from hushrules.privacy.spread import Spread
-from hushrules.statistics.cells import cell_margins
-from hushrules.statistics.counts import open_all_hold, open_counts
+from hushrules.collaboration.taking_part import TakingPart
+from hushrules.privacy.rounding import Step
+from hushrules.statistics.counts import open_all_hold
 from hushrules.statistics.joint import COUNT_BITS, Joint
 from hushrules.statistics.moments import Scale, open_coarse_scales, open_scales
 from hushrules.statistics.site import Site, Variable
@@ -19,16 +18,16 @@ _KINDS = ("deviations", "means")
 _FEW_VALUES = 3  # a column is lumpy if one in this many of its values is its site's commonest
 
 
-async def joint_space(study: Study, joint: Joint, counted: Joint, rows: Step) -> Space:
+async def joint_space(study: Study, part: TakingPart, rows: Step) -> Space:
     """Secret inputs: each site's rows. Outputs: which variables are kept, and their rounded scales.
 
     With `min_rows` it also reveals which number columns are lumpy, and the steps of the counts
-    that `_rounded_scales` works from, which are of the `counted` rows.
+    that `_rounded_scales` works from.
     """
-    variables = await _well_supported(study, joint)
+    variables = await _well_supported(study, part)
     if not study.privacy.min_rows:
-        return await unguarded_space(study, joint, variables, rows)
-    scales = await _rounded_scales(joint, counted, variables, rows, study.privacy)
+        return await unguarded_space(study, part.joint, variables, rows)
+    scales = await _rounded_scales(part, variables, rows)
     return Space.of(study, rows, {v: scales[v] for v in variables if v in scales})
 
 
@@ -47,8 +46,8 @@ def _telling_rows(site: Site, variable: Variable) -> int:
     return moments.known - site.commonest(variable[0])
 
 
-async def _well_supported(study: Study, joint: Joint) -> list[Variable]:
-    variables, spread = variables_of(study), Spread.of(study.privacy, len(joint.holders))
+async def _well_supported(study: Study, part: TakingPart) -> list[Variable]:
+    variables, joint = variables_of(study), part.joint
 
     def others(site: Site) -> list[int]:
         # A value that nearly every row has would give away the few rows that lack it.
@@ -58,16 +57,17 @@ async def _well_supported(study: Study, joint: Joint) -> list[Variable]:
     known = await joint.sum(lambda site: [site.moments(v).known for v in variables], COUNT_BITS)
     margins = [
         Margin(known - max(2 * study.privacy.min_rows, 1), COUNT_BITS),
-        *await cell_margins(joint, lambda s: [_telling_rows(s, v) for v in variables], spread),
-        *await cell_margins(joint, others, spread),
+        *await part.margins(lambda site: [_telling_rows(site, v) for v in variables]),
+        *await part.margins(others),
     ]
     about = "whether each number column and category value, in study order, has the spread"
     return list(compress(variables, await open_all_hold(joint, "features", about, *margins)))
 
 
 async def _rounded_scales(
-    joint: Joint, counted: Joint, variables: Sequence[Variable], rows: Step, privacy: Privacy
+    part: TakingPart, variables: Sequence[Variable], rows: Step
 ) -> dict[Variable, Scale]:
+    joint, privacy = part.joint, part.privacy
     values = [v for v in variables if v[1] is not None]
     numbers = [v for v in variables if v[1] is None]
     lumpy = await _lumpy(joint, numbers)
@@ -78,8 +78,7 @@ async def _rounded_scales(
     steps: list[Step] = []
     if values or lumpy:
         about = "rows with each kept value of a category, then known values of each lumpy column"
-        secret, ladder = await counted.sum(counts, COUNT_BITS), Ladder.of_counts(privacy)
-        steps = await open_counts(joint.calculator, "counts", about, secret, ladder, int(rows.high))
+        steps = await part.open_counts(about, counts, rows)
     step_of = dict(zip(values + lumpy, steps, strict=True))
     return (
         {v: _frequency(step_of[v], rows) for v in values}

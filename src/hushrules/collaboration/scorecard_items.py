@@ -15,13 +15,12 @@ from hushrules.collaboration import task
 from hushrules.collaboration.features import class_rows
 from hushrules.collaboration.items import Conditions, degrees, item_blocks, scored_labels
 from hushrules.collaboration.plan import Footing
+from hushrules.collaboration.taking_part import TakingPart
 from hushrules.mining.knots import find_terms
 from hushrules.mining.tested.scope import Scope
 from hushrules.mining.tested.search import search_tested
-from hushrules.privacy.rounding import Ladder, Step
-from hushrules.privacy.spread import Spread
-from hushrules.statistics.cells import cell_margins
-from hushrules.statistics.counts import open_all_hold, open_counts
+from hushrules.privacy.rounding import Step
+from hushrules.statistics.counts import open_all_hold
 from hushrules.statistics.joint import Joint
 from hushrules.statistics.site import Site
 from hushrules.study.table import Table
@@ -40,14 +39,14 @@ class Selection(NamedTuple):
     crowded_out: int
 
 
-async def select_items(footing: Footing, joint: Joint, counted: Joint) -> Selection:
+async def select_items(footing: Footing, part: TakingPart) -> Selection:
     """Secret inputs: each site's rows, as `find_footing` gives them. Output: the selection.
 
     It also reveals what `find_terms` and `search_tested` do, and which of the terms and finds have
     the spread. No rule's figures are opened.
     """
-    study, most = footing.study, int(footing.rows.high)
-    terms, left_out = await find_terms(study, counted, footing.rows)
+    study, joint = footing.study, part.joint
+    terms, left_out = await find_terms(study, part.counted, footing.rows)
     finds = await _finds(footing, joint, terms, left_out)
     candidates: list[Conditions] = [
         ((name, label),)
@@ -57,8 +56,8 @@ async def select_items(footing: Footing, joint: Joint, counted: Joint) -> Select
     ]
     candidates += [find for find in finds if len(find) > 1]
 
-    def part_sums(part: Table) -> Indices:
-        sums = (degrees(candidates, terms, b).sum(axis=1) for b in item_blocks(candidates, part))
+    def part_sums(table: Table) -> Indices:
+        sums = (degrees(candidates, terms, b).sum(axis=1) for b in item_blocks(candidates, table))
         return np.sum([own.astype(np.intp) for own in sums], axis=0)
 
     met = cache(lambda site: site.table.total(part_sums))
@@ -68,10 +67,10 @@ async def select_items(footing: Footing, joint: Joint, counted: Joint) -> Select
         return np.stack([met(site), site.table.rows * GRID - met(site)])
 
     joint.calculator.meter.phase("sums")
-    bits, spread = bits_for(most * GRID), Spread.of(study.privacy, len(joint.holders))
+    bits = bits_for(int(footing.rows.high) * GRID)
     task.check_features(study, len(candidates))
     sums = await joint.sum(with_and_without, bits)
-    both = [Margin(sums - 1, bits), *await cell_margins(joint, with_and_without, spread, GRID)]
+    both = [Margin(sums - 1, bits), *await part.margins(with_and_without, GRID)]
     margins = [Margin(values[side], width) for values, width in both for side in range(2)]
     about = "whether each term, in study order, and then each rule has the spread"
     usable = list(compress(candidates, await open_all_hold(joint, "features", about, *margins)))
@@ -82,9 +81,8 @@ async def select_items(footing: Footing, joint: Joint, counted: Joint) -> Select
     def counts(site: Site) -> Indices:
         return np.append(met(site)[places], class_rows(study, site.table)[footing.kept] * GRID)
 
-    about, ladder = "rows that meet each item, then of each class", Ladder.of_counts(study.privacy)
-    secret = await counted.sum(counts, bits)
-    steps = await open_counts(joint.calculator, "counts", about, secret, ladder, most, GRID)
+    about = "rows that meet each item, then of each class"
+    steps = await part.open_counts(about, counts, footing.rows, GRID)
     items, count = [candidates[place] for place in places], len(places)
     return Selection(terms, items, steps[:count], steps[count:], len(usable) - count)
 

@@ -97,14 +97,14 @@ def _scorecard_disclosure(study: Study) -> Disclosure:
         openings["points"] = (
             "The model: points for each term and rule, in steps that it takes about "
             f"{fewest:,} of its rows to cross. They are worked out from how many of its rows have "
-            f"each class, which stays secret and is first rounded to steps of {fewest:,}. "
+            f"each class, which stays secret and is first rounded to steps of {fewest:,}. A "
+            "category's counts enter only as they were opened. "
             "There is at most one term or rule for every three rows outside the largest site, and "
             "one opened number for every four of those rows' cells."
         )
         caveats += [
-            "Which rules are found depends on exact sums, and so do the points, for how often "
-            "terms and rules occur together. So the points can narrow a rare category's count "
-            "within its step.",
+            "Which rules are found depends on exact sums. So do the points, but only for how the "
+            "terms of different columns, or of one number, go together, whatever the label.",
             _SIZE_CAVEAT,
             _RERUN_CAVEAT,
         ]
@@ -113,7 +113,9 @@ def _scorecard_disclosure(study: Study) -> Disclosure:
         openings["counts"] = "Exactly how many rows meet each term and rule, and have each class."
         openings["points"] = "The model: points for each term and rule, to three decimal places."
         caveats.append("The points can give a single row's label.")
-    openings["sharpness"] = "Which of six factors on the points best suits those same counts."
+    openings["sharpness"] = (
+        "Which of six factors suits the points, by how much of those same counts they explain."
+    )
     return Disclosure(openings, [*caveats, *common_caveats(study)])
 
 
@@ -146,7 +148,8 @@ def _footing_openings(study: Study) -> dict[str, str]:
         f"For each class, whether it is kept. It needs {_spread(study)}. Rows of the other classes "
         "take no further part. But a site that has fewer than "
         f"{study.privacy.min_rows:,} such rows and rows without a label keeps them in the total, "
-        "the counts and any knots, which would otherwise differ from Table 1's by just those rows."
+        "the counts and any knots, which would otherwise differ from Table 1's by just those rows. "
+        "A site with more leaves them out of each count in whole steps."
     )
     openings["rows elsewhere"] = (
         f"The number of rows outside the largest site, rounded down to steps of {elsewhere:,} "

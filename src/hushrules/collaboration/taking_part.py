@@ -1,0 +1,83 @@
+"""The rows that a model learns from, counted so that nothing is added to Table 1's counts.
+
+Table 1 and mining count all rows, and a model only those with a class that it keeps. Two roundings
+of one count together are finer than either. And where a site leaves out just a few rows, each
+figure that came out differently would describe those few.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hushrules.base.arrays import bits_for
+from hushrules.base.calculator import Margin, Secret
+from hushrules.collaboration.features import ClassMask, of_classes
+from hushrules.privacy.rounding import Ladder, Step
+from hushrules.privacy.spread import Spread
+from hushrules.statistics.cells import cell_margins
+from hushrules.statistics.counts import open_counts, spread_margin
+from hushrules.statistics.joint import Joint, Local
+from hushrules.statistics.site import Site
+from hushrules.study.settings import Privacy, Study
+
+
+@dataclass(frozen=True)
+class TakingPart:
+    privacy: Privacy
+    joint: Joint  # the rows of the kept classes
+    # The same, but all rows at a site that would leave out under `min_rows`. Knots and the total
+    # come from these. Each site has all its rows as `recorded`.
+    counted: Joint
+
+    @classmethod
+    async def of(cls, study: Study, joint: Joint, kept: ClassMask) -> "TakingPart":
+        # New sites, as the search takes its evidence from whatever a site has `recorded`.
+        sites = await joint.calculator.locally(
+            lambda: [Site(site.index, of_classes(study, site.table, kept)) for site in joint.sites]
+        )
+
+        def counted(own: Site, given: Site) -> Site:
+            left_out, fewest = given.table.rows - own.table.rows, study.privacy.min_rows
+            if not (left_out and fewest):
+                return own
+            return given if left_out < fewest else Site(own.index, own.table, given)
+
+        both = [counted(own, site.recorded) for own, site in zip(sites, joint.sites, strict=True)]
+        return cls(study.privacy, replace(joint, sites=sites), replace(joint, sites=both))
+
+    @property
+    def surplus(self) -> int:
+        """How many rows that take no part a count can hold."""
+        return self.privacy.min_rows * len(self.joint.holders)
+
+    def _aligned(self, counts: Local, one_row: int) -> Local:
+        """A site leaves its rows out of a count in whole steps, so the steps' edges stay put."""
+
+        def aligned(site: Site) -> np.ndarray:
+            own = np.asarray(counts(site))
+            if site.recorded is site:
+                return own
+            return own + (counts(site.recorded) - own) % (self.privacy.min_rows * one_row)
+
+        return aligned
+
+    async def margins(self, counts: Local, one_row: int = 1) -> list[Margin]:
+        """All hold for each of the sites' local `counts` that has the spread. Reveals: nothing."""
+        spread = Spread.of(self.privacy, len(self.joint.holders))
+        return [
+            await spread_margin(self.joint, counts, spread, one_row),
+            *await cell_margins(self.counted, self._aligned(counts, one_row), spread, one_row),
+        ]
+
+    async def sum(self, counts: Local, bits: int, one_row: int = 1) -> Secret:
+        """Secret inputs: the sites' local `counts`. Output: their sum, still secret."""
+        return await self.counted.sum(self._aligned(counts, one_row), bits)
+
+    async def open_counts(
+        self, about: str, counts: Local, rows: Step, one_row: int = 1
+    ) -> list[Step]:
+        """Secret inputs: the sites' local `counts`. Output and all that it reveals: their steps."""
+        most, ladder = int(rows.high) + self.surplus, Ladder.of_counts(self.privacy)
+        secret = await self.sum(counts, bits_for(most * one_row), one_row)
+        calculator = self.joint.calculator
+        return await open_counts(calculator, "counts", about, secret, ladder, most, one_row)

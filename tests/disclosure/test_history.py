@@ -78,15 +78,6 @@ def test_nor_do_rows_that_lack_a_column_that_is_no_target(key):
     assert not review(run_on(ROWS + undosed, key), history).objection
 
 
-@pytest.mark.parametrize("complete", [0, 20])
-def test_nor_do_rows_that_each_lack_another_column_of_a_rule(key, complete):
-    new = patients(1, 20 + complete)
-    padding = [row | {("dose", "smoker")[place % 2]: None} for place, row in enumerate(new[:20])]
-    history, added = [run_on(ROWS, key)], padding + new[20:]
-    objection = review(run_on(ROWS[1:] + added, key), history).objection
-    assert ("fewer than 5" in objection) == (not complete)
-
-
 def test_targets_may_change_but_a_series_of_them_needs_approval(key):
     def on(*targets, approved=""):
         return run_on(ROWS, key, study_with(targets=targets), approved)

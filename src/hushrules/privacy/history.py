@@ -5,12 +5,10 @@ import json
 import os
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
-from math import ceil
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
 import msgspec
-import numpy as np
 from msgspec.structs import replace
 
 from hushrules.base.documents import read_text
@@ -21,7 +19,6 @@ from hushrules.base.text import composed, counted, joined_lines
 from hushrules.privacy.row_digest import (
     Digest,
     column_keys,
-    differing_buckets,
     digest_rows,
     rows_apart,
 )
@@ -34,7 +31,6 @@ ID_BITS = 48
 _FREE_THRESHOLDS = 3
 # Each target's counts have narrow steps, and those of several interlock as in one run's rules.
 _FREE_TARGETS = 2
-_CONDITIONS = 3  # of a rule, by default
 
 
 class Question(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -219,7 +215,7 @@ def review(new: Run, history: Sequence[Run]) -> Review:
     near = [
         run
         for run, rows in zip(comparable, apart, strict=True)
-        if rows and min([rows, *_knowing_apart(run, new), *_rules_apart(run, new)]) < new.min_rows
+        if rows and min([rows, *_knowing_apart(run, new)]) < new.min_rows
     ]
     ids = [run.id for run in same if _holders(run) == _holders(new)]
     if new.approved:
@@ -261,31 +257,6 @@ def _knowing_apart(earlier: Run, new: Run) -> Iterator[int]:
             yield apart
 
 
-def _rules_apart(earlier: Run, new: Run) -> Iterator[int]:
-    """Nor must rows that each lack another of a rule's columns.
-
-    A changed row shows in the same bucket for every column that it knows. From each target on,
-    this adds the column that leaves the fewest such buckets, and yields how many rows those hold.
-    Two rows that share a bucket can pass for one that knows the columns of both.
-    """
-    changed = {
-        name: differing_buckets(*(run.knowing.get(name, run.table) for run in (earlier, new)))
-        for name in new.columns
-    }
-    by_column = np.array([*changed.values()])
-    growth = abs(new.table.rows - earlier.table.rows)
-    buckets_a_row = 1 if rows_apart(earlier.table, new.table) == growth else 2
-    for target in changed.keys() & {*earlier.target_columns, *new.target_columns}:
-        left = changed[target]
-        for _ in range(_CONDITIONS):
-            counts = (by_column & left).sum(axis=1)
-            fewer = np.flatnonzero((counts > 0) & (counts < left.sum()))
-            if not len(fewer):
-                break
-            left = left & by_column[fewer[counts[fewer].argmin()]]
-            yield ceil(left.sum() / buckets_a_row)
-
-
 def _holders(run: Run) -> set[str]:
     return set(map(composed, run.holders))
 
@@ -297,7 +268,7 @@ def _as_many_rows(earlier: Run, new: Run) -> bool:
 def _near(earlier: Run, new: Run) -> str:
     return (
         f"Its rows differ from {earlier.label} by fewer than {new.min_rows}, in all or among those "
-        "that know some of its columns, so the two results together could describe those few."
+        "that know one of its columns, so the two results together could describe those few."
     )
 
 
@@ -306,8 +277,8 @@ def _probing(new: Run, same: Sequence[Run]) -> str:
     if frozenset(new.target_columns) not in targets and len(targets) >= _FREE_TARGETS:
         return (
             f"These rows have been used with {len(targets)} other targets, and the counts for "
-            "several targets together can narrow a small one down to the row. One run with all the "
-            "targets would use wider steps."
+            "several targets together can narrow a small one down to the row. Rather than a "
+            "series, approve one run with all the targets, which has wider steps."
         )
     tried = {run.thresholds for run in same if run.job == new.job}
     if new.thresholds in tried or len(tried) < _FREE_THRESHOLDS:

@@ -78,16 +78,14 @@ def _summed_hashes(
     return counts, buckets
 
 
-def differing_buckets(first: Digest, second: Digest) -> NDArray[np.bool_]:
-    return np.frombuffer(first.buckets, _WIRE) != np.frombuffer(second.buckets, _WIRE)
-
-
 def rows_apart(first: Digest, second: Digest) -> int:
     """How many rows were added, removed or changed. Rows that share a bucket count too few.
 
     Equal rows always share one. The error is on the safe side: a site objects when it need not.
     """
     growth = abs(first.rows - second.rows)
-    differing = int(differing_buckets(first, second).sum())
+    differing = int(
+        (np.frombuffer(first.buckets, _WIRE) != np.frombuffer(second.buckets, _WIRE)).sum()
+    )
     # A changed row leaves one bucket and enters another.
     return max(growth, ceil((differing + growth) / 2))

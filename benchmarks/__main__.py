@@ -20,6 +20,7 @@ PARTS = {
     "parts": ("scratch",),
     "describe": ("scratch", "repeats"),
     "hypotheses": ("scratch", "repeats"),
+    "disclosure": (),
     "insight": (),
     "rules": ("scratch", "data", "pysubgroup"),
     "scorecard": ("scratch", "data", "repeats"),

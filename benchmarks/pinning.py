@@ -4,113 +4,145 @@ All columns are yes or no. The site has gaps of its own, which shift each count'
 The others have none.
 """
 
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import combinations, product
+from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import LinearConstraint, milp
+from scipy.optimize import LinearConstraint, milp  # type: ignore[import-untyped]
 
 from hushrules.describing.job import describe_tables
 from hushrules.mining.job import mine_tables
+from hushrules.rules.phrases import Term
 from hushrules.study.loading import parse_study
-from hushrules.study.table import Table
+from hushrules.study.settings import Study
+from hushrules.study.table import MISSING_CODE, Table
 
-GAP = -1
+COLUMNS = 5
+FEWEST = 5  # the default min_rows
+
+Sites = list[np.ndarray]  # each with a line of codes for each row
+Cell = dict[int, list[int]]  # the codes that each of some columns may have
 
 
-def linked_rows(rng, columns, own_gaps):
+class Count(NamedTuple):
+    cell: Cell
+    low: float
+    width: int  # of its step
+    has_spread: bool = False
+
+
+Job = Callable[[Sites], Iterable[Count]]
+Rows = Callable[[np.random.Generator], Sites]
+
+
+def _alike(random: np.random.Generator, rows: int, noise: tuple[float, float]) -> np.ndarray:
+    scatter = random.normal(size=(rows, COLUMNS)) * random.uniform(*noise, COLUMNS)
+    return (random.random((rows, 1)) + scatter > random.uniform(0.3, 0.7, COLUMNS)).astype(np.int16)
+
+
+def equal_sites(random: np.random.Generator) -> Sites:
     """60 to 200 rows whose columns nearly agree, so that small cells abound."""
-    rows = rng.integers(60, 200)
-    noise = rng.normal(size=(rows, columns)) * rng.uniform(0.05, 0.3, columns)
-    codes = (rng.random((rows, 1)) + noise > rng.uniform(0.3, 0.7, columns)).astype(np.int16)
-    sites = [codes[site::3] for site in range(3)]
-    sites[0][rng.random(sites[0].shape) < own_gaps] = GAP
-    return sites
+    codes = _alike(random, int(random.integers(60, 200)), (0.05, 0.3))
+    return [codes[site::3] for site in range(3)]
 
 
-def study_of(columns, targets, hypotheses=(), **mining):
-    return parse_study(
-        {
-            "columns": {f"c{i}": {"type": "category", "values": [0, 1]} for i in range(columns)},
-            "targets": [f"c{i}" for i in targets],
-            "hypotheses": [{"if": [[f"c{i}", 1]], "then": ["c0", 1]} for i in hypotheses],
-            "mining": mining,
-        }
-    )
+def one_large_site(random: np.random.Generator) -> Sites:
+    """Beside 2,000 rows, which make many rules significant, the others have 15 each."""
+    return np.split(_alike(random, int(random.integers(2030, 2040)), (0.2, 0.5)), [-30, -15])
 
 
-def _tables(sites):
+def _study(job: str, targets: Iterable[int], stated: bool, search: str) -> Study:
+    hypotheses = [{"if": [[f"c{i}", 1]], "then": ["c0", 1]} for i in range(1, COLUMNS) if stated]
+    document = {
+        "columns": {f"c{i}": {"type": "category", "values": [0, 1]} for i in range(COLUMNS)},
+        "targets": [f"c{i}" for i in targets],
+        "hypotheses": hypotheses,
+        "mining": {"search": search},
+    }
+    return parse_study(document).read_by(job)
+
+
+def _tables(sites: Sites) -> list[Table]:
     return [Table({f"c{i}": own.copy() for i, own in enumerate(site.T)}) for site in sites]
 
 
-def _cell(*terms):
-    """As the codes that each of its columns may have."""
+def _cell(*terms: Term) -> Cell:
     return {int(name[1:]): [int(value)] for name, value in terms}
 
 
-def _opposite(term):
-    return term[0], 1 - int(term[1])
+def _opposite(term: Term) -> Term:
+    return term[0], str(1 - int(term[1]))
 
 
-def mined_counts(study, sites):
-    """Each as its cell, and the start and width of its step."""
-    result = mine_tables(study.read_by("mine"), _tables(sites))
-    width = result.ladder.width
-    yield {}, result.rows, 10
-    for outcome in result.outcomes:
-        yield _cell(outcome.term), outcome.rows, width
-        yield _cell(_opposite(outcome.term)), outcome.others, width
-    for rule in result.rules:
-        yield _cell(*rule.conditions, rule.target), rule.hits, width
-        yield _cell(*rule.conditions, _opposite(rule.target)), rule.misses, width
-    for finding in result.hypotheses:
-        (condition,), width = finding.conditions, finding.fewest(study.privacy)
-        for term, arm in [(condition, finding.meeting), (_opposite(condition), finding.others)]:
-            if arm:
-                yield _cell(term, finding.target), arm.hits, width
-                yield _cell(term, _opposite(finding.target)), arm.misses, width
+def mining(targets: Iterable[int] = (0,), stated: bool = False, search: str = "tested") -> Job:
+    """If `stated`, there is a hypothesis on the first column and each other one."""
+    study = _study("mine", targets, stated, search)
+
+    def counts(sites: Sites) -> Iterator[Count]:
+        result = mine_tables(study, _tables(sites))
+        width = result.ladder.width
+        yield Count({}, result.rows, 2 * FEWEST)
+        for outcome in result.outcomes:
+            yield Count(_cell(outcome.term), outcome.rows, width, has_spread=True)
+            yield Count(_cell(_opposite(outcome.term)), outcome.others, width)
+        for rule in result.rules:
+            yield Count(_cell(*rule.conditions, rule.target), rule.hits or 0, width, True)
+            yield Count(_cell(*rule.conditions, _opposite(rule.target)), rule.misses or 0, width)
+        for finding in result.hypotheses:
+            (condition,), width = finding.conditions, finding.fewest(study.privacy)
+            for term, arm in [(condition, finding.meeting), (_opposite(condition), finding.others)]:
+                if arm:
+                    yield Count(_cell(term, finding.target), arm.hits, width)
+                    yield Count(_cell(term, _opposite(finding.target)), arm.misses, width)
+
+    return counts
 
 
-def described_counts(study, sites):
-    """Likewise. Table 1's other counts are worked out from these."""
-    table = describe_tables(study.read_by("describe"), _tables(sites))
-    yield {}, table.rows, 10
+def table_one(sites: Sites) -> Iterator[Count]:
+    """Its other counts are worked out from these."""
+    table = describe_tables(_study("describe", [0], False, "tested"), _tables(sites))
+    yield Count({}, table.rows, 2 * FEWEST)
     for place, (name, column) in enumerate(table.columns.items()):
         if column.known:
-            yield {place: [0, 1]}, column.known, 5
+            yield Count({place: [0, 1]}, column.known, FEWEST, has_spread=True)
         for value, count in column.counts.items():
-            yield _cell((name, value)), count, 5 if count else 10
-        for group, summary in column.by.items() if name != table.target else ():
-            within = _cell((table.target, group))
-            if summary.known:
-                yield within | {place: [GAP]}, summary.missing, 10
+            yield Count(_cell((name, value)), count, FEWEST if count else table.fewest, count > 0)
+        for group, summary in column.by.items() if place else ():
+            within = _cell(("c0", group))
+            if summary.missing:
+                yield Count(within | {place: [MISSING_CODE]}, summary.missing, table.fewest, True)
             for value, count in summary.counts.items():
-                yield within | _cell((name, value)), count, 10
+                yield Count(within | _cell((name, value)), count, table.fewest, count > 0)
 
 
-def _meets(rows, cell):
+def _meets(rows: np.ndarray, cell: Cell) -> np.ndarray:
     return np.all([np.ones(len(rows)), *(np.isin(rows[:, c], cell[c]) for c in cell)], axis=0)
 
 
-def pinned(counts, sites, is_told):
+def pinned(counts: Sequence[Count], sites: Sites, is_told: bool) -> tuple[int, int]:
     """How many cells of 1 to 4 rows elsewhere can have no other count, and how many there are.
 
     The cells are the published ones, and all those of one or two columns. `is_told` says whether
     the site knows from elsewhere that the others have no gaps.
     """
-    counts, columns = list(counts), sites[0].shape[1]
-    kinds = np.array(list(product((0, 1) if is_told else (0, 1, GAP), repeat=columns)))
+    kinds = np.array(list(product((0, 1) if is_told else (0, 1, MISSING_CODE), repeat=COLUMNS)))
     true = (np.vstack(sites[1:])[:, None] == kinds).all(axis=2).sum(axis=0)
-    masks = np.array([_meets(kinds, cell) for cell, _, _ in counts])
-    lows = np.array([low - _meets(sites[0], cell).sum() for cell, low, _ in counts])
-    highs = lows + [width - 1 for *_, width in counts]
-    assert ((lows <= masks @ true) & (masks @ true <= highs)).all()
-    pairs = combinations(product(range(columns), (0, 1)), 2)
-    cells = [_meets(kinds, {a: [x]}) & _meets(kinds, {b: [y]}) for (a, x), (b, y) in pairs]
-    cells += [kinds[:, column] == value for column in range(columns) for value in (0, 1)]
-    small = [cell for cell in np.unique([*masks, *cells], axis=0) if 0 < cell @ true < 5]
-    steps, witnesses = LinearConstraint(masks * 1.0, lows, highs), []
+    masks = np.array([_meets(kinds, count.cell) for count in counts])
+    lows = np.array([count.low - _meets(sites[0], count.cell).sum() for count in counts])
+    highs = lows + [count.width - 1 for count in counts]
+    lows = np.maximum(lows, [FEWEST * count.has_spread for count in counts])
+    if not ((lows <= masks @ true) & (masks @ true <= highs)).all():
+        raise ValueError("A published count does not hold the true one.")
+    terms = list(product(range(COLUMNS), (0, 1)))
+    cells = [
+        (kinds[:, a] == x) & (kinds[:, b] == y)
+        for (a, x), (b, y) in (*combinations(terms, 2), *zip(terms, terms, strict=True))
+    ]
+    small = [cell for cell in np.unique([*masks, *cells], axis=0) if 0 < cell @ true < FEWEST]
+    steps, witnesses = LinearConstraint(masks * 1.0, lows, highs), list[np.ndarray]()
 
-    def can_differ(cell):
+    def can_differ(cell: np.ndarray) -> bool:
         if any(cell @ other != cell @ true for other in witnesses):
             return True
         for way in (1, -1):
@@ -121,4 +153,19 @@ def pinned(counts, sites, is_told):
                 return True
         return False
 
-    return np.array([sum(not can_differ(cell) for cell in small), len(small)])
+    return sum(not can_differ(cell) for cell in small), len(small)
+
+
+def trial(
+    jobs: Sequence[Job], rows: Rows, tables: int, own_gaps: float = 0.1
+) -> tuple[int, int, int]:
+    """The cells that are pinned, those that are once the site is told, and all small cells."""
+    random, alone, told, cells = np.random.default_rng(0), 0, 0, 0
+    for _ in range(tables):
+        sites = rows(random)
+        sites[0][random.random(sites[0].shape) < own_gaps] = MISSING_CODE
+        counts = [count for job in jobs for count in job(sites)]
+        some, small = pinned(counts, sites, is_told=True)
+        alone += pinned(counts, sites, is_told=False)[0] if some else 0
+        told, cells = told + some, cells + small
+    return alone, told, cells

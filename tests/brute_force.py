@@ -67,10 +67,19 @@ def step(count, privacy, wide=False):
     return low * privacy.min_rows, (low + width) * privacy.min_rows
 
 
-def are_wide(rules):
+def are_wide(rules, parts, privacy):
     """Whether these pairs of conditions and an outcome get wide steps."""
     outcomes = {outcome[0] for _, outcome in rules}
-    return len(outcomes) >= 2 and len(outcomes | {c for rule, _ in rules for c, _ in rule}) >= 3
+    m, sizes = privacy.min_rows, [len(part) for part in parts]
+    total = sum(sizes) - sum(sizes) % (2 * m or 1)
+    is_lopsided = (
+        min(len(sizes), privacy.min_sites) > 2
+        and total - max(sizes) < 20 * m
+        and max(sizes) > (total + 2 * m) * 0.8
+    )
+    return (len(outcomes) >= 2 or is_lopsided) and len(
+        outcomes | {c for rule, _ in rules for c, _ in rule}
+    ) >= 3
 
 
 def four_steps(a, b, b0, known, privacy, wide):
@@ -163,7 +172,7 @@ def mine(study, parts, columns):
         by_site = [[i for i in known if site_of[i] == site] for site in range(len(parts))]
         if sum(member[target]):
             rules += rules_for(target, member, by_site, study)
-    wide = are_wide([rule[:2] for rule in rules])
+    wide = are_wide([rule[:2] for rule in rules], parts, study.privacy)
     return [(path, target, figures(*sums, study.privacy, wide)) for path, target, sums in rules]
 
 

@@ -9,13 +9,15 @@ from itertools import product
 
 import numpy as np
 import pytest
-from question_cases import TREATED, described, findings, survey, trial
+from question_cases import FLAG, TREATED, described, findings, survey, trial
 from scipy.optimize import Bounds, LinearConstraint, milp
 
+from hushrules.describing.job import describe_tables
 from hushrules.privacy.spread import Spread
 from hushrules.statistics.cells import cell_margins
 from hushrules.statistics.clear import ClearCalculator, finish
 from hushrules.statistics.joint import Joint
+from hushrules.study.loading import parse_study
 from hushrules.study.table import Table
 
 MOVES = np.array(sorted(product(range(-4, 5), repeat=4), key=lambda d: sum(map(abs, d))))
@@ -56,7 +58,7 @@ def moves_within_steps(sites):
 def is_pinned(view, sites, moves):
     """Whether no move is a witness: made at the last site, or in part at the second."""
     seen, rng = view(sites), np.random.default_rng(0)
-    for reach, move in product((0, 1, 3, 6) if len(sites) > 2 else (0,), moves):
+    for reach, move in product((0, 1, *[3, 6, 12] * 30) if len(sites) > 2 else (0,), moves):
         part = move if reach == 1 else rng.integers(-reach, reach + 1, (2, 2))
         other, swapped = sites.copy(), part * (sites[1] > 0)
         other[1] += swapped
@@ -82,15 +84,33 @@ def test_table_one_pins_no_small_cell(openings, sites):
     assert not any(is_pinned(view, counts, MOVES) for counts in trials)
 
 
+def test_columns_that_one_person_lacks_together_do_not_give_that_persons_group(openings):
+    """The site's own gaps differ by column, so each would round that one gap at another place."""
+    rng, numbers = np.random.default_rng(0), [f"x{place}" for place in range(20)]
+    columns = {name: {"type": "number"} for name in numbers} | {"y": FLAG}
+    study = parse_study({"columns": columns, "targets": ["y"]}).read_by("describe")
+    groups = np.arange(160, dtype=np.int16) % 2
+
+    def site(gaps):
+        return Table({"y": groups} | dict(zip(numbers, np.where(gaps, np.nan, 1.0), strict=True)))
+
+    own = rng.random((20, 160)) < rng.uniform(0.02, 0.2, (20, 1))
+    views = [
+        openings(describe_tables, study, [site(own), site(own * 0), site(own * 0 + is_person)])
+        for is_person in np.eye(2, 160, dtype=int)
+    ]
+    assert views[0] == views[1]
+
+
 @pytest.mark.parametrize("sites", [2, 3])
-def test_table_one_a_hypothesis_and_rules_counts_together_seldom_pin_one(openings, sites):
+def test_table_one_a_hypothesis_and_rules_counts_together_pin_none(openings, sites):
     table, stated = survey(2, 2, sites), trial(min_sites=sites)
 
     def view(counts):
         return openings(described, table, counts), openings(findings, stated, counts)
 
     trials = rare_event_trials(sites, 120)
-    assert sum(is_pinned(view, counts, moves_within_steps(counts)) for counts in trials) <= 2
+    assert sum(is_pinned(view, counts, moves_within_steps(counts)) for counts in trials) == 0
 
 
 def test_the_plain_spread_beside_the_same_steps_would_pin_more():
@@ -156,7 +176,7 @@ def test_an_odds_ratio_pins_no_cell_of_one_of_two_other_sites():
     assert pinned == 0 and by_digits >= 10
 
 
-def test_a_small_difference_between_two_hypotheses_counts_is_seldom_pinned():
+def test_a_small_difference_between_two_hypotheses_counts_is_not_pinned():
     """By an integer program, for an attacker that also knows each outcome's exact total."""
     both = TREATED | {"if": [["arm", "yes"], ["old", "yes"]]}
     rng, study, pinned = np.random.default_rng(5), trial(5, [TREATED, both], ["old"]), 0
@@ -165,10 +185,15 @@ def test_a_small_difference_between_two_hypotheses_counts_is_seldom_pinned():
     for _ in range(100):
         sites = rng.integers(6, 40, (3, 2, 2, 2))
         sites[:, 0, 0, 1] = 0, 0, rng.integers(1, 5)
-        arms = [arm for f in findings(study, sites) for arm in (f.meeting, f.others)]
+        found = findings(study, sites)
+        arms = [arm for f in found for arm in (f.meeting, f.others)]
+        widths = np.repeat([f.fewest(study.privacy) for f in found], 4)
         lows, outcomes = np.ravel([(a.hits, a.misses) for a in arms]), np.array([event, ~event])
         totals = outcomes @ sites.sum(axis=0).ravel()
-        known = [LinearConstraint(sums, lows, lows + 4), LinearConstraint(outcomes, totals, totals)]
+        known = [
+            LinearConstraint(sums, lows, lows + widths - 1),
+            LinearConstraint(outcomes, totals, totals),
+        ]
         least, most = (
             milp(
                 sign * np.eye(8)[1],
@@ -179,7 +204,7 @@ def test_a_small_difference_between_two_hypotheses_counts_is_seldom_pinned():
             for sign in (1, -1)
         )
         pinned += round(least.fun + most.fun) == 0
-    assert pinned <= 2
+    assert pinned == 0
 
 
 @pytest.mark.parametrize("sites", [2, 3])

@@ -55,18 +55,14 @@ def test_each_count_is_the_true_one_rounded_down(seed):
             (column, true.sum(axis=1), 5),
             *((s, true[:, int(g)], 10) for g, s in column.by.items()),
         ]:
-            if summary.known is None:
-                assert counts is sites and not summary.counts
-                continue
-            opened, follows = (summary.known, cells[:-1].sum()), (summary.missing, cells[-1])
-            if summary is not column:
-                opened, follows = follows, opened
-            for given, count in [opened, *((n, cells[int(v)]) for v, n in summary.counts.items())]:
+            assert counts is sites or (summary.known and len(summary.counts) == values)
+            for value, given in summary.counts.items():
+                count = cells[int(value)]
                 is_few = counts is sites and given == 0 and count < 10
                 assert given == count - count % step or is_few
-            least, most = (-4, 9) if summary is column else (-9, 4)
-            assert least <= follows[1] - follows[0] <= most
-            assert counts is sites or len(summary.counts) == values
+            for given, count in [(summary.known, cells[:-1].sum()), (summary.missing, cells[-1])]:
+                assert given is None or abs(given - count) < 10
+        assert column.known in (None, true[:-1].sum() // 5 * 5)
 
 
 def test_among_thousands_of_rows_known_and_missing_are_both_counted():
@@ -75,8 +71,21 @@ def test_among_thousands_of_rows_known_and_missing_are_both_counted():
     sites[:, :, :2] = [[20_011, 7], [20_000, 7], [11, 30_004]]
     column = described(survey(2, 2), sites).columns["x"]
     assert [(s.known, s.missing) for s in column.by.values()] == [(120_000, 30), (40, 90_000)]
-    sites[:, 2] = 0
-    assert described(survey(2, 2), sites).columns["x"].missing == 0
+    for gaps in (0, 23):
+        sites[:, 2], sites[0, 2, 0] = 0, gaps
+        assert described(survey(2, 2), sites).columns["x"].missing == gaps // 10 * 10
+
+
+def test_a_small_groups_shares_add_up():
+    sites = np.zeros((3, 3, 3), int)
+    sites[:, :2, :2] = [[4, 20], [4, 20]]
+    assert str(described(survey(2, 2), sites)).count("10 (50%)") == 2
+
+
+def test_a_single_value_is_no_percentile():
+    frame = pd.DataFrame({"x": [3.0, *[np.nan] * 9], "y": "yes"})
+    study = {"columns": {"x": {"type": "number"}, "y": FLAG}, "privacy": {"min_rows": 1}}
+    assert hushrules.describe(frame, study).columns["x"].knots == ()
 
 
 def test_a_rare_value_is_given_as_few_only_where_the_other_counts_show_that():

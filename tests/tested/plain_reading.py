@@ -263,7 +263,8 @@ class Reading:
                         is_last = len(rule) == self.mining.max_conditions
                         steps.append((rule, outcome, None if is_last else rank))
             rules += [(rule, outcome) for rule in self.by_strength(reached, outcome)]
-        return [self.published(*rule, are_wide(rules)) for rule in rules], steps
+        wide = are_wide(rules, self.parts, self.privacy)
+        return [self.published(*rule, wide) for rule in rules], steps
 
     def expected(self, rule, outcome):
         a, b, _, _ = self.counts(rule, outcome)

@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hushrules.base.arrays import Indices, bits_for, starts
+from hushrules.base.calculator import Margin
 from hushrules.privacy.rounding import Ladder, Step
 from hushrules.privacy.spread import Spread
 from hushrules.statistics.cells import cell_margins
@@ -95,11 +96,12 @@ def _cells(layout: Layout, part: Table) -> Indices:
     return np.concatenate(tables).reshape(-1, layout.groups)
 
 
-async def open_table(study: Study, joint: Joint, layout: Layout, rows: Step) -> Steps:
+async def open_table(study: Study, joint: Joint, layout: Layout, rows: Step) -> tuple[Mask, Steps]:
     """Secret inputs: the sites' counts, of these `rows` in all.
 
-    Output: the steps of some counts, laid out as by `with_totals`, and None for the others.
-    It also reveals which counts have the spread.
+    Output and all that it reveals: which counts have the spread, and the steps of those that do
+    not follow from others. Among thousands of rows, also the step of each kept column's gaps. Both
+    are laid out as by `with_totals`.
     """
     totals = cache(lambda site: layout.with_totals(own_cells(layout, site)))
     spread, most = Spread.of(study.privacy, len(joint.holders)), int(rows.high)
@@ -112,51 +114,61 @@ async def open_table(study: Study, joint: Joint, layout: Layout, rows: Step) -> 
             found = await open_counts(joint.calculator, "counts", about, counts, ladder, most)
             steps[asked] = np.fromiter(found, object)
 
-    (is_known_line, is_gap, is_all), narrow = layout.masks, Ladder.of_counts(study.privacy)
-    await open_steps("Table 1, in all rows", has_spread & is_all, narrow)
-
-    asked = has_spread & ~is_all
-    asked[layout.gaps] = has_spread[layout.lines :]
-    # Among this few rows no step is cut, so the difference of two is off by only a few rows.
-    is_small = [
-        size is not None and size.low < narrow.uncut for size in layout.sizes_in(steps, rows)
-    ]
-    follows = np.where(is_all, is_gap, is_known_line) & is_small
+    (is_known_line, _, is_all), narrow = layout.masks, Ladder.of_counts(study.privacy)
+    await open_steps("Table 1, values in all rows", has_spread & is_all, narrow)
+    # Among this few rows no step is cut, so known and missing rows follow from each other closely.
+    sizes = layout.sizes_in(steps, rows)
+    is_small = [size is not None and size.low < narrow.uncut for size in sizes]
+    asked = has_spread & ~is_all & ~(is_known_line & is_small)
+    if not is_small[0]:
+        asked[layout.gaps, 0] = has_spread[layout.lines :, 0]
     wide = Ladder.of_counts(study.privacy, wide=True)
-    await open_steps("Table 1, of gaps and within groups", asked & ~follows, wide)
-    return steps
+    await open_steps("Table 1, gaps and groups", asked, wide)
+    return has_spread, steps
 
 
 async def _open_spread(
     joint: Joint, layout: Layout, totals: Callable[[Site], Indices], spread: Spread
 ) -> Mask:
-    """Which counts of values and of known rows have the spread, and so may be opened.
+    """Which counts have the spread, and so may be opened.
 
     Nothing more is asked within a column, a value or a group that lacks it.
     """
     has_spread = np.zeros((layout.lines + len(layout.names), 1 + layout.groups), bool)
     is_known_line, is_gap, is_all = layout.masks
 
-    async def ask(about: str, asked: Mask) -> None:
-        if spread.cap and asked.any():
-            margins = await cell_margins(joint, lambda site: totals(site)[asked], spread)
-            has_spread[asked] = await open_all_hold(joint, "spread", about, *margins)
-        else:
-            has_spread[asked] = True
+    async def ask(about: str, *asked: Mask) -> None:
+        """With several masks, one verdict is for a count of each together."""
+        verdicts = np.ones(asked[0].sum(), bool)
+        if spread.cap and len(verdicts):
+            margins = await cell_margins(joint, lambda s: [totals(s)[own] for own in asked], spread)
+            each = [
+                Margin(values[at], bits) for values, bits in margins for at in range(len(asked))
+            ]
+            verdicts = await open_all_hold(joint, "spread", about, *each)
+        for own in asked:
+            has_spread[own] = verdicts
+
+    def is_well_known() -> Mask:
+        return has_spread[layout.lines + layout.owners]
 
     await ask("whether each column's known values have the spread", is_known_line & is_all)
-    is_target = np.array([name == layout.target for name in layout.names])
+    is_target = np.array([name == layout.target for name in layout.names])[layout.owners, None]
     # A number's one line would repeat its known rows.
-    is_split = has_spread[layout.lines :, 0] & ((layout.sizes > 2) | is_target)
-    is_value = is_split[layout.owners, None] & ~is_known_line & ~is_gap
-    await ask("whether each of their values has", is_value & is_all)
+    is_value = ~is_known_line & ~is_gap & ((layout.sizes > 2)[layout.owners, None] | is_target)
+    await ask("whether each of their values has", is_value & is_all & is_well_known())
     if not layout.target:
         return has_spread
 
     is_group = np.append(False, has_spread[layout.span(layout.target), 0])
-    is_inside = has_spread[:, :1] & ~is_target[layout.owners, None] & is_group
-    await ask("whether each of those has within each group", is_inside)
-    if is_group.sum() == 2:  # a value's count in one would give that in the other
-        in_both = has_spread[:, is_group].all(axis=1, keepdims=True)
-        has_spread[:, is_group] &= is_known_line | in_both
+    is_inside = has_spread[:, :1] & ~is_target & is_group
+    await ask("whether each column's known values in each group have", is_inside & is_known_line)
+    await ask("whether its gaps there have", is_gap & ~is_all & is_well_known())
+    values = is_inside & is_value & is_well_known()
+    if is_group.sum() != 2:
+        await ask("whether each value there has", values)
+    else:  # a value's count in one group would give that in the other
+        in_both = values.sum(axis=1, keepdims=True) == 2
+        pair = (in_both & (np.arange(len(is_group)) == group) for group in np.flatnonzero(is_group))
+        await ask("whether each value has in both groups", *pair)
     return has_spread

@@ -3,16 +3,20 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import partial
+from itertools import compress
 
+import numpy as np
 from msgspec.structs import asdict, replace
 
+from hushrules.base.arrays import Indices, bits_for
+from hushrules.base.calculator import Margin
 from hushrules.base.meter import Meter
-from hushrules.describing.counting import Layout, open_table
+from hushrules.describing.counting import Layout, Mask, open_table
 from hushrules.describing.statement import grouping_target
 from hushrules.describing.summaries import Opened
 from hushrules.describing.table_one import Described, Summary, TableOne
 from hushrules.statistics.clear import finish
-from hushrules.statistics.counts import open_row_count
+from hushrules.statistics.counts import open_all_hold, open_row_count
 from hushrules.statistics.joint import Joint
 from hushrules.statistics.percentiles import open_round_percentiles, rank_margin, values_needed
 from hushrules.statistics.site import Site
@@ -34,7 +38,7 @@ async def describe(study: Study, joint: Joint) -> TableOne:
     most, layout = int(rows.high), Layout.of(study, grouping_target(study))
     joint.calculator.meter.phase("publishing")
     await check_units(study, joint, most)
-    opened = Opened(study, layout, await open_table(study, joint, layout, rows), rows)
+    opened = Opened(study, layout, rows, *await open_table(study, joint, layout, rows))
 
     joint.calculator.meter.phase("knots")
     overall, target = await _summaries(joint, opened, 0), layout.target
@@ -79,17 +83,35 @@ def _rows_with(target: str, code: int, part: Table) -> Table:
 
 
 async def _summaries(joint: Joint, opened: Opened, place: int) -> dict[str, Summary]:
-    columns, most = opened.study.columns, int(opened.rows.high)
-    fewest = opened.study.privacy.min_rows
-    # Judged by the published counts: asking would open a finer one.
-    numbers = {
-        name: opened.surely_known(name, place) for name in columns if columns[name].is_number
-    }
+    columns, fewest = opened.study.columns, opened.study.privacy.min_rows
+    summaries = {name: opened.summary(name, place) for name in columns}
+    numbers = [name for name in columns if columns[name].is_number and opened.is_given(name, place)]
     # A rank is kept clear of both ends, so with fewer values the outer two would be other centiles.
-    plenty = [n for n, count in numbers.items() if count > 10 * (rank_margin(fewest) - 1)]
-    few = [n for n, count in numbers.items() if count >= values_needed(fewest) and n not in plenty]
-    knots: dict[str, tuple[float, ...]] = {}
-    for names, percents in ((plenty, (10, 50, 90)), (few, (50,))):
+    needed = np.maximum([0, 10 * (rank_margin(fewest) - 1) + 1], values_needed(fewest))
+    most = int(opened.rows.high)
+    if place and fewest:
+        reached = await _open_enough(joint, numbers, needed, fewest, most)
+    else:
+        reached = np.array([summaries[name].known for name in numbers])[:, None] >= needed
+    for count, percents in ((2, (10, 50, 90)), (1, (50,))):
+        names = list(compress(numbers, reached.sum(axis=1) == count))
         found = await open_round_percentiles(joint, "knots", names, percents, most, fewest)
-        knots.update(zip(names, map(tuple, found.tolist()), strict=True))
-    return {n: replace(opened.summary(n, place), knots=knots.get(n, ())) for n in columns}
+        for name, knots in zip(names, found.tolist(), strict=True):
+            summaries[name] = replace(summaries[name], knots=tuple(knots))
+    return summaries
+
+
+async def _open_enough(
+    joint: Joint, numbers: list[str], needed: Indices, fewest: int, most: int
+) -> Mask:
+    """Opens whether each column has each of the `needed` numbers of values in a group.
+
+    A site counts its own in whole steps. Otherwise its gaps would move the bar from column to
+    column, and count the others' rows.
+    """
+    if not numbers:
+        return np.zeros((0, len(needed)), bool)
+    bits = bits_for(most + int(needed.max()))
+    known = await joint.sum(lambda site: site.known(numbers)[:, None] // fewest * fewest, bits)
+    about = "whether a group has enough values of each number for the median, and for all three"
+    return await open_all_hold(joint, "spread", about, Margin(known - needed, bits))

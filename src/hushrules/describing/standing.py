@@ -52,11 +52,11 @@ def _of_column(
     title, (*counts, missing) = column.description or name, own
     known = sum(counts)
     if column.known:
-        share = joint.share(column, column.missing, is_missing=True) or 0
+        share = joint.missing_share(column) or 0
         yield Contrast(title, "missing", missing, known + missing, share)
     for value, count in zip(column.values, counts, strict=False):
         if value in column.counts:
-            share = joint.share(column, column.counts[value]) or 0
+            share = joint.share(column, column, value) or 0
             yield Contrast(title, column.meanings.get(value, value), count, known, share)
     if column.knots:
         # With tied values fewer than half lie on a side, so only a surplus says anything.

@@ -20,18 +20,19 @@ def describing_disclosure(study: Study) -> Disclosure:
     caveats = []
     if fewest:
         openings["spread"] = (
-            "For each count of Table 1 but those of missing values, whether it has "
+            "For each count of Table 1 but the missing values in all rows, whether it has "
             f"{(study.privacy.min_sites - 1) * fewest:,} rows, counting at most {fewest:,} from "
             "each site"
             + f", and when rounded down still exceeds every site's own by {fewest:,}"
             * (study.privacy.min_sites > 2)
             + "."
+            + " For each number in each group, whether it has enough values for percentiles."
+            * bool(target)
         )
         counts += (
-            f"They are rounded down to steps of {fewest:,} rows or more, and in a group to twice "
-            "that. A count that lacks those rows is not opened, but a count of missing values is "
-            "given even if they are all one site's. Of the rows that know a column and those that "
-            "lack it, one count is opened and the other follows, unless there are thousands."
+            f"They are rounded down to steps of {fewest:,} rows or more, and to twice that "
+            "within a group. A count that lacks those rows is not opened, "
+            "but for a column's missing values among thousands of rows."
         )
         caveats = [
             "A withheld count can often be worked out from the others and the total, to within "
@@ -39,7 +40,7 @@ def describing_disclosure(study: Study) -> Disclosure:
             "about its row count.",
             "Counts overlap, here and with rules and hypotheses on the same rows, and a site's own "
             "gaps shift their steps for it. Together they can narrow a count down within its step, "
-            "and give a large one, such as the other sites' total, to the row.",
+            "and give the other sites' total, or their rows that know a column, to the row.",
         ]
     openings["counts"] = counts + "These counts are exact." * (not fewest)
     if numbers := ", ".join(name for name, column in study.columns.items() if column.is_number):

@@ -83,14 +83,23 @@ class TableOne(msgspec.Struct, frozen=True, kw_only=True):
         """What is given as 0 is under this."""
         return Ladder.of_counts(self.privacy, bool(self.wide_steps)).width
 
-    def share(self, summary: Summary, part: int | None, is_missing: bool = False) -> float | None:
-        """A value's share of the known rows or the missing share of all, from steps' middles."""
-        if part is None or not summary.known or (not part and (is_missing or self.fewest)):
+    def share(self, column: Described, summary: Summary, value: str) -> float | None:
+        """Of the known rows, from the middles of the steps."""
+        ladder = Ladder.of_counts(self.privacy, bool(self.wide_steps) and summary is not column)
+        if (part := summary.counts.get(value)) is None or (not part and ladder.unit):
             return None
-        is_wide = bool(self.wide_steps) and not isinstance(summary, Described)
-        own = Ladder.of_counts(self.privacy, is_wide).middle(part)
-        known = Ladder.of_counts(self.privacy).middle(summary.known)
-        return min(float(own / (known + own * is_missing)), 1)
+        if self.wide_steps and all(map(summary.counts.get, column.values)):
+            return float(ladder.middle(part) / sum(map(ladder.middle, summary.counts.values())))
+        known = Ladder.of_counts(self.privacy).middle(summary.known) if summary.known else 0
+        return min(float(ladder.middle(part) / known), 1) if known else None
+
+    def missing_share(self, summary: Summary) -> float | None:
+        if not summary.missing or summary.known is None:
+            return None
+        missing, known = map(
+            Ladder.of_counts(self.privacy).middle, (summary.missing, summary.known)
+        )
+        return float(missing / (missing + known))
 
     def lines(self) -> Iterator[Line]:
         for label, cells, is_heading in self._lines():
@@ -105,15 +114,21 @@ class TableOne(msgspec.Struct, frozen=True, kw_only=True):
             title = (column.description or name) + f", {column.unit}" * bool(column.unit)
             yield Line(title, ["" if column.values else _knots_text(s) for s in summaries], True)
             for value in column.values:
-                cells = [self._count_text(s, s.counts.get(value)) for s in summaries]
+                cells = [
+                    self._count_text(s.counts.get(value), self.share(column, s, value))
+                    for s in summaries
+                ]
                 yield Line(column.meanings.get(value, value), cells)
             if any(summary.missing != 0 for summary in summaries):
-                yield Line("missing", [self._count_text(s, s.missing, True) for s in summaries])
+                yield Line(
+                    "missing",
+                    [self._count_text(s.missing, self.missing_share(s)) for s in summaries],
+                )
 
-    def _count_text(self, summary: Summary, count: int | None, is_missing: bool = False) -> str:
+    def _count_text(self, count: int | None, share: float | None) -> str:
         if count is None:
             return WITHHELD
-        share, text = self.share(summary, count, is_missing), count_text(count, self.fewest)
+        text = count_text(count, self.fewest)
         if share is None:
             return text
         percent = (
@@ -138,10 +153,8 @@ class TableOne(msgspec.Struct, frozen=True, kw_only=True):
             )
         if self.wide_steps:
             yield (
-                f"Within a group the steps are of {self.fewest:,} rows or more. "
-                * bool(self.groups)
-                + "Some counts of known and missing values are differences of rounded counts. "
-                f"Those can be off by {self.fewest - 1:,} either way."
+                "Within a group the steps are twice as wide. " * bool(self.groups)
+                + f"Known and missing counts can be off by {self.fewest - 1:,} either way."
             )
         if self.left_out:
             yield f"Left out, with too few rows or at too few sites: {', '.join(self.left_out)}"

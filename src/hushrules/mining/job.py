@@ -12,7 +12,7 @@ from hushrules.mining.filling import Task, choose_fillings, fill, plan_tasks
 from hushrules.mining.hypotheses.evaluation import evaluate
 from hushrules.mining.knots import find_means, find_terms, well_known
 from hushrules.mining.leads import Found, Goal
-from hushrules.mining.publishing import Published, publish, rule_ladder, spread_out
+from hushrules.mining.publishing import Published, Rounding, publish, spread_out
 from hushrules.mining.tested.appraisal import appraise
 from hushrules.mining.tested.scope import Scope
 from hushrules.mining.tested.search import search_tested
@@ -103,16 +103,17 @@ class Miner:
         study, joint, sites = self.study, self.joint, len(self.joint.holders)
         if study.mining.search == "none":
             return Published({}, [], [], Ladder.of_counts(study.privacy)), []
+        rounding = await Rounding.of(study, joint, self.rows)
         if study.mining.search == "tested":
             most, beside_counts = int(self.rows.high), bool(study.hypotheses)
             scope = Scope(study, vocabulary, targets, left_out, most, sites, beside_counts)
             finds = await search_tested(joint, scope)
-            return await appraise(joint, scope, finds, study.privacy, self.rows)
+            return await appraise(joint, scope, finds, rounding, self.rows)
         goals = [Goal(t, vocabulary.beside(t, range(len(vocabulary)))) for t in targets]
-        wide = may_interlock(study.target_columns, study.columns)
+        wide = may_interlock(study.target_columns, study.columns, rounding.is_lopsided)
         criteria = Criteria.of(study.mining, study.privacy, sites, wide)
         found = await self._search(goals, vocabulary, criteria, "rules")
-        ladder = rule_ladder(found.rules, goals, vocabulary, study.privacy)
+        ladder = rounding.ladder(found.rules, goals, vocabulary)
         return await self._publish(found, dict(enumerate(goals)), vocabulary, ladder, "rules"), []
 
     async def _open_columns(self) -> list[frozenset[str]]:

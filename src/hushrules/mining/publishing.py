@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hushrules.base.arrays import Indices
+from hushrules.base.arrays import Indices, bits_for
 from hushrules.mining.leads import Found, Goal, Lead
-from hushrules.privacy.rounding import Ladder, Step, may_interlock
+from hushrules.privacy.rounding import Ladder, Step, may_interlock, most_beside_a_lopsided_site
 from hushrules.privacy.spread import Spread
 from hushrules.rules.figures import Counts, rule_from
 from hushrules.rules.result import OutcomeCount
@@ -17,7 +17,7 @@ from hushrules.statistics.cells import cell_margins
 from hushrules.statistics.counts import open_all_hold, open_counts
 from hushrules.statistics.joint import Joint
 from hushrules.statistics.site import Site
-from hushrules.study.settings import Privacy
+from hushrules.study.settings import Privacy, Study
 from hushrules.study.terms import ONE_ROW, Vocabulary
 
 
@@ -28,12 +28,30 @@ class Published(NamedTuple):
     ladder: Ladder
 
 
-def rule_ladder(
-    rules: Sequence[Lead], goals: Sequence[Goal], vocabulary: Vocabulary, privacy: Privacy
-) -> Ladder:
-    outcomes = {vocabulary.column(goals[goal].target) for goal, _ in rules}
-    conditions = {vocabulary.column(term) for _, path in rules for term in path}
-    return Ladder.of_counts(privacy, may_interlock(outcomes, conditions))
+class Rounding(NamedTuple):
+    """All that decides the steps of some rules' counts, but for the rules."""
+
+    privacy: Privacy
+    is_lopsided: bool
+
+    @classmethod
+    async def of(cls, study: Study, joint: Joint, rows: Step) -> "Rounding":
+        """Secret inputs: each site's row count. Output and all that it reveals: whether one has
+        over four fifths of all, and leaves the others few rows."""
+        privacy, total = study.privacy, int(rows.low)
+        spread = Spread.of(privacy, len(joint.holders))
+        if spread.needed <= spread.cap or len(study.columns) < 3:
+            return cls(privacy, False)
+        least = max(total - most_beside_a_lopsided_site(privacy), 4 * int(rows.high) // 5)
+        # Only one site can, so the sum is that one bit.
+        such = await joint.sum(lambda site: [site.table.rows > least], bits_for(len(joint.holders)))
+        about = "whether one site has nearly all of them"
+        return cls(privacy, bool(await joint.calculator.open("rows", about, such)))
+
+    def ladder(self, rules: Sequence[Lead], goals: Sequence[Goal], terms: Vocabulary) -> Ladder:
+        outcomes = {terms.column(goals[goal].target) for goal, _ in rules}
+        conditions = {terms.column(term) for _, path in rules for term in path}
+        return Ladder.of_counts(self.privacy, may_interlock(outcomes, conditions, self.is_lopsided))
 
 
 async def spread_out(

@@ -77,12 +77,19 @@ class Ladder(NamedTuple):
         return self.step(self.index_of(count)).middle if self.unit else Fraction(count)
 
 
-def may_interlock(outcome_columns: Collection[str], columns: Collection[str]) -> bool:
-    """Whether rules among these columns can count the same rows in chains of five counts or more.
+def may_interlock(
+    outcome_columns: Collection[str], columns: Collection[str], is_lopsided: bool
+) -> bool:
+    """Whether rules among these columns count the same few rows so often that edges would meet.
 
-    With every count of such a chain at the edge of its step, a small cell would be known exactly.
+    Rules for several columns' outcomes count them in long chains. And where one site has nearly
+    all rows, it alone can bring about many rules, each of which counts the others' few again.
     """
-    return len(outcome_columns) > 1 and len({*outcome_columns, *columns}) > 2
+    return (len(outcome_columns) > 1 or is_lopsided) and len({*outcome_columns, *columns}) > 2
+
+
+def most_beside_a_lopsided_site(privacy: Privacy) -> int:
+    return 20 * privacy.min_rows
 
 
 def decimals_for(rate: Fraction, digits: int) -> int:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from hushrules.base.limits import MAX_PARTIES, MIN_PARTIES, threshold
 from hushrules.base.text import counted
-from hushrules.privacy.rounding import may_interlock
+from hushrules.privacy.rounding import most_beside_a_lopsided_site
 from hushrules.study.settings import ROWS_FOR_TAILS, Study
 
 
@@ -114,10 +114,14 @@ def mining_disclosure(study: Study) -> Disclosure:
         if privacy.min_rows
         else "These counts are exact."
     )
-    if privacy.min_rows and may_interlock(study.target_columns, study.columns):
+    if privacy.min_rows and len(study.columns) > 2:
+        openings["rows"] += (
+            " Also whether one site has over four fifths of them and leaves the others under about "
+            f"{most_beside_a_lopsided_site(privacy):,}, but not which."
+        ) * (privacy.min_sites > 2)
         openings["rules"] += (
-            " The steps are twice as wide if the rules have outcomes in several columns, and name "
-            "three or more."
+            " If the rules name three columns or more, and either have outcomes in several or one "
+            "site has nearly all rows, the steps are twice as wide."
         )
     if study.mining.search == "tested":
         openings["rules"] += (

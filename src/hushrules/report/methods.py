@@ -223,7 +223,10 @@ def _rounding(result: Result) -> list[str]:
         f"total to a multiple of {2 * step:,}, and all shares were worked out from the middles of "
         f"those steps; the {'search' if result.is_searched else 'test'} itself used exact sums."
     ]
-    wide = "As the rules had outcomes in several columns, their counts' steps were twice as wide."
+    wide = (
+        "As the rules' counts overlapped closely, their steps were twice as wide, but hits and "
+        f"outcomes on the lowest were given as {step:,}."
+    )
     return sentences + [wide] * result.wide_steps
 
 

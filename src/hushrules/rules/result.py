@@ -220,6 +220,8 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
                 self.rows >= self.ladder.uncut
             )
             yield f"Counts are rounded down to steps of {steps}, the total to {2 * step:,}."
+            if self.wide_steps and any(rule.hits == step for rule in self.rules):
+                yield f"Hits on the lowest step are given as {step:,}, which every rule needs."
         if self.left_out:
             yield f"Left out, with too few rows or at too few sites: {', '.join(self.left_out)}"
         if self.inferred_columns:

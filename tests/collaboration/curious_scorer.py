@@ -31,9 +31,14 @@ class Equations:
         self.weights /= STRETCHES[card.sharpness]
         counts = self.shares * (card.rows + fewest)
         rows = [Step(count, count) for count in map(Fraction, counts)]
+        covering = [  # the tables have no gaps
+            [at for at in places if self.items[at][0][1] in card.terms[name].names]
+            for name, places in card.terms_by_column().items()
+            if fewest
+        ]
         public = Regression.of(
-            Footing(study, None, Step(card.rows, card.rows + 2 * fewest), None, 0),
-            Selection(card.terms, self.items, rows, rows[:2], 0),
+            Footing(study, None, Step(card.rows, card.rows + 2 * fewest), None),
+            Selection(card.terms, self.items, rows, rows[:2], 0, [False] * len(rows), covering),
         )
         penalty, steps = public.penalty, public.steps
         met = degrees(self.items, card.terms, table).T / GRID - self.shares

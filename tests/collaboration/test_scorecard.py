@@ -168,3 +168,23 @@ def test_a_sites_own_scorecard_has_all_its_rows_and_no_controls():
     assert (card.method, card.rows, card.min_rows) == ("scorecard", 5003, 0)
     assert replace(card, min_rows=5) != trained(frame)
     assert reference.own_model(study, read_table(frame.filter(label="ill"), study)) is None
+
+
+def test_informative_gaps_count_though_the_steps_are_far_wider():
+    random = np.random.default_rng(0)
+    is_gap = np.arange(150_000) % 700 == 0
+    wards = pl.Series(random.choice(["a", "b"], len(is_gap))).scatter(np.flatnonzero(is_gap), None)
+    is_ill = random.random(len(is_gap)) < np.where(is_gap, 0.6, 0.003)
+    frame = pl.DataFrame({"ward": wards, "label": np.where(is_ill, "y", "n")})
+    chances = trained(frame).predict_proba(frame)[:, 1]
+    assert chances[is_gap].min() > 5 * chances[~is_gap].max()
+
+
+def test_rare_values_that_overlap_do_not_make_it_overconfident():
+    random = np.random.default_rng(0)
+    level = random.random(3360)
+    values = (15 * level + random.normal(0, 0.4, (4, len(level)))).clip(0, 14).astype(int)
+    is_ill = random.random(len(level)) < 0.1 + 0.8 * (level > 0.5)
+    frame = pl.DataFrame(values.astype(str).T).with_columns(label=np.where(is_ill, "y", "n"))
+    chances = trained(frame[:360]).predict_proba(frame[360:])[:, 1]
+    assert metrics.log_loss(is_ill[360:], chances) < 0.6

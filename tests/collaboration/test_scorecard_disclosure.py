@@ -234,6 +234,17 @@ def test_leaving_a_class_or_value_out_adds_nothing_to_its_step(own):
     assert kept(15) == (own >= 5,) * 3
 
 
+@pytest.mark.parametrize("own_gaps", [1, 4])
+def test_a_sites_own_gaps_do_not_part_the_verdicts_on_a_flags_two_values(own_gaps):
+    """With 6 rows of its own, one scored without the other would count those elsewhere."""
+    for elsewhere in range(5, 15):
+        flag = np.zeros(9000, np.int16)
+        flag[:6] = flag[3000 : 3000 + elsewhere : 2] = flag[6001 : 6000 + elsewhere : 2] = 1
+        flag[6 : 6 + own_gaps] = -1
+        unscored = ward_card(*wards(0, 9), 5, flag=flag).unscored()
+        assert unscored == ["flag"] * (elsewhere < 9)
+
+
 def test_the_rows_of_a_class_that_is_left_out_move_nothing():
     """They would hide the link between x0 and x1 together and the label, if the search saw them."""
     linked = pl.when(x0="yes", x1="yes").then(pl.lit("a")).otherwise("label")

@@ -27,7 +27,6 @@ class Footing(NamedTuple):
     rows: Step  # that are counted
     # Each site lacks at least this many of the rows. None without `min_rows`, or with one table.
     elsewhere: int | None
-    surplus: int  # how many rows that take no part an opened count can hold
 
 
 class Plan(NamedTuple):
@@ -57,12 +56,12 @@ async def find_footing(study: Study, joint: Joint) -> tuple[Footing, TakingPart]
         elsewhere = await _rows_elsewhere(study, joint, int(rows.high))
         task.check_rows_elsewhere(study, elsewhere)
     await check_units(study, joint, int(rows.high))
-    return Footing(study, kept, rows, elsewhere, part.surplus), part
+    return Footing(study, kept, rows, elsewhere), part
 
 
 async def make_plan(study: Study, joint: Joint) -> Plan:
     """Output: the plan. Reveals nothing else but what `find_footing` and `joint_space` do."""
-    (_, kept, rows, elsewhere, _), part = await find_footing(study, joint)
+    (_, kept, rows, elsewhere), part = await find_footing(study, joint)
     space, class_elsewhere = await joint_space(study, part, rows), None
     task.check_features(study, len(space.features))
     if elsewhere and study.collaboration.method == "secure":
@@ -118,7 +117,7 @@ async def _class_rows_elsewhere(space: Space, joint: Joint, kept: ClassMask, anc
     """
     study, ladder = space.study, Ladder(space.study.privacy.min_rows, 1)
     cells = anchors * task.CELLS_PER_CLASS_SCORE
-    enough = ladder.step(ladder.index_of((cells - 1) // space.columns))
+    enough = ladder.step_of((cells - 1) // space.columns)
     if not enough.low:
         return ladder.unit
     least = await _fewest_lacked(

@@ -7,7 +7,7 @@ terms of one, go together. All else is public.
 """
 
 from dataclasses import dataclass
-from math import fsum, isqrt
+from math import isqrt
 
 import numpy as np
 
@@ -24,7 +24,6 @@ from hushrules.study.terms import GRID, ONE_ROW
 _MOST_ITERATIONS = 16  # more would only settle how items that nearly coincide share their points
 _RULE_PENALTY = 2  # times a term's: a rule was chosen for fitting these very rows
 _BEND_PENALTY = 30
-_RARE = 6  # times min_rows: a value with fewer rows
 _UNGUARDED_STEP = 2.0**-16  # of a coefficient, with min_rows = 0
 
 
@@ -52,7 +51,7 @@ class Regression:
         shares = (met / float(rows.middle)).clip(max=1)
         penalties = np.array([max(6.0 * fewest, 10) + isqrt(int(n)) for n in met])
         penalties *= [1 if len(item) == 1 else _RULE_PENALTY for item in selection.items]
-        penalty = np.diag(penalties) + _bends(selection) + _few_gaps(footing, selection, shares)
+        penalty = np.diag(penalties) + _bends(selection) + _levels(footing, selection, shares)
         stand_ins = _stand_ins(footing, selection, shares)
         # No finer than `min_rows` of the item's rows move it, nor than a fifth of as many could
         # where other items leave only the penalty to hold it.
@@ -72,7 +71,7 @@ class Regression:
     @property
     def widths(self) -> Widths:
         """The trace is under three for each row. The rounded counts can lengthen the targets."""
-        rounding = 2 * self.footing.study.privacy.min_rows + self.footing.surplus + 1
+        rounding = 3 * self.footing.study.privacy.min_rows + 1
         return Widths.of(3 * (len(self.scales) + 1) * rounding)
 
     def products(self, part: Table) -> Integers:
@@ -106,16 +105,16 @@ def _stand_ins(footing: Footing, selection: Selection, shares: Floats) -> Floats
     """
     fewest, blocks = footing.study.privacy.min_rows, dict[object, list[int]]()
     found = np.full((len(shares), len(shares)), np.nan)
-    for place, (item, rows) in enumerate(zip(selection.items, selection.item_rows, strict=True)):
+    for place, (item, is_rare) in enumerate(zip(selection.items, selection.is_rare, strict=True)):
+        if is_rare:
+            found[place], found[:, place] = 0, 0
         if fewest and is_whole(item, selection.terms):
-            is_value = len(item) == 1
-            if is_rare := is_value and rows.low < _RARE * fewest:
-                found[place], found[:, place] = 0, 0
-            blocks.setdefault(item[0][0] if is_value and not is_rare else item, []).append(place)
+            is_alone = is_rare or len(item) > 1
+            blocks.setdefault(item if is_alone else item[0][0], []).append(place)
     for places in blocks.values():
         steps, own = [selection.item_rows[place] for place in places], shares[places]
         most = np.array([float(step.high - 1) for step in steps])
-        without = footing.rows.high - sum(max(step.low - footing.surplus, 0) for step in steps)
+        without = footing.rows.high - sum(max(step.low - fewest, 0) for step in steps)
         crossed = np.outer(most, own)
         found[np.ix_(places, places)] = (
             np.diag(most)
@@ -125,22 +124,15 @@ def _stand_ins(footing: Footing, selection: Selection, shares: Floats) -> Floats
     return found
 
 
-def _few_gaps(footing: Footing, selection: Selection, shares: Floats) -> Floats:
-    """Holds a column's points to an average of 0, if few rows meet none of its common terms.
+def _levels(footing: Footing, selection: Selection, shares: Floats) -> Floats:
+    """Holds a column's points to an average of 0, if few rows meet none of its commoner terms.
 
     Otherwise those few alone would decide that average, and it would describe them.
     """
-    few, rows = _RARE * footing.study.privacy.min_rows, float(footing.rows.middle)
-    common = np.array([step.low >= few for step in selection.item_rows])
     penalty = np.zeros((len(shares), len(shares)))
-    for name, terms in selection.terms.items():
-        plain = {((name, label),) for label in terms.names}
-        places = np.flatnonzero(common & [item in plain for item in selection.items])
-        # The shares come from steps, so what they leave is known only to within those.
-        widths = sum(selection.item_rows[at].high - selection.item_rows[at].low for at in places)
-        if few and rows * (1 - fsum(shares[places])) < few + widths / 2:
-            penalty[np.ix_(places, places)] = rows * np.outer(shares[places], shares[places])
-    return penalty
+    for places in selection.covering:
+        penalty[np.ix_(places, places)] = np.outer(shares[places], shares[places])
+    return penalty * float(footing.rows.middle)
 
 
 def _bends(selection: Selection) -> Floats:

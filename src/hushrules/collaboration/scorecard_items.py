@@ -1,7 +1,7 @@
 """Choosing a scorecard's items: the terms, the mined rules, and how many there is room for."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import compress
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from hushrules.base.calculator import Margin
 from hushrules.base.errors import Refusal
 from hushrules.collaboration import task
 from hushrules.collaboration.features import class_rows
-from hushrules.collaboration.items import Conditions, degrees, item_blocks, scored_labels
+from hushrules.collaboration.items import Conditions, degrees, is_whole, item_blocks, scored_labels
 from hushrules.collaboration.plan import Footing
 from hushrules.collaboration.taking_part import TakingPart
 from hushrules.mining.knots import find_terms
@@ -37,6 +37,8 @@ class Selection(NamedTuple):
     item_rows: list[Step]
     class_rows: list[Step]  # of the kept classes
     crowded_out: int
+    is_rare: list[bool]  # for each item: whether it is a value that few rows have
+    covering: list[list[int]]  # the other plain terms of each column, if few rows meet none of them
 
 
 async def select_items(footing: Footing, part: TakingPart) -> Selection:
@@ -64,7 +66,10 @@ async def select_items(footing: Footing, part: TakingPart) -> Selection:
 
     def with_and_without(site: Site) -> Indices:
         # An item that nearly every row meets would give away the few rows that do not.
-        return np.stack([met(site), site.table.rows * GRID - met(site)])
+        # Gaps count in whole steps, or a flag's two verdicts would have edges in two places.
+        gaps = site.table.rows - site.known([item[0][0] for item in candidates])
+        odd = gaps % (study.privacy.min_rows or 1) * [len(item) == 1 for item in candidates]
+        return np.stack([met(site), (site.table.rows - odd) * GRID - met(site)])
 
     joint.calculator.meter.phase("sums")
     bits = bits_for(int(footing.rows.high) * GRID)
@@ -84,7 +89,37 @@ async def select_items(footing: Footing, part: TakingPart) -> Selection:
     about = "rows that meet each item, then of each class"
     steps = await part.open_counts(about, counts, footing.rows, GRID)
     items, count = [candidates[place] for place in places], len(places)
-    return Selection(terms, items, steps[:count], steps[count:], len(usable) - count)
+    is_rare = [
+        len(item) == 1
+        and is_whole(item, terms)
+        and step.low < task.FEW_ROWS * study.privacy.min_rows
+        for item, step in zip(items, steps, strict=False)
+    ]
+    common: dict[str, list[int]] = {}
+    for at, ((name, label), *others) in enumerate(items):
+        if not (others or is_rare[at]) and label in terms[name].names:
+            common.setdefault(name, []).append(at)
+    covering = await _covering(part, [*common.values()], lambda site: met(site)[places], bits)
+    return Selection(
+        terms, items, steps[:count], steps[count:], len(usable) - count, is_rare, covering
+    )
+
+
+async def _covering(
+    part: TakingPart, columns: list[list[int]], met: Callable[[Site], Indices], bits: int
+) -> list[list[int]]:
+    """Opens for each column's items whether few rows meet none of them."""
+    if not (columns and (few := task.FEW_ROWS * part.privacy.min_rows * GRID)):
+        return []
+
+    def outside(site: Site) -> list[int]:
+        own = met(site)
+        return [site.table.rows * GRID - own[places].sum() for places in columns]
+
+    bits = max(bits, bits_for(few))
+    margin = Margin(few - 1 - await part.counted.sum(outside, bits), bits)
+    about = "for each column, whether few rows meet none of its commoner terms"
+    return list(compress(columns, await open_all_hold(part.joint, "features", about, margin)))
 
 
 async def _finds(

@@ -108,7 +108,7 @@ def _blurred(calculator: Calculator, regression: Regression, counts: Secret) -> 
     The steps are those of a rule's published counts, since others would cut them in two. The middle
     of the lowest would be far too many of a rare class, so there it is at most what chance gives.
     """
-    rows, (terms, items, _, classes, _) = regression.footing.rows, regression.selection
+    rows, (terms, items, _, classes, *_) = regression.footing.rows, regression.selection
     unit = regression.footing.study.privacy.min_rows * GRID
     # The middle of the whole numbers 5 to 9 is 7, and that of all from 5 to 10 is 7.5.
     wholes = np.array([*(is_whole(item, terms) for item in items), True], np.int64)
@@ -117,7 +117,7 @@ def _blurred(calculator: Calculator, regression: Regression, counts: Secret) -> 
     by_chance = (np.outer(np.append(regression.shares, 1), totals) * GRID).astype(np.int64)
     surplus = np.maximum(middles - by_chance.astype(object), 0)
     steps = rounded(calculator, counts - unit // 2, unit)
-    most = int(rows.high) + regression.footing.surplus
+    most = int(rows.high) + regression.footing.study.privacy.min_rows
     is_lowest = calculator.as_integers(calculator.holds(Margin(-steps, bits_for(most))))
     return calculator.linear(lambda s, low: s * unit + middles - low * surplus, steps, is_lowest)
 
@@ -163,6 +163,8 @@ async def _open_sharpness(
     explain, less what as many would by chance. The only secrets in it are the rounded `targets`.
     """
     rows, shares = float(regression.footing.rows.high), regression.class_shares[regression.solved]
+    # Rare values' points ignore each other, so together they would claim the same rows twice.
+    coefficients = coefficients * ~np.array(regression.selection.is_rare)[:, None]
     variance = rows * fsum(shares * (1 - shares))
     # With the targets t and the penalty Λ, the squared errors fall by βᵀt + βᵀΛβ.
     penalised = fsum(fsum((np.outer(own, own) * regression.penalty).flat) for own in coefficients.T)

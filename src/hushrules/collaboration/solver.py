@@ -18,6 +18,7 @@ _TRUNCATION_BITS = 4  # what `truncate` needs to spare
 _FIRST_GUESS = round(2.9142 * 2**POINT)  # less 2x, this is within 9% of 1/x from ½ to 1
 _NEWTON_STEPS = 4  # each squares the error
 _ROUNDED_BITS = 64  # of the values that `rounded` takes
+ROUNDING_BITS = 2 * _ROUNDED_BITS + _TRUNCATION_BITS  # are enough for its arrays
 _KEPT_BITS = 20  # after the point, before a solution is rounded
 _REACH = threshold(MAX_PARTIES) + 2  # how far a truncated quotient can be off
 

@@ -1,6 +1,6 @@
 """What each method of collaboration may open or send, for the ledger and the privacy statement."""
 
-from hushrules.collaboration.task import ROWS_ELSEWHERE
+from hushrules.collaboration.task import FEW_ROWS, ROWS_ELSEWHERE
 from hushrules.privacy.statement import (
     Disclosure,
     common_caveats,
@@ -88,7 +88,8 @@ def _scorecard_disclosure(study: Study) -> Disclosure:
     if fewest:
         openings["features"] = (
             f"For each term and each rule, whether it is kept. It needs {_spread(study)}, and as "
-            "many that do not meet it."
+            "many that do not meet it. For each column, whether under "
+            f"{FEW_ROWS * fewest:,} rows meet none of its commoner terms."
         )
         openings["counts"] = (
             "How many rows meet each term and rule of the scorecard, and how many have each class, "
@@ -149,7 +150,7 @@ def _footing_openings(study: Study) -> dict[str, str]:
         "take no further part. But a site that has fewer than "
         f"{study.privacy.min_rows:,} such rows and rows without a label keeps them in the total, "
         "the counts and any knots, which would otherwise differ from Table 1's by just those rows. "
-        "A site with more leaves them out of each count in whole steps."
+        "More such rows leave each count in whole steps."
     )
     openings["rows elsewhere"] = (
         f"The number of rows outside the largest site, rounded down to steps of {elsewhere:,} "

@@ -6,12 +6,14 @@ figure that came out differently would describe those few.
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from hushrules.base.arrays import bits_for
+from hushrules.base.arrays import Indices
 from hushrules.base.calculator import Margin, Secret
 from hushrules.collaboration.features import ClassMask, of_classes
+from hushrules.collaboration.solver import ROUNDING_BITS, rounded
 from hushrules.privacy.rounding import Ladder, Step
 from hushrules.privacy.spread import Spread
 from hushrules.statistics.cells import cell_margins
@@ -45,39 +47,39 @@ class TakingPart:
         both = [counted(own, site.recorded) for own, site in zip(sites, joint.sites, strict=True)]
         return cls(study.privacy, replace(joint, sites=sites), replace(joint, sites=both))
 
-    @property
-    def surplus(self) -> int:
-        """How many rows that take no part a count can hold."""
-        return self.privacy.min_rows * len(self.joint.holders)
-
-    def _aligned(self, counts: Local, one_row: int) -> Local:
-        """A site leaves its rows out of a count in whole steps, so the steps' edges stay put."""
-
-        def aligned(site: Site) -> np.ndarray:
-            own = np.asarray(counts(site))
-            if site.recorded is site:
-                return own
-            return own + (counts(site.recorded) - own) % (self.privacy.min_rows * one_row)
-
-        return aligned
-
     async def margins(self, counts: Local, one_row: int = 1) -> list[Margin]:
         """All hold for each of the sites' local `counts` that has the spread. Reveals: nothing."""
         spread = Spread.of(self.privacy, len(self.joint.holders))
+
+        def aligned(site: Site) -> Indices:
+            return np.add(counts(site), _left_out(counts, site) % (spread.cap * one_row or 1))
+
         return [
             await spread_margin(self.joint, counts, spread, one_row),
-            *await cell_margins(self.counted, self._aligned(counts, one_row), spread, one_row),
+            *await cell_margins(self.counted, aligned, spread, one_row),
         ]
 
     async def sum(self, counts: Local, bits: int, one_row: int = 1) -> Secret:
-        """Secret inputs: the sites' local `counts`. Output: their sum, still secret."""
-        return await self.counted.sum(self._aligned(counts, one_row), bits)
+        """Secret inputs: the sites' local `counts`. Output: their sum, still secret.
+
+        Rows leave it only in whole steps, so its steps have the same edges as among all rows. It
+        can thus be nearly `min_rows` too high. `bits` must be at least ROUNDING_BITS.
+        """
+        total, unit = await self.counted.sum(counts, bits), self.privacy.min_rows * one_row
+        if not unit:
+            return total
+        left_out = await self.counted.sum(partial(_left_out, counts), bits)
+        return total + left_out - rounded(self.joint.calculator, left_out - unit // 2, unit) * unit
 
     async def open_counts(
         self, about: str, counts: Local, rows: Step, one_row: int = 1
     ) -> list[Step]:
         """Secret inputs: the sites' local `counts`. Output and all that it reveals: their steps."""
-        most, ladder = int(rows.high) + self.surplus, Ladder.of_counts(self.privacy)
-        secret = await self.sum(counts, bits_for(most * one_row), one_row)
+        most, ladder = int(rows.high) + self.privacy.min_rows, Ladder.of_counts(self.privacy)
+        secret = await self.sum(counts, ROUNDING_BITS, one_row)
         calculator = self.joint.calculator
         return await open_counts(calculator, "counts", about, secret, ladder, most, one_row)
+
+
+def _left_out(counts: Local, site: Site) -> Indices:
+    return np.subtract(counts(site.recorded), counts(site))

@@ -10,6 +10,7 @@ MAX_FEATURES = 1_000  # a number column is one, and so is each value of a catego
 MAX_CLASSES = 100
 MAX_HUB_ROWS = 8_000  # the hub's regression takes cubic time, and 16 bytes for each pair of rows
 MAX_ANCHORS = 5_000  # in each of the hub method's sets
+FEW_ROWS = 6  # times min_rows: so few that a scorecard's points must follow from steps alone
 ROWS_ELSEWHERE = 10  # outside the largest site, in multiples of `min_rows`
 ROWS_PER_ANCHOR = 5
 CELLS_PER_NUMBER = 4  # a site must lack this many of the tables' cells for each opened number

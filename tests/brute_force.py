@@ -67,16 +67,13 @@ def step(count, privacy, wide=False):
     return low * privacy.min_rows, (low + width) * privacy.min_rows
 
 
-def are_wide(rules, parts, privacy):
+def are_wide(rules, parts, study):
     """Whether these pairs of conditions and an outcome get wide steps."""
     outcomes = {outcome[0] for _, outcome in rules}
-    m, sizes = privacy.min_rows, [len(part) for part in parts]
-    total = sum(sizes) - sum(sizes) % (2 * m or 1)
-    is_lopsided = (
-        min(len(sizes), privacy.min_sites) > 2
-        and total - max(sizes) < 20 * m
-        and max(sizes) > (total + 2 * m) * 0.8
-    )
+    m, targets = study.privacy.min_rows, study.target_columns
+    sizes = [sum(any(row[name] is not None for name in targets) for row in part) for part in parts]
+    is_lopsided = max(sizes) >= 40 * m and sum(sizes) - max(sizes) < 20 * m
+    is_lopsided &= min(len(sizes), study.privacy.min_sites) > 2
     return (len(outcomes) >= 2 or is_lopsided) and len(
         outcomes | {c for rule, _ in rules for c, _ in rule}
     ) >= 3
@@ -172,7 +169,7 @@ def mine(study, parts, columns):
         by_site = [[i for i in known if site_of[i] == site] for site in range(len(parts))]
         if sum(member[target]):
             rules += rules_for(target, member, by_site, study)
-    wide = are_wide([rule[:2] for rule in rules], parts, study.privacy)
+    wide = are_wide([rule[:2] for rule in rules], parts, study)
     return [(path, target, figures(*sums, study.privacy, wide)) for path, target, sums in rules]
 
 

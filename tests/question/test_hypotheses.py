@@ -129,7 +129,7 @@ APART = [[[30, 20], [0, 0]], [[0, 0], [20, 30]]] * 2
         (0, APART, "untested", "not estimable"),
         (0, [[[0, 20], [9, 20]]] * 2, "less", "not estimable"),
         (5, [[[0, 20], [9, 20]]] * 3, "less", "small cell"),
-        (5, [[[1, 0], [0, 50]]] * 3, "untested", "not estimable"),
+        (5, [[[1, 0], [0, 50]]] * 3, "untested", "not estimable"),  # an arm lacks the spread
         (5, [[[40, 20], [20, 40]], [[1, 0], [0, 1]], [[0, 0], [0, 0]]], "untested", "too few rows"),
         # Every pooled cell is large, but the verdict would be the last site's own.
         (5, [*APART, [[40, 20], [30, 90]]], "untested", "not estimable"),
@@ -140,7 +140,7 @@ APART = [[[30, 20], [0, 0]], [[0, 0], [20, 30]]] * 2
 def test_what_cannot_be_given_is_named(min_rows, sites, verdict, obstacle):
     (finding,) = findings(trial(min_rows), sites)
     assert (finding.verdict, finding.obstacle, finding.odds_ratio) == (verdict, obstacle, None)
-    assert (finding.meeting is None) == (obstacle == "too few rows")
+    assert (finding.meeting is None) == (obstacle == "too few rows" or sites[0][0] == [1, 0])
     lines = finding_lines([finding], NO_TERMS, trial(min_rows).privacy, "95%")
     assert re.search("More sites|add sites", " ".join(lines))
 

@@ -13,6 +13,7 @@ from question_cases import FLAG, TREATED, described, findings, survey, trial
 from scipy.optimize import Bounds, LinearConstraint, milp
 
 from hushrules.describing.job import describe_tables
+from hushrules.mining.job import mine_tables
 from hushrules.privacy.spread import Spread
 from hushrules.statistics.cells import cell_margins
 from hushrules.statistics.clear import ClearCalculator, finish
@@ -84,22 +85,49 @@ def test_table_one_pins_no_small_cell(openings, sites):
     assert not any(is_pinned(view, counts, MOVES) for counts in trials)
 
 
-def test_columns_that_one_person_lacks_together_do_not_give_that_persons_group(openings):
-    """The site's own gaps differ by column, so each would round that one gap at another place."""
-    rng, numbers = np.random.default_rng(0), [f"x{place}" for place in range(20)]
+def panel_openings(openings, *lacking):
+    """Of Table 1, if these rows of the other sites lack twenty columns. Odd rows are cases.
+
+    The site's own gaps differ by column, so each column would round those rows at another place.
+    """
+    rng, numbers = np.random.default_rng(0), [f"x{place}" for place in range(30)]
     columns = {name: {"type": "number"} for name in numbers} | {"y": FLAG}
     study = parse_study({"columns": columns, "targets": ["y"]}).read_by("describe")
-    groups = np.arange(160, dtype=np.int16) % 2
+    gaps = np.zeros((3, 30, 200), bool)
+    gaps[0] = rng.random((30, 200)) < rng.uniform(0.02, 0.2, (30, 1))
+    for site, rows in enumerate(lacking, 1):
+        gaps[site][:20, list(rows)] = True
+    groups = {"y": np.arange(200, dtype=np.int16) % 2}
+    cells = (dict(zip(numbers, np.where(own, np.nan, 1.0), strict=True)) for own in gaps)
+    return openings(describe_tables, study, [Table(own | groups) for own in cells])
 
-    def site(gaps):
-        return Table({"y": groups} | dict(zip(numbers, np.where(gaps, np.nan, 1.0), strict=True)))
 
-    own = rng.random((20, 160)) < rng.uniform(0.02, 0.2, (20, 1))
-    views = [
-        openings(describe_tables, study, [site(own), site(own * 0), site(own * 0 + is_person)])
-        for is_person in np.eye(2, 160, dtype=int)
-    ]
-    assert views[0] == views[1]
+def test_a_few_rows_that_lack_many_columns_show_neither_their_number_nor_their_group(openings):
+    none = panel_openings(openings, [], [])
+    assert all(panel_openings(openings, [], rows) == none for rows in ([0], [1], [0, 1, 3, 5]))
+
+
+def test_nor_do_a_few_cases_among_many_such_rows(openings):
+    def view(cases):
+        """No case is at the second site, and the third keeps twelve such rows."""
+        rows = [*range(1, 2 * cases, 2), *range(0, 24 - 2 * cases, 2)]
+        return panel_openings(openings, range(0, 24, 2), rows)
+
+    assert view(1) == view(2) == view(4)
+
+
+def test_many_hypotheses_do_not_count_the_few_rows_elsewhere_of_their_one_outcome(openings):
+    rng, flags = np.random.default_rng(0), [f"x{place}" for place in range(20)]
+    study = trial(5, [TREATED | {"if": [[flag, "yes"]]} for flag in flags], flags)
+    codes = rng.integers(2, size=(3, 22, 200), dtype=np.int16)
+    codes[0][rng.random((22, 200)) < 0.1] = -1
+
+    def view(events):
+        codes[:, 1] = np.arange(200) >= [[40], [0], [events]]
+        tables = [Table(dict(zip(study.columns, own, strict=True))) for own in codes.copy()]
+        return openings(mine_tables, study, tables)
+
+    assert view(0) == view(1) == view(4) != view(20)
 
 
 @pytest.mark.parametrize("sites", [2, 3])

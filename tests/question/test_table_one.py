@@ -82,6 +82,12 @@ def test_a_small_groups_shares_add_up():
     assert str(described(survey(2, 2), sites)).count("10 (50%)") == 2
 
 
+def test_a_share_that_may_be_all_is_a_lower_bound():
+    sites = np.zeros((3, 3, 3), int)
+    sites[:, :2, :2] = [[10, 10], [1, 1]]
+    assert str(described(survey(2, 2), sites)).count("30 (≥85%)") == 2  # of 33
+
+
 def test_a_single_value_is_no_percentile():
     frame = pd.DataFrame({"x": [3.0, *[np.nan] * 9], "y": "yes"})
     study = {"columns": {"x": {"type": "number"}, "y": FLAG}, "privacy": {"min_rows": 1}}
@@ -125,6 +131,14 @@ def test_what_is_one_sites_alone_is_withheld():
     column = table.columns["x"]
     assert (column.known, column.missing, column.counts, table.left_out) == (None, None, {}, ["x"])
     assert "Left out" in str(table)
+
+
+def test_tiny_sites_that_lack_many_columns_do_not_lend_them_the_spread():
+    names = [f"x{place}" for place in range(6)]
+    study = {"columns": {name: {"type": "number"} for name in names} | {"y": FLAG}}
+    large = pd.DataFrame(dict.fromkeys(names, np.arange(99.0)) | {"y": "yes"})
+    tiny = large[:4].assign(**dict.fromkeys(names, np.nan))
+    assert hushrules.describe([large, *[tiny] * 4], study).left_out == names
 
 
 def test_a_site_is_told_where_it_stands_out():

@@ -263,7 +263,7 @@ class Reading:
                         is_last = len(rule) == self.mining.max_conditions
                         steps.append((rule, outcome, None if is_last else rank))
             rules += [(rule, outcome) for rule in self.by_strength(reached, outcome)]
-        wide = are_wide(rules, self.parts, self.privacy)
+        wide = are_wide(rules, self.parts, self.study)
         return [self.published(*rule, wide) for rule in rules], steps
 
     def expected(self, rule, outcome):

@@ -19,13 +19,16 @@ from hushrules.base.calculator import Margin
 from hushrules.privacy.rounding import Ladder, Step
 from hushrules.privacy.spread import Spread
 from hushrules.statistics.cells import cell_margins
-from hushrules.statistics.counts import open_all_hold, open_counts
+from hushrules.statistics.counts import open_all_hold, open_counts, spread_margin
 from hushrules.statistics.joint import Joint
 from hushrules.statistics.site import Site
 from hushrules.study.settings import Study
 from hushrules.study.table import Table, is_known
 
+_RECURRING = 5  # columns
+
 Mask = NDArray[np.bool_]
+Counts = Callable[[Site], Indices]
 Steps = NDArray[np.object_]  # each a `Step` or None
 
 
@@ -96,6 +99,20 @@ def _cells(layout: Layout, part: Table) -> Indices:
     return np.concatenate(tables).reshape(-1, layout.groups)
 
 
+def _without_recurring_gaps(layout: Layout, fewest: int, totals: Indices) -> Indices:
+    """A site's few gaps that recur in many columns count as known.
+
+    They are likely to be the same rows. Another site, whose own gaps differ by column, would see
+    their number rounded at many places, and so get it exactly.
+    """
+    totals = totals.copy()
+    gaps = totals[layout.gaps, 0]
+    recur = np.flatnonzero((gaps < fewest) & ((gaps[:, None] == gaps).sum(axis=1) >= _RECURRING))
+    totals[layout.lines + recur] += totals[layout.gaps[recur]]
+    totals[layout.gaps[recur]] = 0
+    return totals
+
+
 async def open_table(study: Study, joint: Joint, layout: Layout, rows: Step) -> tuple[Mask, Steps]:
     """Secret inputs: the sites' counts, of these `rows` in all.
 
@@ -103,9 +120,10 @@ async def open_table(study: Study, joint: Joint, layout: Layout, rows: Step) -> 
     not follow from others. Among thousands of rows, also the step of each kept column's gaps. Both
     are laid out as by `with_totals`.
     """
-    totals = cache(lambda site: layout.with_totals(own_cells(layout, site)))
+    true = cache(lambda site: layout.with_totals(own_cells(layout, site)))
+    totals = cache(lambda site: _without_recurring_gaps(layout, study.privacy.min_rows, true(site)))
     spread, most = Spread.of(study.privacy, len(joint.holders)), int(rows.high)
-    has_spread = await _open_spread(joint, layout, totals, spread)
+    has_spread = await _open_spread(joint, layout, true, totals, spread)
     steps = np.full(has_spread.shape, None, object)
 
     async def open_steps(about: str, asked: Mask, ladder: Ladder) -> None:
@@ -128,7 +146,7 @@ async def open_table(study: Study, joint: Joint, layout: Layout, rows: Step) -> 
 
 
 async def _open_spread(
-    joint: Joint, layout: Layout, totals: Callable[[Site], Indices], spread: Spread
+    joint: Joint, layout: Layout, true: Counts, totals: Counts, spread: Spread
 ) -> Mask:
     """Which counts have the spread, and so may be opened.
 
@@ -142,6 +160,8 @@ async def _open_spread(
         verdicts = np.ones(asked[0].sum(), bool)
         if spread.cap and len(verdicts):
             margins = await cell_margins(joint, lambda s: [totals(s)[own] for own in asked], spread)
+            # Gaps that count as known must not make up the spread.
+            margins += [await spread_margin(joint, lambda s: [true(s)[o] for o in asked], spread)]
             each = [
                 Margin(values[at], bits) for values, bits in margins for at in range(len(asked))
             ]
@@ -157,18 +177,24 @@ async def _open_spread(
     # A number's one line would repeat its known rows.
     is_value = ~is_known_line & ~is_gap & ((layout.sizes > 2)[layout.owners, None] | is_target)
     await ask("whether each of their values has", is_value & is_all & is_well_known())
-    if not layout.target:
+    is_group = np.append(False, has_spread[layout.span(layout.target), 0] if layout.target else [])
+    if not is_group.any():
         return has_spread
 
-    is_group = np.append(False, has_spread[layout.span(layout.target), 0])
     is_inside = has_spread[:, :1] & ~is_target & is_group
     await ask("whether each column's known values in each group have", is_inside & is_known_line)
-    await ask("whether its gaps there have", is_gap & ~is_all & is_well_known())
-    values = is_inside & is_value & is_well_known()
-    if is_group.sum() != 2:
-        await ask("whether each value there has", values)
-    else:  # a value's count in one group would give that in the other
-        in_both = values.sum(axis=1, keepdims=True) == 2
-        pair = (in_both & (np.arange(len(is_group)) == group) for group in np.flatnonzero(is_group))
-        await ask("whether each value has in both groups", *pair)
+
+    def by_group(cells: Mask) -> list[Mask]:
+        """The lines that have a cell in every group."""
+        in_all = cells.sum(axis=1, keepdims=True) == is_group.sum()
+        return [in_all & (np.arange(len(is_group)) == group) for group in np.flatnonzero(is_group)]
+
+    # A thin count would follow from its line's others: closely with two groups, and exactly if
+    # it is one of gaps that many columns share.
+    gaps, values = is_gap & ~is_all & is_well_known(), is_inside & is_value & is_well_known()
+    await ask("whether its gaps have in every group", *by_group(gaps))
+    if is_group.sum() == 2:
+        await ask("whether each value has in both groups", *by_group(values))
+    else:
+        await ask("whether each value has in each group", values)
     return has_spread

@@ -9,6 +9,7 @@ import numpy as np
 from hushrules.base.text import printable
 from hushrules.describing.counting import Layout, own_cells
 from hushrules.describing.table_one import Described, TableOne
+from hushrules.rules.figures import Rate
 from hushrules.statistics.site import Site
 from hushrules.study.settings import Study
 
@@ -52,11 +53,11 @@ def _of_column(
     title, (*counts, missing) = column.description or name, own
     known = sum(counts)
     if column.known:
-        share = joint.missing_share(column) or 0
+        share = _as_float(joint.missing_share(column))
         yield Contrast(title, "missing", missing, known + missing, share)
     for value, count in zip(column.values, counts, strict=False):
         if value in column.counts:
-            share = joint.share(column, column, value) or 0
+            share = _as_float(joint.share(column, column, value))
             yield Contrast(title, column.meanings.get(value, value), count, known, share)
     if column.knots:
         # With tied values fewer than half lie on a side, so only a surplus says anything.
@@ -66,6 +67,10 @@ def _of_column(
             if 2 * count > known:
                 amount = f"{median:g} {column.unit}".rstrip()
                 yield Contrast(title, f"{side} {amount}", count, known, 0.5)
+
+
+def _as_float(share: Rate | None) -> float:
+    return float(share.value) if share else 0
 
 
 def _is_clear(contrast: Contrast) -> bool:

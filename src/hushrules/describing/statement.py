@@ -26,8 +26,7 @@ def describing_disclosure(study: Study) -> Disclosure:
             + f", and when rounded down still exceeds every site's own by {fewest:,}"
             * (study.privacy.min_sites > 2)
             + "."
-            + " For each number in each group, whether it has enough values for percentiles."
-            * bool(target)
+            + " For each number, whether it has enough values for percentiles."
         )
         counts += (
             f"They are rounded down to steps of {fewest:,} rows or more, and to twice that "
@@ -40,14 +39,15 @@ def describing_disclosure(study: Study) -> Disclosure:
             "about its row count.",
             "Counts overlap, here and with rules and hypotheses on the same rows, and a site's own "
             "gaps shift their steps for it. Together they can narrow a count down within its step, "
-            "and give the other sites' total, or their rows that know a column, to the row.",
+            "and give a large one, such as the other sites' total, to the row.",
         ]
     openings["counts"] = counts + "These counts are exact." * (not fewest)
     if numbers := ", ".join(name for name, column in study.columns.items() if column.is_number):
         openings["knots"] = f"For {numbers}, {where}: the median and, of enough values, the "
         openings["knots"] += "10th and 90th percentile. " + (
             f"Each is given as the roundest number within {fewest // 2:,} ranks of it, which in a "
-            "column with few digits is often some unnamed row's value."
+            "column with few digits is often some unnamed row's value, and a site can tell when it "
+            "is none of its own."
             if fewest
             else "Each is an unnamed row's value."
         )

@@ -2,6 +2,8 @@
 
 import datetime
 from collections.abc import Iterator
+from fractions import Fraction
+from math import floor
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,6 +15,7 @@ from hushrules.base.documents import check_format, convert, json_by_lines
 from hushrules.base.errors import InputError
 from hushrules.base.text import aligned, counted, joined_lines
 from hushrules.privacy.rounding import Ladder
+from hushrules.rules.figures import Rate
 from hushrules.rules.hypothesis import Count, count_text
 from hushrules.rules.listing import wrapped
 from hushrules.rules.phrases import knot_texts
@@ -83,23 +86,27 @@ class TableOne(msgspec.Struct, frozen=True, kw_only=True):
         """What is given as 0 is under this."""
         return Ladder.of_counts(self.privacy, bool(self.wide_steps)).width
 
-    def share(self, column: Described, summary: Summary, value: str) -> float | None:
-        """Of the known rows, from the middles of the steps."""
+    def share(self, column: Described, summary: Summary, value: str) -> Rate | None:
+        """Of the known rows, from the middles of the steps, or a bound if it may be 1."""
+        narrow = Ladder.of_counts(self.privacy)
         ladder = Ladder.of_counts(self.privacy, bool(self.wide_steps) and summary is not column)
         if (part := summary.counts.get(value)) is None or (not part and ladder.unit):
             return None
         if self.wide_steps and all(map(summary.counts.get, column.values)):
-            return float(ladder.middle(part) / sum(map(ladder.middle, summary.counts.values())))
-        known = Ladder.of_counts(self.privacy).middle(summary.known) if summary.known else 0
-        return min(float(ladder.middle(part) / known), 1) if known else None
+            whole = sum(map(ladder.middle, summary.counts.values()))
+            return Rate(ladder.middle(part) / whole, False)
+        if not summary.known:
+            return None
+        if ladder.unit and ladder.step_of(part).high > summary.known:
+            return Rate(Fraction(part, narrow.step_of(max(summary.known, part)).high), True)
+        return Rate(ladder.middle(part) / narrow.middle(summary.known), False)
 
-    def missing_share(self, summary: Summary) -> float | None:
+    def missing_share(self, summary: Summary) -> Rate | None:
         if not summary.missing or summary.known is None:
             return None
-        missing, known = map(
-            Ladder.of_counts(self.privacy).middle, (summary.missing, summary.known)
-        )
-        return float(missing / (missing + known))
+        middle = Ladder.of_counts(self.privacy).middle
+        missing, known = middle(summary.missing), middle(summary.known)
+        return Rate(missing / (missing + known), False)
 
     def lines(self) -> Iterator[Line]:
         for label, cells, is_heading in self._lines():
@@ -125,12 +132,15 @@ class TableOne(msgspec.Struct, frozen=True, kw_only=True):
                     [self._count_text(s.missing, self.missing_share(s)) for s in summaries],
                 )
 
-    def _count_text(self, count: int | None, share: float | None) -> str:
+    def _count_text(self, count: int | None, rate: Rate | None) -> str:
         if count is None:
             return WITHHELD
         text = count_text(count, self.fewest)
-        if share is None:
+        if rate is None:
             return text
+        if rate.is_lower_bound:
+            return f"{text} (≥{floor(100 * rate.value)}%)"
+        share = float(rate.value)
         percent = (
             "<1" if 0 < share < 0.005 else ">99" if 0.995 <= share < 1 else f"{100 * share:.0f}"
         )
@@ -141,8 +151,7 @@ class TableOne(msgspec.Struct, frozen=True, kw_only=True):
         yield (
             "A number is given as its median and, if there are enough values, its 10th and 90th "
             "percentile. A value's share is of the rows that know the column. Where no line says "
-            "missing, "
-            + (f"fewer than {self.fewest:,} rows are." if self.fewest > 1 else "no row is.")
+            "missing, " + ("few or no rows are." if self.fewest > 1 else "no row is.")
         )
         if fewest:
             yield (
@@ -153,8 +162,10 @@ class TableOne(msgspec.Struct, frozen=True, kw_only=True):
             )
         if self.wide_steps:
             yield (
-                "Within a group the steps are twice as wide. " * bool(self.groups)
-                + f"Known and missing counts can be off by {self.fewest - 1:,} either way."
+                "Within a group the steps are twice as wide. "
+                * bool(self.groups)
+                + "Known and missing counts can be off by a step or two either way. A site "
+                f"with the same few gaps, under {fewest:,}, in many columns counts them as known."
             )
         if self.left_out:
             yield f"Left out, with too few rows or at too few sites: {', '.join(self.left_out)}"

@@ -70,9 +70,12 @@ class Miner:
 
         if study.mining.search == "tested":
             vocabulary = Vocabulary(columns, hedged=True)
-        targets = [] if study.mining.search == "none" else vocabulary.outcomes(study)
-        kept = await spread_out(self.joint, targets, vocabulary, study.privacy)
-        published, steps = await self._find_rules(vocabulary, kept, left_out)
+        targets, kept, steps = list[int](), list[int](), list[Waypoint]()
+        published = Published({}, [], [], Ladder.of_counts(study.privacy))
+        if study.mining.search != "none":
+            targets, rounding = vocabulary.outcomes(study), await Rounding.start(study, self.joint)
+            kept = await spread_out(self.joint, targets, vocabulary, study.privacy)
+            published, steps = await self._find_rules(vocabulary, kept, left_out, await rounding())
         filled = {filling.column for filling in fillings}
         return Result(
             study=study.name,
@@ -98,12 +101,13 @@ class Miner:
         )
 
     async def _find_rules(
-        self, vocabulary: Vocabulary, targets: Sequence[int], left_out: Sequence[str]
+        self,
+        vocabulary: Vocabulary,
+        targets: Sequence[int],
+        left_out: Sequence[str],
+        rounding: Rounding,
     ) -> tuple[Published, list[Waypoint]]:
         study, joint, sites = self.study, self.joint, len(self.joint.holders)
-        if study.mining.search == "none":
-            return Published({}, [], [], Ladder.of_counts(study.privacy)), []
-        rounding = await Rounding.of(study, joint, self.rows)
         if study.mining.search == "tested":
             most, beside_counts = int(self.rows.high), bool(study.hypotheses)
             scope = Scope(study, vocabulary, targets, left_out, most, sites, beside_counts)

@@ -1,14 +1,15 @@
 """Publishing: the one step from a search's secret sums to the counts and figures in the result."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from hushrules.base.arrays import Indices, bits_for
+from hushrules.base.calculator import Margin
 from hushrules.mining.leads import Found, Goal, Lead
-from hushrules.privacy.rounding import Ladder, Step, may_interlock, most_beside_a_lopsided_site
+from hushrules.privacy.rounding import Ladder, Step, lopsided_rows, may_interlock
 from hushrules.privacy.spread import Spread
 from hushrules.rules.figures import Counts, rule_from
 from hushrules.rules.result import OutcomeCount
@@ -35,18 +36,29 @@ class Rounding(NamedTuple):
     is_lopsided: bool
 
     @classmethod
-    async def of(cls, study: Study, joint: Joint, rows: Step) -> "Rounding":
-        """Secret inputs: each site's row count. Output and all that it reveals: whether one has
-        over four fifths of all, and leaves the others few rows."""
-        privacy, total = study.privacy, int(rows.low)
-        spread = Spread.of(privacy, len(joint.holders))
-        if spread.needed <= spread.cap or len(study.columns) < 3:
-            return cls(privacy, False)
-        least = max(total - most_beside_a_lopsided_site(privacy), 4 * int(rows.high) // 5)
-        # Only one site can, so the sum is that one bit.
-        such = await joint.sum(lambda site: [site.table.rows > least], bits_for(len(joint.holders)))
-        about = "whether one site has nearly all of them"
-        return cls(privacy, bool(await joint.calculator.open("rows", about, such)))
+    async def start(cls, study: Study, joint: Joint) -> Callable[[], Awaitable["Rounding"]]:
+        """Secret inputs: each site's rows that know a target. Returns a function that opens
+        whether one site has many of those and all others few. It reveals nothing else."""
+        privacy, sites, verdict = study.privacy, len(joint.holders), None
+        spread, (many, few) = Spread.of(privacy, sites), lopsided_rows(privacy)
+
+        def own(site: Site) -> list[int]:
+            rows = site.rows_knowing(study.target_columns)
+            return [rows >= many, min(rows, many)]
+
+        if spread.needed > spread.cap and len(study.columns) > 2:
+            bits = bits_for(many * sites)
+            sums = await joint.sum(own, bits)
+            margins = Margin(sums[:1] - 1, bits), Margin(many + few - 1 - sums[1:], bits)
+            verdict = joint.calculator.holds(*margins)
+
+        async def opened() -> Rounding:
+            if verdict is None:
+                return cls(privacy, False)
+            about = "whether one site has nearly all of those that know a target"
+            return cls(privacy, bool(await joint.calculator.open("rows", about, verdict)))
+
+        return opened
 
     def ladder(self, rules: Sequence[Lead], goals: Sequence[Goal], terms: Vocabulary) -> Ladder:
         outcomes = {terms.column(goals[goal].target) for goal, _ in rules}

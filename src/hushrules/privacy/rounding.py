@@ -72,9 +72,12 @@ class Ladder(NamedTuple):
     def step(self, index: int) -> Step:
         return Step(self.rung(index), self.rung(index + 1))
 
+    def step_of(self, count: int) -> Step:
+        return self.step(self.index_of(count))
+
     def middle(self, count: int) -> Fraction:
         """Of the step that `count` is on. Without steps, the count."""
-        return self.step(self.index_of(count)).middle if self.unit else Fraction(count)
+        return self.step_of(count).middle if self.unit else Fraction(count)
 
 
 def may_interlock(
@@ -88,8 +91,9 @@ def may_interlock(
     return (len(outcome_columns) > 1 or is_lopsided) and len({*outcome_columns, *columns}) > 2
 
 
-def most_beside_a_lopsided_site(privacy: Privacy) -> int:
-    return 20 * privacy.min_rows
+def lopsided_rows(privacy: Privacy) -> tuple[int, int]:
+    """One site has at least the first of these, and all others together under the second."""
+    return 40 * privacy.min_rows, 20 * privacy.min_rows
 
 
 def decimals_for(rate: Fraction, digits: int) -> int:

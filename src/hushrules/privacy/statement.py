@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from hushrules.base.limits import MAX_PARTIES, MIN_PARTIES, threshold
 from hushrules.base.text import counted
-from hushrules.privacy.rounding import most_beside_a_lopsided_site
+from hushrules.privacy.rounding import lopsided_rows
 from hushrules.study.settings import ROWS_FOR_TAILS, Study
 
 
@@ -116,9 +116,9 @@ def mining_disclosure(study: Study) -> Disclosure:
     )
     if privacy.min_rows and len(study.columns) > 2:
         openings["rows"] += (
-            " Also whether one site has over four fifths of them and leaves the others under about "
-            f"{most_beside_a_lopsided_site(privacy):,}, but not which."
-        ) * (privacy.min_sites > 2)
+            " Also whether one site has {:,} or more that know a target and all others together "
+            "under {:,}, but not which."
+        ).format(*lopsided_rows(privacy)) * (privacy.min_sites > 2)
         openings["rules"] += (
             " If the rules name three columns or more, and either have outcomes in several or one "
             "site has nearly all rows, the steps are twice as wide."
@@ -174,8 +174,9 @@ def _hypothesis_openings(study: Study) -> dict[str, str]:
     return {
         "hypotheses": (
             f"{counts}The counts are rounded down to steps of {fewest:,} rows or more. Also "
-            "whether they rest on enough rows at enough sites, together and all four singly, and "
-            "whether the rows that can be compared do. A count is given even if it is one site's. "
+            "whether enough rows at enough sites know its columns, have each arm and outcome, are "
+            "in all four counts, and can be compared. Given the first two, a count is opened even "
+            "if it is one site's. "
             f"Rounded down, a count must still exceed every site's own by {fewest:,}. "
             "If one of the four falls short, the steps are twice as wide, and it is also opened "
             "whether three sites know the columns, which the verdict then needs."

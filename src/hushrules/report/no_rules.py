@@ -87,7 +87,7 @@ def _highest_lift(outcome: OutcomeCount, result: Result) -> float:
     """One over the least base rate that the rounded counts allow."""
     others = outcome.others
     if result.count_step:
-        others = result.ladder.rung(result.ladder.index_of(int(others)) + 1)
+        others = int(result.ladder.step_of(int(others)).high)
     return 1 + others / outcome.rows if outcome.rows else 1
 
 

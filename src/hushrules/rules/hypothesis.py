@@ -184,6 +184,9 @@ def finding_lines(
             interval = f"{confidence} interval {finding.interval_text}"
             figures = [f"Odds ratio {finding.odds_text} ({interval})", finding.rounding_text]
             details.append(", ".join(filter(None, figures)))
+            low, high = finding.odds_interval or (1, 1)
+            if (low <= 1 <= high) != (finding.verdict == "null"):
+                details.append("A borderline case: the test and the interval disagree.")
         else:
             details.append(f"Odds ratio {finding.odds_text}: {finding.obstacle_text}.")
             details.append(finding.remedy)

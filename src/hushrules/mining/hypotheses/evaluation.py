@@ -68,6 +68,10 @@ class _Evaluation:
         findings = [replace(finding, obstacle="too few rows") for finding in blank]
         if not len(known := await self._known_widely(len(findings))):
             return findings
+        for place in known:
+            findings[place] = replace(blank[place], obstacle="not estimable")
+        if not len(known := await self._with_wide_margins(known)):
+            return findings
         has_thin = await self._open_thin(known)
         cells, meets = await self._open_cells(known, has_thin), await self._open_meeting(known)
         testable = [*known[meets & ~has_thin], *await self._at_three_sites(known[meets & has_thin])]
@@ -99,6 +103,22 @@ class _Evaluation:
         )
         return np.flatnonzero(await open_all_hold(joint, KIND, about, *margins))
 
+    async def _with_wide_margins(self, places: Indices) -> Indices:
+        """Each arm and each outcome needs the spread, as a rule's outcome does.
+
+        Many hypotheses on one rare outcome would otherwise round its few rows at many places.
+        """
+
+        def margins(site: Site) -> Indices:
+            a, b, c, d = self._local(site).cells[:, places]
+            return np.stack([a + b, c + d, a + c, b + d])
+
+        if not self._spread.cap:
+            return places
+        about = "whether both arms and both outcomes of each have the spread"
+        all_four = await self._in_all_four(margins, self._spread)
+        return places[await open_all_hold(self._joint, KIND, about, *all_four)]
+
     async def _open_thin(self, places: Indices) -> NDArray[np.bool_]:
         """Whether any of the four counts lacks the spread.
 
@@ -106,12 +126,14 @@ class _Evaluation:
         """
         if not self._spread.cap:
             return np.zeros(len(places), bool)
-        margins = await self._in_every_cell(lambda site: self._local(site).cells[:, places])
+        margins = await self._in_all_four(
+            lambda s: self._local(s).cells[:, places], self._cell_spread
+        )
         about = "whether all four counts of each have the spread"
         return ~await open_all_hold(self._joint, KIND, about, *margins)
 
-    async def _in_every_cell(self, cells: Local) -> list[Margin]:
-        margins = await cell_margins(self._joint, cells, self._cell_spread)
+    async def _in_all_four(self, counts: Local, spread: Spread) -> list[Margin]:
+        margins = await cell_margins(self._joint, counts, spread)
         return [Margin(values[cell], bits) for values, bits in margins for cell in range(4)]
 
     async def _open_cells(self, places: Indices, has_thin: NDArray[np.bool_]) -> Indices:
@@ -168,7 +190,9 @@ class _Evaluation:
         sums = await joint.sum(lambda site: self._local(site).odds[:, places], bits)
         margins = [Margin(sums[side] - 1, bits // 6) for side in range(2)]
         if fewest:
-            margins += await self._in_every_cell(lambda s: self._local(s).informative[:, places])
+            margins += await self._in_all_four(
+                lambda s: self._local(s).informative[:, places], self._cell_spread
+            )
         about = "whether each odds ratio is finite, and rests on enough rows at enough sites"
         kept = np.flatnonzero(await open_all_hold(joint, ODDS, about, *margins))
         if not len(kept):

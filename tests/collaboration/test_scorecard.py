@@ -60,7 +60,8 @@ def test_without_the_controls_the_points_are_a_ridge_regressions():
             for item in card.items
         ]
     ).T
-    penalties = (10 + np.floor(met.sum(axis=0) ** 0.5)) * [len(i.conditions) for i in card.items]
+    roots = np.floor(met.sum(axis=0) ** 0.5)
+    penalties = (roots + np.maximum(roots, 10)) * [len(i.conditions) for i in card.items]
     centred = met - met.mean(axis=0)
     weights = np.linalg.solve(centred.T @ centred + np.diag(penalties), centred.T @ is_ill)
     expected = is_ill.mean() + centred @ weights * STRETCHES[card.sharpness]

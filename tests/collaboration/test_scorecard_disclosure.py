@@ -151,7 +151,7 @@ def test_the_one_row_with_a_gap_does_not_give_its_label():
         for seed in range(trials):
             ward, label = wards(seed, 0)
             ward[:15], ward[3000] = 0, -1
-            penalties = max(6 * min_rows, 10) + np.floor(np.bincount(ward[ward >= 0]) ** 0.5)
+            penalties = 2 * np.floor(np.bincount(ward[ward >= 0]) ** 0.5)
             right += (ward_points(ward, label, min_rows) @ penalties < 0) == label[3000]
         return right / trials
 

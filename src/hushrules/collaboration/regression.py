@@ -49,7 +49,8 @@ class Regression:
         solved = [class_of_interest([*class_shares])] if len(classes) == 2 else range(len(classes))
         met = np.array([float(step.middle) for step in counts])
         shares = (met / float(rows.middle)).clip(max=1)
-        penalties = np.array([max(6.0 * fewest, 10) + isqrt(int(n)) for n in met])
+        roots = np.array([float(isqrt(int(n))) for n in met])
+        penalties = roots + np.maximum(roots, max(6 * fewest, 10))
         penalties *= [1 if len(item) == 1 else _RULE_PENALTY for item in selection.items]
         penalty = np.diag(penalties) + _bends(selection) + _levels(footing, selection, shares)
         stand_ins = _stand_ins(footing, selection, shares)

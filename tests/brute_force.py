@@ -57,26 +57,25 @@ def outcome_has_spread(counts, privacy):
     return is_clear and has_spread(counts, privacy)
 
 
-def step(count, privacy, wide=False):
+def step(count, privacy, wide=1):
     """The ends of the step that a count is on."""
     if not privacy.min_rows:
         return count, count
     units = floor(count / privacy.min_rows)
-    width = 10 ** max(len(str(units)) - privacy.digits - 1, 0) * (2 if wide else 1)
+    width = 10 ** max(len(str(units)) - privacy.digits - 1, 0) * wide
     low = units - units % width
     return low * privacy.min_rows, (low + width) * privacy.min_rows
 
 
-def are_wide(rules, parts, study):
-    """Whether these pairs of conditions and an outcome get wide steps."""
+def widening(rules, parts, study):
+    """How many steps are taken as one, for these pairs of conditions and an outcome."""
     outcomes = {outcome[0] for _, outcome in rules}
     m, targets = study.privacy.min_rows, study.target_columns
     sizes = [sum(any(row[name] is not None for name in targets) for row in part) for part in parts]
     is_lopsided = max(sizes) >= 40 * m and sum(sizes) - max(sizes) < 20 * m
     is_lopsided &= min(len(sizes), study.privacy.min_sites) > 2
-    return (len(outcomes) >= 2 or is_lopsided) and len(
-        outcomes | {c for rule, _ in rules for c, _ in rule}
-    ) >= 3
+    columns = outcomes | {c for rule, _ in rules for c, _ in rule}
+    return 2 ** ((len(outcomes) >= 2) + is_lopsided) if len(columns) >= 3 else 1
 
 
 def four_steps(a, b, b0, known, privacy, wide):
@@ -169,7 +168,7 @@ def mine(study, parts, columns):
         by_site = [[i for i in known if site_of[i] == site] for site in range(len(parts))]
         if sum(member[target]):
             rules += rules_for(target, member, by_site, study)
-    wide = are_wide([rule[:2] for rule in rules], parts, study)
+    wide = widening([rule[:2] for rule in rules], parts, study)
     return [(path, target, figures(*sums, study.privacy, wide)) for path, target, sums in rules]
 
 

@@ -11,7 +11,7 @@ from hushrules.mining import publishing
 def test_rules_for_several_targets_pin_no_cell_though_narrow_steps_would(monkeypatch):
     jobs = [mining(range(COLUMNS))]
     assert trial(jobs, equal_sites, 30)[:2] == (0, 0)
-    monkeypatch.setattr(publishing, "may_interlock", lambda *_: False)
+    monkeypatch.setattr(publishing, "step_factor", lambda *_: 1)
     _, told, cells = trial(jobs, equal_sites, 30)
     assert told > 0.02 * cells
 
@@ -30,21 +30,23 @@ def test_with_the_rules_for_one_target_too_they_pin_under_one_in_a_hundred(rows)
 
 
 @pytest.mark.parametrize(
-    ("copies", "columns", "targets", "is_wide"),
+    ("copies", "columns", "targets", "factor"),
     [
-        ((9, 9, 9), "xzy", "y", False),
-        ((9, 9, 9), "xzy", "xy", True),
-        ((9, 9, 9), "xy", "xy", False),
-        ((43, 1, 1), "xzy", "y", True),
-        ((43, 1, 1), "xy", "y", False),
-        ((95, 5, 5), "xzy", "y", False),
+        ((9, 9, 9), "xzy", "y", 1),
+        ((9, 9, 9), "xzy", "xy", 2),
+        ((9, 9, 9), "xy", "xy", 1),
+        ((43, 1, 1), "xzy", "y", 2),
+        ((43, 1, 1), "xy", "y", 1),
+        ((43, 1, 1), "xzy", "xy", 4),
+        ((95, 5, 5), "xzy", "y", 1),
     ],
 )
-def test_steps_are_wide_only_where_counts_interlock(copies, columns, targets, is_wide):
+def test_steps_are_wide_only_where_counts_interlock(copies, columns, targets, factor):
     kinds = [(6, "aaa"), (6, "bbb"), (1, "abb"), (1, "baa"), (1, "aba")]
     parts = [[(n * own, row[-len(columns) :]) for n, row in kinds] for own in copies]
     case = small_case(dict.fromkeys(columns, "ab"), parts, [*targets], 5, search="tested")
     result = case.reference()
     counts = np.array([(rule.hits, rule.misses) for rule in result.rules])
-    assert result.wide_steps == is_wide == (counts % 10 == 0).all()
-    assert f"steps of {10 if is_wide else 5} rows" in str(result)
+    assert result.step_factor == factor
+    assert np.gcd.reduce([20, *counts.flat]) == 5 * factor
+    assert f"steps of {5 * factor} rows" in str(result)

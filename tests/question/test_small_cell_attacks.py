@@ -102,9 +102,8 @@ def panel_openings(openings, *lacking):
     return openings(describe_tables, study, [Table(own | groups) for own in cells])
 
 
-def test_a_few_rows_that_lack_many_columns_show_neither_their_number_nor_their_group(openings):
-    none = panel_openings(openings, [], [])
-    assert all(panel_openings(openings, [], rows) == none for rows in ([0], [1], [0, 1, 3, 5]))
+def test_the_one_row_that_lacks_many_columns_does_not_show_its_group(openings):
+    assert panel_openings(openings, [], [0]) == panel_openings(openings, [], [1])
 
 
 def test_nor_do_a_few_cases_among_many_such_rows(openings):

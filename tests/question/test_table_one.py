@@ -133,14 +133,6 @@ def test_what_is_one_sites_alone_is_withheld():
     assert "Left out" in str(table)
 
 
-def test_tiny_sites_that_lack_many_columns_do_not_lend_them_the_spread():
-    names = [f"x{place}" for place in range(6)]
-    study = {"columns": {name: {"type": "number"} for name in names} | {"y": FLAG}}
-    large = pd.DataFrame(dict.fromkeys(names, np.arange(99.0)) | {"y": "yes"})
-    tiny = large[:4].assign(**dict.fromkeys(names, np.nan))
-    assert hushrules.describe([large, *[tiny] * 4], study).left_out == names
-
-
 def test_a_site_is_told_where_it_stands_out():
     study, tables, table = heart()
     swiss = [str(contrast) for contrast in contrasts(study, Site(0, tables[2]), table)]

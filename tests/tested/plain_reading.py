@@ -15,7 +15,6 @@ from scipy import stats
 
 from brute_force import (
     GRID,
-    are_wide,
     figures,
     find_knots,
     four_steps,
@@ -26,6 +25,7 @@ from brute_force import (
     percentile,
     s_curve,
     step,
+    widening,
 )
 
 HALF = Fraction(1, 2)
@@ -263,7 +263,7 @@ class Reading:
                         is_last = len(rule) == self.mining.max_conditions
                         steps.append((rule, outcome, None if is_last else rank))
             rules += [(rule, outcome) for rule in self.by_strength(reached, outcome)]
-        wide = are_wide(rules, self.parts, self.study)
+        wide = widening(rules, self.parts, self.study)
         return [self.published(*rule, wide) for rule in rules], steps
 
     def expected(self, rule, outcome):

@@ -113,11 +113,12 @@ async def _covering(
         return []
 
     def outside(site: Site) -> list[int]:
-        own = met(site)
-        return [site.table.rows * GRID - own[places].sum() for places in columns]
+        """In whole steps, or a site's own gaps would move the bar from column to column."""
+        own, step = met(site), part.privacy.min_rows * GRID
+        return [(site.table.rows * GRID - own[places].sum()) // step * step for places in columns]
 
     bits = max(bits, bits_for(few))
-    margin = Margin(few - 1 - await part.counted.sum(outside, bits), bits)
+    margin = Margin(few - 1 - await part.joint.sum(outside, bits), bits)
     about = "for each column, whether few rows meet none of its commoner terms"
     return list(compress(columns, await open_all_hold(part.joint, "features", about, margin)))
 

@@ -89,7 +89,8 @@ def _scorecard_disclosure(study: Study) -> Disclosure:
         openings["features"] = (
             f"For each term and each rule, whether it is kept. It needs {_spread(study)}, and as "
             "many that do not meet it. For each column, whether under "
-            f"{FEW_ROWS * fewest:,} rows meet none of its commoner terms."
+            f"{FEW_ROWS * fewest:,} rows meet none of its commoner terms, counted in whole steps "
+            "at each site."
         )
         openings["counts"] = (
             "How many rows meet each term and rule of the scorecard, and how many have each class, "

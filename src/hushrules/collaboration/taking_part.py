@@ -6,7 +6,6 @@ figure that came out differently would describe those few.
 """
 
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
@@ -21,6 +20,14 @@ from hushrules.statistics.counts import open_counts, spread_margin
 from hushrules.statistics.joint import Joint, Local
 from hushrules.statistics.site import Site
 from hushrules.study.settings import Privacy, Study
+
+# With fewer, a site's own left-out rows would shift the edge, and count those of one other site.
+_OPENED_STEPS = 4
+
+
+def surplus(privacy: Privacy) -> int:
+    """An opened count holds fewer left-out rows than this, beyond those that the total holds."""
+    return _OPENED_STEPS * privacy.min_rows
 
 
 @dataclass(frozen=True)
@@ -59,24 +66,26 @@ class TakingPart:
             *await cell_margins(self.counted, aligned, spread, one_row),
         ]
 
-    async def sum(self, counts: Local, bits: int, one_row: int = 1) -> Secret:
+    async def sum(self, counts: Local, bits: int, one_row: int = 1, steps: int = 1) -> Secret:
         """Secret inputs: the sites' local `counts`. Output: their sum, still secret.
 
-        Rows leave it only in whole steps, so its steps have the same edges as among all rows. It
-        can thus be nearly `min_rows` too high. `bits` must be at least ROUNDING_BITS.
+        Each site leaves its rows out in whole steps, so the sum's steps have the same edges as
+        among all rows. What that leaves in at all sites together then goes, so many `steps` at a
+        time, and the sum can be nearly that much too high. `bits` must be at least ROUNDING_BITS.
         """
-        total, unit = await self.counted.sum(counts, bits), self.privacy.min_rows * one_row
-        if not unit:
+        total, step = await self.counted.sum(counts, bits), self.privacy.min_rows * one_row
+        if not step:
             return total
-        left_out = await self.counted.sum(partial(_left_out, counts), bits)
-        return total + left_out - rounded(self.joint.calculator, left_out - unit // 2, unit) * unit
+        odd = await self.counted.sum(lambda site: _left_out(counts, site) % step, bits)
+        unit = steps * step
+        return total + odd - rounded(self.joint.calculator, odd - unit // 2, unit) * unit
 
     async def open_counts(
         self, about: str, counts: Local, rows: Step, one_row: int = 1
     ) -> list[Step]:
         """Secret inputs: the sites' local `counts`. Output and all that it reveals: their steps."""
-        most, ladder = int(rows.high) + self.privacy.min_rows, Ladder.of_counts(self.privacy)
-        secret = await self.sum(counts, ROUNDING_BITS, one_row)
+        most, ladder = int(rows.high) + surplus(self.privacy), Ladder.of_counts(self.privacy)
+        secret = await self.sum(counts, ROUNDING_BITS, one_row, _OPENED_STEPS)
         calculator = self.joint.calculator
         return await open_counts(calculator, "counts", about, secret, ladder, most, one_row)
 

@@ -25,10 +25,7 @@ from hushrules.statistics.site import Site
 from hushrules.study.settings import Study
 from hushrules.study.table import Table, is_known
 
-_RECURRING = 5  # columns
-
 Mask = NDArray[np.bool_]
-Counts = Callable[[Site], Indices]
 Steps = NDArray[np.object_]  # each a `Step` or None
 
 
@@ -99,20 +96,6 @@ def _cells(layout: Layout, part: Table) -> Indices:
     return np.concatenate(tables).reshape(-1, layout.groups)
 
 
-def _without_recurring_gaps(layout: Layout, fewest: int, totals: Indices) -> Indices:
-    """A site's few gaps that recur in many columns count as known.
-
-    They are likely to be the same rows. Another site, whose own gaps differ by column, would see
-    their number rounded at many places, and so get it exactly.
-    """
-    totals = totals.copy()
-    gaps = totals[layout.gaps, 0]
-    recur = np.flatnonzero((gaps < fewest) & ((gaps[:, None] == gaps).sum(axis=1) >= _RECURRING))
-    totals[layout.lines + recur] += totals[layout.gaps[recur]]
-    totals[layout.gaps[recur]] = 0
-    return totals
-
-
 async def open_table(study: Study, joint: Joint, layout: Layout, rows: Step) -> tuple[Mask, Steps]:
     """Secret inputs: the sites' counts, of these `rows` in all.
 
@@ -120,10 +103,9 @@ async def open_table(study: Study, joint: Joint, layout: Layout, rows: Step) -> 
     not follow from others. Among thousands of rows, also the step of each kept column's gaps. Both
     are laid out as by `with_totals`.
     """
-    true = cache(lambda site: layout.with_totals(own_cells(layout, site)))
-    totals = cache(lambda site: _without_recurring_gaps(layout, study.privacy.min_rows, true(site)))
+    totals = cache(lambda site: layout.with_totals(own_cells(layout, site)))
     spread, most = Spread.of(study.privacy, len(joint.holders)), int(rows.high)
-    has_spread = await _open_spread(joint, layout, true, totals, spread)
+    has_spread = await _open_spread(joint, layout, totals, spread)
     steps = np.full(has_spread.shape, None, object)
 
     async def open_steps(about: str, asked: Mask, ladder: Ladder) -> None:
@@ -146,7 +128,7 @@ async def open_table(study: Study, joint: Joint, layout: Layout, rows: Step) -> 
 
 
 async def _open_spread(
-    joint: Joint, layout: Layout, true: Counts, totals: Counts, spread: Spread
+    joint: Joint, layout: Layout, totals: Callable[[Site], Indices], spread: Spread
 ) -> Mask:
     """Which counts have the spread, and so may be opened.
 
@@ -155,13 +137,18 @@ async def _open_spread(
     has_spread = np.zeros((layout.lines + len(layout.names), 1 + layout.groups), bool)
     is_known_line, is_gap, is_all = layout.masks
 
-    async def ask(about: str, *asked: Mask) -> None:
+    async def ask(about: str, *asked: Mask, is_plain: bool = False) -> None:
         """With several masks, one verdict is for a count of each together."""
+
+        def counts(site: Site) -> list[Indices]:
+            return [totals(site)[own] for own in asked]
+
         verdicts = np.ones(asked[0].sum(), bool)
         if spread.cap and len(verdicts):
-            margins = await cell_margins(joint, lambda s: [totals(s)[own] for own in asked], spread)
-            # Gaps that count as known must not make up the spread.
-            margins += [await spread_margin(joint, lambda s: [true(s)[o] for o in asked], spread)]
+            if is_plain:
+                margins = [await spread_margin(joint, counts, spread)]
+            else:
+                margins = await cell_margins(joint, counts, spread)
             each = [
                 Margin(values[at], bits) for values, bits in margins for at in range(len(asked))
             ]
@@ -182,7 +169,9 @@ async def _open_spread(
         return has_spread
 
     is_inside = has_spread[:, :1] & ~is_target & is_group
-    await ask("whether each column's known values in each group have", is_inside & is_known_line)
+    # The other spread's edge moves with a site's own gaps, so many columns would count a group.
+    about = "whether each column's known values in each group have"
+    await ask(about, is_inside & is_known_line, is_plain=True)
 
     def by_group(cells: Mask) -> list[Mask]:
         """The lines that have a cell in every group."""

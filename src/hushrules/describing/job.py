@@ -89,9 +89,8 @@ async def _summaries(joint: Joint, opened: Opened, place: int) -> dict[str, Summ
     # A rank is kept clear of both ends, so with fewer values the outer two would be other centiles.
     needed = np.maximum([0, 10 * (rank_margin(fewest) - 1) + 1], values_needed(fewest))
     most = int(opened.rows.high)
-    if fewest:
-        whole_steps = -(-needed // fewest) * fewest
-        reached = await _open_enough(joint, numbers, whole_steps, fewest if place else 1, most)
+    if place and fewest:
+        reached = await _open_enough(joint, numbers, needed, fewest, most)
     else:
         reached = np.array([summaries[name].known for name in numbers])[:, None] >= needed
     for count, percents in ((2, (10, 50, 90)), (1, (50,))):
@@ -103,16 +102,16 @@ async def _summaries(joint: Joint, opened: Opened, place: int) -> dict[str, Summ
 
 
 async def _open_enough(
-    joint: Joint, numbers: list[str], needed: Indices, unit: int, most: int
+    joint: Joint, numbers: list[str], needed: Indices, fewest: int, most: int
 ) -> Mask:
-    """Opens whether each column has each of the `needed` numbers of values.
+    """Opens whether each column has each of the `needed` numbers of values in a group.
 
-    A site counts its own in whole `unit`s. In a group those are steps, or its gaps would move the
-    bar from column to column, and count the others' rows.
+    A site counts its own in whole steps. Otherwise its gaps would move the bar from column to
+    column, and count the others' rows.
     """
     if not numbers:
         return np.zeros((0, len(needed)), bool)
     bits = bits_for(most + int(needed.max()))
-    known = await joint.sum(lambda site: site.known(numbers)[:, None] // unit * unit, bits)
-    about = "whether each number has enough values for the median, and for all three"
+    known = await joint.sum(lambda site: site.known(numbers)[:, None] // fewest * fewest, bits)
+    about = "whether a group has enough values of each number for the median, and for all three"
     return await open_all_hold(joint, "spread", about, Margin(known - needed, bits))

@@ -26,7 +26,8 @@ def describing_disclosure(study: Study) -> Disclosure:
             + f", and when rounded down still exceeds every site's own by {fewest:,}"
             * (study.privacy.min_sites > 2)
             + "."
-            + " For each number, whether it has enough values for percentiles."
+            + " For each number in each group, whether it has enough values for percentiles."
+            * bool(target)
         )
         counts += (
             f"They are rounded down to steps of {fewest:,} rows or more, and to twice that "
@@ -39,7 +40,8 @@ def describing_disclosure(study: Study) -> Disclosure:
             "about its row count.",
             "Counts overlap, here and with rules and hypotheses on the same rows, and a site's own "
             "gaps shift their steps for it. Together they can narrow a count down within its step, "
-            "and give a large one, such as the other sites' total, to the row.",
+            "and give the other sites' total to the row. A site that knows some columns to be "
+            "missing together elsewhere can thus count the rows that lack them, even one.",
         ]
     openings["counts"] = counts + "These counts are exact." * (not fewest)
     if numbers := ", ".join(name for name, column in study.columns.items() if column.is_number):

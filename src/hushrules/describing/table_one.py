@@ -162,10 +162,8 @@ class TableOne(msgspec.Struct, frozen=True, kw_only=True):
             )
         if self.wide_steps:
             yield (
-                "Within a group the steps are twice as wide. "
-                * bool(self.groups)
-                + "Known and missing counts can be off by a step or two either way. A site "
-                f"with the same few gaps, under {fewest:,}, in many columns counts them as known."
+                "Within a group the steps are twice as wide. " * bool(self.groups)
+                + "Known and missing counts can be off by a step or two either way."
             )
         if self.left_out:
             yield f"Left out, with too few rows or at too few sites: {', '.join(self.left_out)}"

@@ -19,7 +19,7 @@ from hushrules.mining.tested.search import search_tested
 from hushrules.mining.thesis.checks import Checks
 from hushrules.mining.thesis.criteria import Criteria
 from hushrules.mining.thesis.search import search_adaptively
-from hushrules.privacy.rounding import Ladder, Step, may_interlock
+from hushrules.privacy.rounding import Ladder, Step, step_factor
 from hushrules.rules.result import Absence, Filling, GroupRules, Result, Settings, Waypoint
 from hushrules.rules.rule import Rule
 from hushrules.statistics.clear import finish
@@ -82,7 +82,7 @@ class Miner:
             date=datetime.now(UTC).date(),
             cohort=cohort_texts(study),
             rows=int(self.rows.low),
-            wide_steps=published.ladder.width > study.privacy.min_rows,
+            step_factor=published.ladder.stride if study.privacy.min_rows else 1,
             columns=vocabulary.columns,
             hypotheses=findings,
             rules=tuple(published.rules),
@@ -114,8 +114,8 @@ class Miner:
             finds = await search_tested(joint, scope)
             return await appraise(joint, scope, finds, rounding, self.rows)
         goals = [Goal(t, vocabulary.beside(t, range(len(vocabulary)))) for t in targets]
-        wide = may_interlock(study.target_columns, study.columns, rounding.is_lopsided)
-        criteria = Criteria.of(study.mining, study.privacy, sites, wide)
+        widest = step_factor(study.target_columns, study.columns, rounding.is_lopsided)
+        criteria = Criteria.of(study.mining, study.privacy, sites, widest)
         found = await self._search(goals, vocabulary, criteria, "rules")
         ladder = rounding.ladder(found.rules, goals, vocabulary)
         return await self._publish(found, dict(enumerate(goals)), vocabulary, ladder, "rules"), []

@@ -9,7 +9,7 @@ import numpy as np
 from hushrules.base.arrays import Indices, bits_for
 from hushrules.base.calculator import Margin
 from hushrules.mining.leads import Found, Goal, Lead
-from hushrules.privacy.rounding import Ladder, Step, lopsided_rows, may_interlock
+from hushrules.privacy.rounding import Ladder, Step, lopsided_rows, step_factor
 from hushrules.privacy.spread import Spread
 from hushrules.rules.figures import Counts, rule_from
 from hushrules.rules.result import OutcomeCount
@@ -63,7 +63,9 @@ class Rounding(NamedTuple):
     def ladder(self, rules: Sequence[Lead], goals: Sequence[Goal], terms: Vocabulary) -> Ladder:
         outcomes = {terms.column(goals[goal].target) for goal, _ in rules}
         conditions = {terms.column(term) for _, path in rules for term in path}
-        return Ladder.of_counts(self.privacy, may_interlock(outcomes, conditions, self.is_lopsided))
+        return Ladder.of_counts(self.privacy).times(
+            step_factor(outcomes, conditions, self.is_lopsided)
+        )
 
 
 async def spread_out(

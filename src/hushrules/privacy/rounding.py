@@ -38,6 +38,9 @@ class Ladder(NamedTuple):
         """
         return cls(privacy.min_rows, privacy.digits + 1, 1 + wide)
 
+    def times(self, factor: int) -> "Ladder":
+        return self._replace(stride=self.stride * factor)
+
     @classmethod
     def of_total(cls, privacy: Privacy) -> "Ladder":
         """The total is a sum of other counts, so it gets wider steps. They are never cut."""
@@ -80,15 +83,17 @@ class Ladder(NamedTuple):
         return self.step_of(count).middle if self.unit else Fraction(count)
 
 
-def may_interlock(
+def step_factor(
     outcome_columns: Collection[str], columns: Collection[str], is_lopsided: bool
-) -> bool:
-    """Whether rules among these columns count the same few rows so often that edges would meet.
+) -> int:
+    """How much wider the steps of rules among these columns must be, lest their edges meet.
 
-    Rules for several columns' outcomes count them in long chains. And where one site has nearly
-    all rows, it alone can bring about many rules, each of which counts the others' few again.
+    Rules for several columns' outcomes count the same rows in long chains. And a site with nearly
+    all rows can alone bring about many rules, each of which counts the others' few again.
     """
-    return (len(outcome_columns) > 1 or is_lopsided) and len({*outcome_columns, *columns}) > 2
+    if len({*outcome_columns, *columns}) < 3:
+        return 1
+    return (2 if len(outcome_columns) > 1 else 1) * (2 if is_lopsided else 1)
 
 
 def lopsided_rows(privacy: Privacy) -> tuple[int, int]:

@@ -68,7 +68,8 @@ def common_caveats(study: Study) -> list[str]:
     )
     return [
         "This is disclosure control, not anonymity. A site that knows its own rows learns a little "
-        "where a count lies at the edge of a step: often, that the others have no such row.",
+        "where a count lies at the edge of a step: often, that the others have no such row, and "
+        "rarely how many of a few they have.",
         subtraction,
         "A site's history guards runs with keys only, and an operator can approve a run that it "
         "objects to. It counts a row as changed if any cell has, even one that no rule uses. "
@@ -120,8 +121,8 @@ def mining_disclosure(study: Study) -> Disclosure:
             "under {:,}, but not which."
         ).format(*lopsided_rows(privacy)) * (privacy.min_sites > 2)
         openings["rules"] += (
-            " If the rules name three columns or more, and either have outcomes in several or one "
-            "site has nearly all rows, the steps are twice as wide."
+            " If the rules name three columns or more, the steps are doubled if they have outcomes "
+            "in several, and again if one site has nearly all rows."
         )
     if study.mining.search == "tested":
         openings["rules"] += (
@@ -149,7 +150,7 @@ def mining_disclosure(study: Study) -> Disclosure:
         "study tells a yes or no about every rule's exact counts. A site's history lets the same "
         "rows be mined with three sets of thresholds, and objects to more.",
         "The counts of many rules and outcomes overlap, and together they can narrow a count down "
-        "within its step.",
+        "within its step. So a history also objects to a third set of targets on the same rows.",
     ]
     if study.mining.absent_columns == "infer":
         openings |= _inference_openings(study)

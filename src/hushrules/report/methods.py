@@ -224,10 +224,10 @@ def _rounding(result: Result) -> list[str]:
         f"those steps; the {'search' if result.is_searched else 'test'} itself used exact sums."
     ]
     wide = (
-        "As the rules' counts overlapped closely, their steps were twice as wide, but hits and "
-        f"outcomes on the lowest were given as {step:,}."
+        f"As the rules' counts overlapped closely, {result.step_factor} such steps were taken as "
+        f"one, but hits and outcomes on the lowest were given as {step:,}."
     )
-    return sentences + [wide] * result.wide_steps
+    return sentences + [wide] * (result.step_factor > 1)
 
 
 def _publication(result: Result) -> list[str]:

@@ -129,6 +129,8 @@ class Finding(msgspec.Struct, frozen=True, rename={"conditions": "if", "target":
 
     @property
     def obstacle_text(self) -> str:
+        if self.obstacle == "not estimable" and not self.meeting:
+            return "an arm or an outcome rests on too few rows or sites, so no count is given"
         return _OBSTACLES[self.obstacle] if self.obstacle else ""
 
     @property

@@ -24,7 +24,7 @@ from hushrules.study.terms import ColumnTerms
 
 FORMAT = 2
 _ITEMISED = ("columns", "hypotheses", "rules", "steps", "outcomes", "fillings", "group_rules")
-_ONLY_IF_ANY = ("cohort", "wide_steps", "hypotheses")
+_ONLY_IF_ANY = ("cohort", "hypotheses")
 _WANTED = "a rules.json written by hushrules"
 
 
@@ -109,7 +109,9 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
     date: datetime.date | None = None
     cohort: tuple[str, ...] = ()  # its criteria, in words
     rows: Annotated[int, msgspec.Meta(ge=0)]
-    wide_steps: bool = False  # for the counts of `rules` and `outcomes`
+    step_factor: Annotated[int, msgspec.Meta(ge=1, le=4)] = (
+        1  # on the steps of `rules` and `outcomes`
+    )
     columns: dict[str, ColumnTerms]
     hypotheses: tuple[Finding, ...] = ()
     rules: tuple[Rule, ...]
@@ -134,7 +136,7 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def ladder(self) -> Ladder:
         """Of its rules' and outcomes' counts. In format 1, only its width applies, to bounds."""
-        return Ladder.of_counts(self.settings.privacy, self.wide_steps)
+        return Ladder.of_counts(self.settings.privacy).times(self.step_factor)
 
     @property
     def is_tested(self) -> bool:
@@ -220,7 +222,7 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
                 self.rows >= self.ladder.uncut
             )
             yield f"Counts are rounded down to steps of {steps}, the total to {2 * step:,}."
-            if self.wide_steps and any(rule.hits == step for rule in self.rules):
+            if self.step_factor > 1 and any(rule.hits == step for rule in self.rules):
                 yield f"Hits on the lowest step are given as {step:,}, which every rule needs."
         if self.left_out:
             yield f"Left out, with too few rows or at too few sites: {', '.join(self.left_out)}"
@@ -235,6 +237,8 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
         document = msgspec.to_builtins(self)
         for key in (key for key in _ONLY_IF_ANY if not document[key]):
             del document[key]
+        if self.step_factor == 1:
+            del document["step_factor"]
         if self.format == 1:
             write_format_1(document)
         return json_by_lines(document, _ITEMISED)

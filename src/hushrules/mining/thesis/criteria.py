@@ -31,7 +31,7 @@ class Criteria:
     ladder: Ladder  # the widest on which the rules' counts may be published
 
     @classmethod
-    def of(cls, mining: Mining, privacy: Privacy, tables: int, wide: bool = False) -> "Criteria":
+    def of(cls, mining: Mining, privacy: Privacy, tables: int, step_factor: int = 1) -> "Criteria":
         w1, w2, w3 = map(exact, mining.weights)
         weights = (w1, w2, w3 / 10)
         scale = lcm(*(weight.denominator for weight in weights))
@@ -42,7 +42,7 @@ class Criteria:
             tuple(int(weight * scale) for weight in weights),
             mining.max_conditions,
             Spread.of(privacy, tables),
-            Ladder.of_counts(privacy, wide),
+            Ladder.of_counts(privacy).times(step_factor),
         )
 
     @property

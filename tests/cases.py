@@ -180,6 +180,12 @@ KNOWN_CASES = {
         {"later_name": "ac", "earlier_name": "ac", "y": "bd"}, [[(6, "aab")], [(6, "ccd")], []]
     ),
     "too few rows": small_case(XY, [[(4, "ab")], [(48, "cd")], [(48, "cd")]], min_rows=5),
+    "one site has nearly all rows": small_case(
+        {"z": "ac"} | XY,
+        [[(6 * n, "aab"), (6 * n, "ccd"), (n, "cab"), (n, "acd")] for n in (43, 1, 1)],
+        ["x", "y"],
+        min_rows=5,
+    ),
     "no rules": small_case(XY, [[(5, "ab"), (5, "ad")], [(5, "cb"), (5, "cd")], []]),
     "no rows": small_case({"t": NUMBER, "y": "bd"}, [[], [], []]),
     **{

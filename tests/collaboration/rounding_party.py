@@ -1,7 +1,7 @@
 """Rounds the numbers from -40/16 to 40/16 on shares, four times over."""
 
 import protocols
-from hushrules.collaboration.solver import rounded
+from hushrules.statistics.secret_rounding import rounded
 
 
 async def protocol(party):

@@ -76,6 +76,7 @@ def test_three_classes_with_gaps_and_a_rare_value_at_three_parties():
         x3=pl.when(pl.int_range(1200) % 7 > 0).then("x3"),
         days=np.where(random.random(1200) < 0.93, -1, random.integers(300, size=1200)),
         colour=random.choice(["red", "green", "blue"], 1200, p=[0.6, 0.385, 0.015]),
+        label=pl.when(pl.int_range(1200) % 23 > 0).then("label"),
     )
     tables, study = split(frame, 700, 410, 90), scorecard_study(frame)
     assert protocols.rehearse_collaboration(tables, study) == hushrules.collaborate(tables, study)

@@ -54,6 +54,15 @@ def test_sites_that_dial_out_get_the_references_table_one(tmp_path):
     assert "100% here" in private and "% here" not in shared
 
 
+def test_secure_gaps_among_thousands_of_rows_at_seven_sites_are_the_references():
+    row = pl.int_range(pl.len())
+    table = pl.concat(FRAMES * 3).with_columns(arm=pl.when(row > 3).then("arm"))
+    tables, study = [table] * 7, {"columns": COLUMNS, "targets": ["event"]}
+    secure = protocols.rehearse_description(tables, study, parties=3)
+    assert secure.columns == hushrules.describe(tables, study).columns
+    assert secure.columns["arm"].missing == 20  # of 28
+
+
 @pytest.mark.parametrize("min_rows", [0, 5])
 def test_secure_hypotheses_are_the_references(min_rows):
     stated = [TREATED, *(TREATED | {"if": [term]} for term in (["age", "large"], ["rare", "yes"]))]

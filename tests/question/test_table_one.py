@@ -71,9 +71,13 @@ def test_among_thousands_of_rows_known_and_missing_are_both_counted():
     sites[:, :, :2] = [[20_011, 7], [20_000, 7], [11, 30_004]]
     column = described(survey(2, 2), sites).columns["x"]
     assert [(s.known, s.missing) for s in column.by.values()] == [(120_000, 30), (40, 90_000)]
-    for gaps in (0, 23):
+    for gaps in (0, 4, 27):
         sites[:, 2], sites[0, 2, 0] = 0, gaps
-        assert described(survey(2, 2), sites).columns["x"].missing == gaps // 10 * 10
+        assert described(survey(2, 2), sites).columns["x"].missing == gaps // 5 * 5
+    many = np.repeat(sites[1:2] // 10, 30, axis=0)
+    many[:, 2, 0] = 3
+    many[:, :2, :2] += 5
+    assert described(survey(2, 2), many).columns["x"].missing == 80  # of 90
 
 
 def test_a_small_groups_shares_add_up():

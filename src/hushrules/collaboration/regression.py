@@ -18,7 +18,7 @@ from hushrules.collaboration.model import class_of_interest
 from hushrules.collaboration.plan import Footing
 from hushrules.collaboration.scorecard_items import Selection
 from hushrules.collaboration.solver import Widths
-from hushrules.collaboration.taking_part import surplus
+from hushrules.privacy.rounding import SHARED_STEPS
 from hushrules.study.table import Table
 from hushrules.study.terms import GRID, ONE_ROW
 
@@ -113,7 +113,7 @@ def _stand_ins(footing: Footing, selection: Selection, shares: Floats) -> Floats
         if fewest and is_whole(item, selection.terms):
             is_alone = is_rare or len(item) > 1
             blocks.setdefault(item if is_alone else item[0][0], []).append(place)
-    spare = surplus(footing.study.privacy)
+    spare = SHARED_STEPS * fewest  # left-out rows that a count can hold
     for places in blocks.values():
         steps, own = [selection.item_rows[place] for place in places], shares[places]
         most = np.array([float(step.high - 1) for step in steps])

@@ -22,6 +22,7 @@ from hushrules.mining.tested.search import search_tested
 from hushrules.privacy.rounding import Step
 from hushrules.statistics.counts import open_all_hold
 from hushrules.statistics.joint import Joint
+from hushrules.statistics.secret_rounding import sum_in_steps
 from hushrules.statistics.site import Site
 from hushrules.study.table import Table
 from hushrules.study.terms import GRID, ColumnTerms, Vocabulary
@@ -113,12 +114,12 @@ async def _covering(
         return []
 
     def outside(site: Site) -> list[int]:
-        """In whole steps, or a site's own gaps would move the bar from column to column."""
-        own, step = met(site), part.privacy.min_rows * GRID
-        return [(site.table.rows * GRID - own[places].sum()) // step * step for places in columns]
+        own = met(site)
+        return [site.table.rows * GRID - own[places].sum() for places in columns]
 
-    bits = max(bits, bits_for(few))
-    margin = Margin(few - 1 - await part.joint.sum(outside, bits), bits)
+    # In whole steps, or a site's own gaps would move the bar from column to column.
+    rows = await sum_in_steps(part.joint, outside, part.privacy.min_rows * GRID)
+    margin = Margin(few - 1 - rows, max(bits, bits_for(few)))
     about = "for each column, whether few rows meet none of its commoner terms"
     return list(compress(columns, await open_all_hold(part.joint, "features", about, margin)))
 

@@ -23,12 +23,12 @@ from hushrules.collaboration.solver import (
     POINT,
     Solver,
     fixed,
-    rounded,
     symmetric,
     whole_part,
 )
 from hushrules.collaboration.taking_part import TakingPart
 from hushrules.statistics.joint import Joint
+from hushrules.statistics.secret_rounding import rounded
 from hushrules.statistics.site import Site
 from hushrules.study.settings import Study
 from hushrules.study.terms import GRID
@@ -68,7 +68,8 @@ async def _open_coefficients(
 
     calculator.meter.phase("sums")
     sums = await joint.sum(local, widths.product)
-    met = await part.sum(lambda site: products(site)[:, [size]] // GRID, widths.product, GRID)
+    # These stay secret, and left-out rows in them would count against every class.
+    met = await part.sum(lambda site: products(site)[:, [size]] // GRID, widths.product, GRID, 1)
     await calculator.settle(sums, met)
     calculator.meter.phase("solving")
     counts = np.concatenate([sums[len(upper[0]) :].reshape(size + 1, -1), met], axis=1)

@@ -1,4 +1,4 @@
-"""Conjugate gradients and rounding on shares, in fixed point, and the reference's same steps."""
+"""Conjugate gradients on shares, in fixed point, and the reference's same steps."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -7,20 +7,16 @@ from typing import TypeAlias
 
 import numpy as np
 
-from hushrules.base.arrays import Floats, Integers, bits_for
+from hushrules.base.arrays import Floats, Integers
 from hushrules.base.calculator import Calculator, Margin, Secret
-from hushrules.base.limits import MAX_PARTIES, threshold
+from hushrules.statistics.secret_rounding import TRUNCATION_BITS, rounded
 
 POINT = 48  # bits after the point
 _DAMPING_BITS = 40  # 2^-40 in each divisor makes steps past convergence harmless
 _SLACK_BITS = 4  # for rounding, on top of bounds that hold in exact arithmetic
-_TRUNCATION_BITS = 4  # what `truncate` needs to spare
 _FIRST_GUESS = round(2.9142 * 2**POINT)  # less 2x, this is within 9% of 1/x from ½ to 1
 _NEWTON_STEPS = 4  # each squares the error
-_ROUNDED_BITS = 64  # of the values that `rounded` takes
-ROUNDING_BITS = 2 * _ROUNDED_BITS + _TRUNCATION_BITS  # are enough for its arrays
 _KEPT_BITS = 20  # after the point, before a solution is rounded
-_REACH = threshold(MAX_PARTIES) + 2  # how far a truncated quotient can be off
 
 
 def fixed(values: Floats) -> Integers:
@@ -52,7 +48,7 @@ class Widths:
         norm = ceil(largest_norm).bit_length() + _SLACK_BITS
         divisor = 2 * POINT + 2 * norm
         quotient = POINT + norm + _DAMPING_BITS // 2
-        return cls(divisor, divisor + quotient + 1 + _TRUNCATION_BITS)
+        return cls(divisor, divisor + quotient + 1 + TRUNCATION_BITS)
 
 
 Solver: TypeAlias = Callable[[Calculator, Secret, Secret, int, Widths], Awaitable[Secret]]
@@ -133,27 +129,6 @@ def _reciprocal(calculator: Calculator, values: Secret, low: int, high: int) -> 
         correction = (2 << 2 * POINT) - times(scaled, estimate)
         estimate = calculator.truncate(times(estimate, correction), 2 * POINT)
     return times(estimate, factors)
-
-
-def rounded(calculator: Calculator, values: Secret, unit: int) -> Secret:
-    """The whole numbers nearest to `values` over `unit`, with halves going up.
-
-    Truncation alone errs at random, and repeated runs would average that out to a finer value.
-    Secret input and output. Reveals: the shape.
-    """
-    raised = values + unit // 2
-    guess = calculator.truncate(raised * ((1 << _ROUNDED_BITS) // unit), _ROUNDED_BITS)
-    offsets = np.arange(1 - _REACH, _REACH + 1).astype(object)
-    margins = calculator.linear(
-        lambda v, g: v[..., None] - (g[..., None] + offsets) * unit,
-        raised,
-        guess,
-        shape=(*values.shape, len(offsets)),
-    )
-    reached = calculator.as_integers(calculator.holds(Margin(margins, bits_for(2 * _REACH * unit))))
-    return calculator.linear(
-        lambda g, r: g + r.sum(axis=-1) - _REACH, guess, reached, shape=values.shape
-    )
 
 
 def whole_part(calculator: Calculator, values: Secret, point: int) -> Secret:

@@ -6,28 +6,21 @@ figure that came out differently would describe those few.
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from hushrules.base.arrays import Indices
 from hushrules.base.calculator import Margin, Secret
 from hushrules.collaboration.features import ClassMask, of_classes
-from hushrules.collaboration.solver import ROUNDING_BITS, rounded
-from hushrules.privacy.rounding import Ladder, Step
+from hushrules.privacy.rounding import SHARED_STEPS, Ladder, Step
 from hushrules.privacy.spread import Spread
 from hushrules.statistics.cells import cell_margins
 from hushrules.statistics.counts import open_counts, spread_margin
 from hushrules.statistics.joint import Joint, Local
+from hushrules.statistics.secret_rounding import ROUNDING_BITS, sum_in_steps
 from hushrules.statistics.site import Site
 from hushrules.study.settings import Privacy, Study
-
-# With fewer, a site's own left-out rows would shift the edge, and count those of one other site.
-_OPENED_STEPS = 4
-
-
-def surplus(privacy: Privacy) -> int:
-    """An opened count holds fewer left-out rows than this, beyond those that the total holds."""
-    return _OPENED_STEPS * privacy.min_rows
 
 
 @dataclass(frozen=True)
@@ -66,26 +59,25 @@ class TakingPart:
             *await cell_margins(self.counted, aligned, spread, one_row),
         ]
 
-    async def sum(self, counts: Local, bits: int, one_row: int = 1, steps: int = 1) -> Secret:
+    async def sum(self, counts: Local, bits: int, one_row: int, shared: int) -> Secret:
         """Secret inputs: the sites' local `counts`. Output: their sum, still secret.
 
-        Each site leaves its rows out in whole steps, so the sum's steps have the same edges as
-        among all rows. What that leaves in at all sites together then goes, so many `steps` at a
-        time, and the sum can be nearly that much too high. `bits` must be at least ROUNDING_BITS.
+        Rows leave it in whole steps, as by `sum_in_steps`, so its steps have the same edges as
+        among all rows. It can thus be nearly `shared` steps too high.
         """
-        total, step = await self.counted.sum(counts, bits), self.privacy.min_rows * one_row
-        if not step:
-            return total
-        odd = await self.counted.sum(lambda site: _left_out(counts, site) % step, bits)
-        unit = steps * step
-        return total + odd - rounded(self.joint.calculator, odd - unit // 2, unit) * unit
+        given = await self.counted.sum(lambda site: counts(site.recorded), bits)
+        step, left_out = self.privacy.min_rows * one_row, partial(_left_out, counts)
+        return given - await sum_in_steps(self.counted, left_out, step, bits, shared)
 
     async def open_counts(
         self, about: str, counts: Local, rows: Step, one_row: int = 1
     ) -> list[Step]:
         """Secret inputs: the sites' local `counts`. Output and all that it reveals: their steps."""
-        most, ladder = int(rows.high) + surplus(self.privacy), Ladder.of_counts(self.privacy)
-        secret = await self.sum(counts, ROUNDING_BITS, one_row, _OPENED_STEPS)
+        most, ladder = (
+            int(rows.high) + SHARED_STEPS * self.privacy.min_rows,
+            Ladder.of_counts(self.privacy),
+        )
+        secret = await self.sum(counts, ROUNDING_BITS, one_row, SHARED_STEPS)
         calculator = self.joint.calculator
         return await open_counts(calculator, "counts", about, secret, ladder, most, one_row)
 

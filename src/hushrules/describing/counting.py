@@ -21,6 +21,7 @@ from hushrules.privacy.spread import Spread
 from hushrules.statistics.cells import cell_margins
 from hushrules.statistics.counts import open_all_hold, open_counts, spread_margin
 from hushrules.statistics.joint import Joint
+from hushrules.statistics.secret_rounding import ROUNDING_BITS, sum_in_steps
 from hushrules.statistics.site import Site
 from hushrules.study.settings import Study
 from hushrules.study.table import Table, is_known
@@ -108,22 +109,24 @@ async def open_table(study: Study, joint: Joint, layout: Layout, rows: Step) -> 
     has_spread = await _open_spread(joint, layout, totals, spread)
     steps = np.full(has_spread.shape, None, object)
 
-    async def open_steps(about: str, asked: Mask, ladder: Ladder) -> None:
+    async def open_steps(about: str, asked: Mask, ladder: Ladder, own_step: int = 0) -> None:
         if asked.any():
-            counts = await joint.sum(lambda site: totals(site)[asked], bits_for(most))
+            bits = ROUNDING_BITS if own_step else bits_for(most)
+            counts = await sum_in_steps(joint, lambda site: totals(site)[asked], own_step, bits)
             found = await open_counts(joint.calculator, "counts", about, counts, ladder, most)
             steps[asked] = np.fromiter(found, object)
 
-    (is_known_line, _, is_all), narrow = layout.masks, Ladder.of_counts(study.privacy)
-    await open_steps("Table 1, values in all rows", has_spread & is_all, narrow)
+    (is_known_line, is_gap, is_all), narrow = layout.masks, Ladder.of_counts(study.privacy)
+    await open_steps("Table 1, in all rows", has_spread & is_all, narrow)
     # Among this few rows no step is cut, so known and missing rows follow from each other closely.
     sizes = layout.sizes_in(steps, rows)
     is_small = [size is not None and size.low < narrow.uncut for size in sizes]
-    asked = has_spread & ~is_all & ~(is_known_line & is_small)
     if not is_small[0]:
-        asked[layout.gaps, 0] = has_spread[layout.lines :, 0]
-    wide = Ladder.of_counts(study.privacy, wide=True)
-    await open_steps("Table 1, gaps and groups", asked, wide)
+        # They need no spread, so each site rounds its own, and a few at one site do not show.
+        gaps = is_gap & is_all & has_spread[layout.lines + layout.owners]
+        await open_steps("Table 1, gaps in all rows", gaps, narrow, narrow.unit)
+    within = has_spread & ~is_all & ~(is_known_line & is_small)
+    await open_steps("Table 1, within groups", within, Ladder.of_counts(study.privacy, wide=True))
     return has_spread, steps
 
 

@@ -32,7 +32,8 @@ def describing_disclosure(study: Study) -> Disclosure:
         counts += (
             f"They are rounded down to steps of {fewest:,} rows or more, and to twice that "
             "within a group. A count that lacks those rows is not opened, "
-            "but for a column's missing values among thousands of rows."
+            "but for a column's missing values among thousands of rows, which each site "
+            "rounds first."
         )
         caveats = [
             "A withheld count can often be worked out from the others and the total, to within "

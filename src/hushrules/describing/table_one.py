@@ -14,7 +14,7 @@ from hushrules import __version__
 from hushrules.base.documents import check_format, convert, json_by_lines
 from hushrules.base.errors import InputError
 from hushrules.base.text import aligned, counted, joined_lines
-from hushrules.privacy.rounding import Ladder
+from hushrules.privacy.rounding import SHARED_STEPS, Ladder
 from hushrules.rules.figures import Rate
 from hushrules.rules.hypothesis import Count, count_text
 from hushrules.rules.listing import wrapped
@@ -27,7 +27,7 @@ WITHHELD = "withheld"
 
 
 class Summary(msgspec.Struct, frozen=True):
-    """One column in some rows. A count of 0 is under `TableOne.fewest`, and None is withheld."""
+    """One column in some rows. A count of 0 stands for a few rows or none, and None is withheld."""
 
     known: Count | None = None
     missing: Count | None = None
@@ -86,6 +86,11 @@ class TableOne(msgspec.Struct, frozen=True, kw_only=True):
         """What is given as 0 is under this."""
         return Ladder.of_counts(self.privacy, bool(self.wide_steps)).width
 
+    @property
+    def fewest_missing(self) -> int:
+        """Likewise for missing values, which each site may have rounded."""
+        return SHARED_STEPS * self.privacy.min_rows if self.wide_steps else self.fewest
+
     def share(self, column: Described, summary: Summary, value: str) -> Rate | None:
         """Of the known rows, from the middles of the steps, or a bound if it may be 1."""
         narrow = Ladder.of_counts(self.privacy)
@@ -122,36 +127,30 @@ class TableOne(msgspec.Struct, frozen=True, kw_only=True):
             yield Line(title, ["" if column.values else _knots_text(s) for s in summaries], True)
             for value in column.values:
                 cells = [
-                    self._count_text(s.counts.get(value), self.share(column, s, value))
+                    _count_text(s.counts.get(value), self.fewest, self.share(column, s, value))
                     for s in summaries
                 ]
                 yield Line(column.meanings.get(value, value), cells)
             if any(summary.missing != 0 for summary in summaries):
                 yield Line(
                     "missing",
-                    [self._count_text(s.missing, self.missing_share(s)) for s in summaries],
+                    [
+                        _count_text(s.missing, self.fewest_missing, self.missing_share(s))
+                        for s in summaries
+                    ],
                 )
-
-    def _count_text(self, count: int | None, rate: Rate | None) -> str:
-        if count is None:
-            return WITHHELD
-        text = count_text(count, self.fewest)
-        if rate is None:
-            return text
-        if rate.is_lower_bound:
-            return f"{text} (≥{floor(100 * rate.value)}%)"
-        share = float(rate.value)
-        percent = (
-            "<1" if 0 < share < 0.005 else ">99" if 0.995 <= share < 1 else f"{100 * share:.0f}"
-        )
-        return f"{text} ({percent}%)"
 
     def notes(self) -> Iterator[str]:
         fewest = self.privacy.min_rows
         yield (
             "A number is given as its median and, if there are enough values, its 10th and 90th "
             "percentile. A value's share is of the rows that know the column. Where no line says "
-            "missing, " + ("few or no rows are." if self.fewest > 1 else "no row is.")
+            "missing, "
+            + (
+                f"fewer than {self.fewest_missing:,} rows are."
+                if self.fewest_missing > 1
+                else "no row is."
+            )
         )
         if fewest:
             yield (
@@ -163,7 +162,7 @@ class TableOne(msgspec.Struct, frozen=True, kw_only=True):
         if self.wide_steps:
             yield (
                 "Within a group the steps are twice as wide. " * bool(self.groups)
-                + "Known and missing counts can be off by a step or two either way."
+                + "Known and missing counts can be off by a few steps."
             )
         if self.left_out:
             yield f"Left out, with too few rows or at too few sites: {', '.join(self.left_out)}"
@@ -200,6 +199,19 @@ def table_from(document: dict[str, Any], path: Path) -> TableOne:
     ):
         raise InputError(f"{path}: its parts do not fit. Restore the file as hushrules wrote it.")
     return table
+
+
+def _count_text(count: int | None, fewest: int, rate: Rate | None) -> str:
+    if count is None:
+        return WITHHELD
+    text = count_text(count, fewest)
+    if rate is None:
+        return text
+    if rate.is_lower_bound:
+        return f"{text} (≥{floor(100 * rate.value)}%)"
+    share = float(rate.value)
+    percent = "<1" if 0 < share < 0.005 else ">99" if 0.995 <= share < 1 else f"{100 * share:.0f}"
+    return f"{text} ({percent}%)"
 
 
 def _knots_text(summary: Summary) -> str:

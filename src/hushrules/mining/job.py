@@ -12,7 +12,7 @@ from hushrules.mining.filling import Task, choose_fillings, fill, plan_tasks
 from hushrules.mining.hypotheses.evaluation import evaluate
 from hushrules.mining.knots import find_means, find_terms, well_known
 from hushrules.mining.leads import Found, Goal
-from hushrules.mining.publishing import Published, Rounding, publish, spread_out
+from hushrules.mining.publishing import Published, publish, rule_ladder, spread_out
 from hushrules.mining.tested.appraisal import appraise
 from hushrules.mining.tested.scope import Scope
 from hushrules.mining.tested.search import search_tested
@@ -70,12 +70,9 @@ class Miner:
 
         if study.mining.search == "tested":
             vocabulary = Vocabulary(columns, hedged=True)
-        targets, kept, steps = list[int](), list[int](), list[Waypoint]()
-        published = Published({}, [], [], Ladder.of_counts(study.privacy))
-        if study.mining.search != "none":
-            targets, rounding = vocabulary.outcomes(study), await Rounding.start(study, self.joint)
-            kept = await spread_out(self.joint, targets, vocabulary, study.privacy)
-            published, steps = await self._find_rules(vocabulary, kept, left_out, await rounding())
+        targets = [] if study.mining.search == "none" else vocabulary.outcomes(study)
+        kept = await spread_out(self.joint, targets, vocabulary, study.privacy)
+        published, steps = await self._find_rules(vocabulary, kept, left_out)
         filled = {filling.column for filling in fillings}
         return Result(
             study=study.name,
@@ -101,23 +98,21 @@ class Miner:
         )
 
     async def _find_rules(
-        self,
-        vocabulary: Vocabulary,
-        targets: Sequence[int],
-        left_out: Sequence[str],
-        rounding: Rounding,
+        self, vocabulary: Vocabulary, targets: Sequence[int], left_out: Sequence[str]
     ) -> tuple[Published, list[Waypoint]]:
         study, joint, sites = self.study, self.joint, len(self.joint.holders)
+        if study.mining.search == "none":
+            return Published({}, [], [], Ladder.of_counts(study.privacy)), []
         if study.mining.search == "tested":
             most, beside_counts = int(self.rows.high), bool(study.hypotheses)
             scope = Scope(study, vocabulary, targets, left_out, most, sites, beside_counts)
             finds = await search_tested(joint, scope)
-            return await appraise(joint, scope, finds, rounding, self.rows)
+            return await appraise(joint, scope, finds, study, self.rows)
         goals = [Goal(t, vocabulary.beside(t, range(len(vocabulary)))) for t in targets]
-        widest = step_factor(study.target_columns, study.columns, rounding.is_lopsided)
+        widest = step_factor(study.target_columns, study.columns, is_lopsided=True)
         criteria = Criteria.of(study.mining, study.privacy, sites, widest)
         found = await self._search(goals, vocabulary, criteria, "rules")
-        ladder = rounding.ladder(found.rules, goals, vocabulary)
+        ladder = await rule_ladder(joint, study, found.rules, goals, vocabulary)
         return await self._publish(found, dict(enumerate(goals)), vocabulary, ladder, "rules"), []
 
     async def _open_columns(self) -> list[frozenset[str]]:

@@ -1,6 +1,6 @@
 """Publishing: the one step from a search's secret sums to the counts and figures in the result."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from itertools import compress
 from typing import NamedTuple
 
@@ -29,43 +29,33 @@ class Published(NamedTuple):
     ladder: Ladder
 
 
-class Rounding(NamedTuple):
-    """All that decides the steps of some rules' counts, but for the rules."""
+async def rule_ladder(
+    joint: Joint, study: Study, rules: Sequence[Lead], goals: Sequence[Goal], vocabulary: Vocabulary
+) -> Ladder:
+    """Secret inputs: each site's rows that know a target. Output and all that it reveals: the
+    steps of these rules' counts, which can show that one site has nearly all of those rows."""
+    outcomes = {vocabulary.column(goals[goal].target) for goal, _ in rules}
+    conditions = {vocabulary.column(term) for _, path in rules for term in path}
+    factor, if_lopsided = (step_factor(outcomes, conditions, is_so) for is_so in (False, True))
+    if if_lopsided > factor and await _open_lopsided(joint, study):
+        factor = if_lopsided
+    return Ladder.of_counts(study.privacy).times(factor)
 
-    privacy: Privacy
-    is_lopsided: bool
 
-    @classmethod
-    async def start(cls, study: Study, joint: Joint) -> Callable[[], Awaitable["Rounding"]]:
-        """Secret inputs: each site's rows that know a target. Returns a function that opens
-        whether one site has many of those and all others few. It reveals nothing else."""
-        privacy, sites, verdict = study.privacy, len(joint.holders), None
-        spread, (many, few) = Spread.of(privacy, sites), lopsided_rows(privacy)
+async def _open_lopsided(joint: Joint, study: Study) -> bool:
+    spread, (many, few) = Spread.of(study.privacy, len(joint.holders)), lopsided_rows(study.privacy)
+    if spread.needed <= spread.cap:  # then a figure may be one site's anyway
+        return False
 
-        def own(site: Site) -> list[int]:
-            rows = site.rows_knowing(study.target_columns)
-            return [rows >= many, min(rows, many)]
+    def own(site: Site) -> list[int]:
+        rows = site.recorded.rows_knowing(study.target_columns)
+        return [rows >= many, min(rows, many)]
 
-        if spread.needed > spread.cap and len(study.columns) > 2:
-            bits = bits_for(many * sites)
-            sums = await joint.sum(own, bits)
-            margins = Margin(sums[:1] - 1, bits), Margin(many + few - 1 - sums[1:], bits)
-            verdict = joint.calculator.holds(*margins)
-
-        async def opened() -> Rounding:
-            if verdict is None:
-                return cls(privacy, False)
-            about = "whether one site has nearly all of those that know a target"
-            return cls(privacy, bool(await joint.calculator.open("rows", about, verdict)))
-
-        return opened
-
-    def ladder(self, rules: Sequence[Lead], goals: Sequence[Goal], terms: Vocabulary) -> Ladder:
-        outcomes = {terms.column(goals[goal].target) for goal, _ in rules}
-        conditions = {terms.column(term) for _, path in rules for term in path}
-        return Ladder.of_counts(self.privacy).times(
-            step_factor(outcomes, conditions, self.is_lopsided)
-        )
+    bits = bits_for(many * len(joint.holders))
+    sums = await joint.sum(own, bits)
+    margins = Margin(sums[:1] - 1, bits), Margin(many + few - 1 - sums[1:], bits)
+    about = "whether one site has nearly all of the rows that know a target"
+    return bool(await open_all_hold(joint, "rows", about, *margins))
 
 
 async def spread_out(

@@ -7,6 +7,9 @@ from typing import NamedTuple
 
 from hushrules.study.settings import Privacy
 
+# What two sites drop in rounding their own counts down never comes near this many steps.
+SHARED_STEPS = 4
+
 
 class Step(NamedTuple):
     """All that is known of a count: it is at least `low` and, unless exact, below `high`."""

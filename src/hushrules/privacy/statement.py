@@ -117,8 +117,8 @@ def mining_disclosure(study: Study) -> Disclosure:
     )
     if privacy.min_rows and len(study.columns) > 2:
         openings["rows"] += (
-            " Also whether one site has {:,} or more that know a target and all others together "
-            "under {:,}, but not which."
+            " If the rules name three columns or more, also whether one site has {:,} or more that "
+            "know a target and all others together under {:,}, but not which."
         ).format(*lopsided_rows(privacy)) * (privacy.min_sites > 2)
         openings["rules"] += (
             " If the rules name three columns or more, the steps are doubled if they have outcomes "

@@ -27,17 +27,18 @@ def _records(table: TableOne) -> Iterator[list[object]]:
     yield ["column", "description", "unit", "figure", "value", "meaning", "all", *groups]
     yield ["", "", "", "rows", "", "", table.rows, *table.groups.values()]
     for name, column in table.columns.items():
-        own = [_figures(column, s, table.fewest) for s in (column, *column.by.values())]
+        own = [_figures(table, column, s) for s in (column, *column.by.values())]
         for figure, value in own[0]:
             start = [name, column.description, column.unit, figure, value]
             yield [*start, column.meanings.get(value, ""), *(cells[figure, value] for cells in own)]
 
 
-def _figures(column: Described, summary: Summary, fewest: int) -> dict[tuple[str, str], object]:
+def _figures(table: TableOne, column: Described, summary: Summary) -> dict[tuple[str, str], object]:
     counts = {("known", ""): summary.known, ("missing", ""): summary.missing}
     counts |= {("count", value): summary.counts.get(value) for value in column.values}
+    fewest = {"known": table.fewest, "count": table.fewest, "missing": table.fewest_missing}
     figures: dict[tuple[str, str], object] = {
-        key: WITHHELD if count is None else count or count_text(count, fewest)
+        key: WITHHELD if count is None else count or count_text(count, fewest[key[0]])
         for key, count in counts.items()
     }
     if not column.values:

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from hushrules.base.calculator import Calculator, Margin, Ratios, Secret
 from hushrules.mining.leads import Found, Lead, Sums
-from hushrules.mining.publishing import Published, Rounding, publish
+from hushrules.mining.publishing import Published, publish, rule_ladder
 from hushrules.mining.tested.heterogeneity import sites_differ
 from hushrules.mining.tested.local_sums import FindSums
 from hushrules.mining.tested.scope import Scope
@@ -28,7 +28,7 @@ from hushrules.rules.figures import Counts, with_test_figures
 from hushrules.rules.result import Waypoint
 from hushrules.statistics.counts import open_steps
 from hushrules.statistics.joint import Joint
-from hushrules.study.settings import exact
+from hushrules.study.settings import Study, exact
 from hushrules.study.terms import GRID, ONE_ROW
 
 _BATCH_CELLS = 400_000  # finds times terms; bounds a party's memory
@@ -64,7 +64,7 @@ class _Marked(NamedTuple):
 
 
 async def appraise(
-    joint: Joint, scope: Scope, finds: Sequence[Lead], rounding: Rounding, rows: Step
+    joint: Joint, scope: Scope, finds: Sequence[Lead], study: Study, rows: Step
 ) -> tuple[Published, list[Waypoint]]:
     calculator, vocabulary = joint.calculator, scope.vocabulary
     marked: list[_Marked] = []
@@ -93,8 +93,8 @@ async def appraise(
     marked, totals = [marked[index] for index in order], _Totals.of(kept[:, order])
     found = Found([rule.lead for rule in marked], Sums(totals.a, totals.b), scope.bits)
     goals = dict(enumerate(scope.goals))
-    digits = rounding.privacy.digits
-    ladder = rounding.ladder(found.rules, scope.goals, vocabulary)
+    digits = study.privacy.digits
+    ladder = await rule_ladder(joint, study, found.rules, scope.goals, vocabulary)
     published = await publish(joint, "rules", found, goals, vocabulary, ladder, digits, rows)
     expected = await _open_expected(calculator, scope, totals, published.counts, ladder)
     rules = [

@@ -112,7 +112,7 @@ def cut_case(hits, misses, shift, infer):
 def test_counts_that_are_cut_show_no_more_than_their_steps(infer):
     """The exact P passes 0.6 within some of these steps."""
     verdicts = set()
-    for hits, misses in product([1000, 1050], [600, 650, 700]):
+    for hits, misses in product([1000, 1050], [550, 600, 650, 700]):
         ends = product([hits, hits + 49], [misses, misses + 49])
         runs = [watch(cut_case(*end, 40 * i, infer)) for i, end in enumerate(ends)]
         result, seen = runs[0][0], runs[0][1].seen

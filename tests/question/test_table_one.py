@@ -92,6 +92,12 @@ def test_a_share_that_may_be_all_is_a_lower_bound():
     assert str(described(survey(2, 2), sites)).count("30 (≥85%)") == 2  # of 33
 
 
+def test_a_group_of_three_rows_at_each_of_many_sites_has_a_median():
+    frame = pd.DataFrame({"x": np.arange(23.0), "y": ["yes"] * 3 + ["no"] * 20})
+    study = {"columns": {"x": {"type": "number"}, "y": FLAG}, "targets": ["y"]}
+    assert hushrules.describe([frame] * 9, study).columns["x"].by["yes"].knots == (1,)
+
+
 def test_a_single_value_is_no_percentile():
     frame = pd.DataFrame({"x": [3.0, *[np.nan] * 9], "y": "yes"})
     study = {"columns": {"x": {"type": "number"}, "y": FLAG}, "privacy": {"min_rows": 1}}

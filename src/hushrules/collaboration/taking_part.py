@@ -73,12 +73,9 @@ class TakingPart:
         self, about: str, counts: Local, rows: Step, one_row: int = 1
     ) -> list[Step]:
         """Secret inputs: the sites' local `counts`. Output and all that it reveals: their steps."""
-        most, ladder = (
-            int(rows.high) + SHARED_STEPS * self.privacy.min_rows,
-            Ladder.of_counts(self.privacy),
-        )
+        most = int(rows.high) + SHARED_STEPS * self.privacy.min_rows
         secret = await self.sum(counts, ROUNDING_BITS, one_row, SHARED_STEPS)
-        calculator = self.joint.calculator
+        calculator, ladder = self.joint.calculator, Ladder.of_counts(self.privacy)
         return await open_counts(calculator, "counts", about, secret, ladder, most, one_row)
 
 

@@ -19,6 +19,7 @@ from hushrules.statistics.clear import finish
 from hushrules.statistics.counts import open_all_hold, open_row_count
 from hushrules.statistics.joint import Joint
 from hushrules.statistics.percentiles import open_round_percentiles, rank_margin, values_needed
+from hushrules.statistics.secret_rounding import sum_in_steps
 from hushrules.statistics.site import Site
 from hushrules.statistics.units import check_units
 from hushrules.study.parts import Parts
@@ -46,10 +47,8 @@ async def describe(study: Study, joint: Joint) -> TableOne:
     for code, value in enumerate(study.columns[target].categories if target else ()):
         if (size := opened.size(1 + code)) and size.low:
             within = await joint.with_tables(partial(_group_table, target or "", code))
-            groups[value], by_group[value] = (
-                int(size.low),
-                await _summaries(within, opened, 1 + code),
-            )
+            groups[value] = int(size.low)
+            by_group[value] = await _summaries(within, opened, 1 + code)
     return TableOne(
         study=study.name,
         date=datetime.now(UTC).date(),
@@ -112,6 +111,6 @@ async def _open_enough(
     if not numbers:
         return np.zeros((0, len(needed)), bool)
     bits = bits_for(most + int(needed.max()))
-    known = await joint.sum(lambda site: site.known(numbers)[:, None] // fewest * fewest, bits)
+    known = await sum_in_steps(joint, lambda site: site.known(numbers)[:, None], fewest)
     about = "whether a group has enough values of each number for the median, and for all three"
     return await open_all_hold(joint, "spread", about, Margin(known - needed, bits))

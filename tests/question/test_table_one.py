@@ -143,6 +143,15 @@ def test_what_is_one_sites_alone_is_withheld():
     assert "Left out" in str(table)
 
 
+def test_beside_a_withheld_group_no_other_has_its_gaps_counted():
+    def missing(third):
+        sites = np.full((3, 3, 4), 20)
+        sites[:, :, 2], sites[:, :, 3] = third, 0
+        return [group.missing for group in described(survey(2, 3), sites).columns["x"].by.values()]
+
+    assert (missing(20), missing(1)) == ([60] * 3, [None] * 2)
+
+
 def test_a_site_is_told_where_it_stands_out():
     study, tables, table = heart()
     swiss = [str(contrast) for contrast in contrasts(study, Site(0, tables[2]), table)]

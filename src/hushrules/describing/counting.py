@@ -184,7 +184,8 @@ async def _open_spread(
     # A thin count would follow from its line's others: closely with two groups, and exactly if
     # it is one of gaps that many columns share.
     gaps, values = is_gap & ~is_all & is_well_known(), is_inside & is_value & is_well_known()
-    await ask("whether its gaps have in every group", *by_group(gaps))
+    if is_group[1:-1].all():  # or what is left would be a withheld group's
+        await ask("whether its gaps have in every group", *by_group(gaps))
     if is_group.sum() == 2:
         await ask("whether each value has in both groups", *by_group(values))
     else:

@@ -56,11 +56,11 @@ def test_sites_that_dial_out_get_the_references_table_one(tmp_path):
 
 def test_secure_gaps_among_thousands_of_rows_at_seven_sites_are_the_references():
     row = pl.int_range(pl.len())
-    table = pl.concat(FRAMES * 3).with_columns(arm=pl.when(row > 3).then("arm"))
+    table = pl.concat(FRAMES * 3).with_columns(arm=pl.when(row > 6).then("arm"))
     tables, study = [table] * 7, {"columns": COLUMNS, "targets": ["event"]}
     secure = protocols.rehearse_description(tables, study, parties=3)
     assert secure.columns == hushrules.describe(tables, study).columns
-    assert secure.columns["arm"].missing == 20  # of 28
+    assert secure.columns["arm"].missing == 40  # of 49
 
 
 @pytest.mark.parametrize("min_rows", [0, 5])

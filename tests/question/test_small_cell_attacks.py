@@ -264,3 +264,20 @@ def test_a_strong_rules_absence_does_not_split_the_step_of_a_hypothesiss_hits(op
 
     assert view(4) == view(5) == view(7)
     assert not has_rule(4) and has_rule(9)
+
+
+def test_a_sites_own_gaps_do_not_feel_for_the_bar_of_a_groups_known_rows(openings):
+    """With four and three known of its ten cases, it would find a site with exactly one."""
+    numbers = {name: {"type": "number"} for name in "uv"}
+    study = parse_study({"columns": numbers | {"y": FLAG}, "targets": ["y"]}).read_by("describe")
+
+    def site(cases, *known):
+        rows = np.arange(60)
+        cells = (np.where((rows < n) | (rows >= cases), 1.0, np.nan) for n in known or (60, 60))
+        return Table(dict(zip("uv", cells, strict=True)) | {"y": (rows >= cases).astype(np.int16)})
+
+    views = [
+        openings(describe_tables, study, [site(10, 4, 3), site(7 - few), site(few)])
+        for few in range(3)
+    ]
+    assert views[0] == views[1] == views[2]

@@ -73,7 +73,7 @@ def test_among_thousands_of_rows_known_and_missing_are_both_counted():
     assert [(s.known, s.missing) for s in column.by.values()] == [(120_000, 30), (40, 90_000)]
     for gaps in (0, 4, 27):
         sites[:, 2], sites[0, 2, 0] = 0, gaps
-        assert described(survey(2, 2), sites).columns["x"].missing == gaps // 5 * 5
+        assert described(survey(2, 2), sites).columns["x"].missing == gaps // 10 * 10
     many = np.repeat(sites[1:2] // 10, 30, axis=0)
     many[:, 2, 0] = 3
     many[:, :2, :2] += 5
@@ -96,6 +96,8 @@ def test_a_group_of_three_rows_at_each_of_many_sites_has_a_median():
     frame = pd.DataFrame({"x": np.arange(23.0), "y": ["yes"] * 3 + ["no"] * 20})
     study = {"columns": {"x": {"type": "number"}, "y": FLAG}, "targets": ["y"]}
     assert hushrules.describe([frame] * 9, study).columns["x"].by["yes"].knots == (1,)
+    gappy = frame.assign(x=frame.x.where(frame.x < 15))  # now the group's size does not tell
+    assert hushrules.describe([gappy] * 15, study).columns["x"].by["yes"].knots == (1,)
 
 
 def test_a_single_value_is_no_percentile():

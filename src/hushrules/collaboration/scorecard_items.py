@@ -19,7 +19,7 @@ from hushrules.collaboration.taking_part import TakingPart
 from hushrules.mining.knots import find_terms
 from hushrules.mining.tested.scope import Scope
 from hushrules.mining.tested.search import search_tested
-from hushrules.privacy.rounding import Step
+from hushrules.privacy.rounding import Step, site_step
 from hushrules.statistics.counts import open_all_hold
 from hushrules.statistics.joint import Joint
 from hushrules.statistics.secret_rounding import sum_in_steps
@@ -118,7 +118,7 @@ async def _covering(
         return [site.table.rows * GRID - own[places].sum() for places in columns]
 
     # In whole steps, or a site's own gaps would move the bar from column to column.
-    rows = await sum_in_steps(part.joint, outside, part.privacy.min_rows * GRID)
+    rows = await sum_in_steps(part.joint, outside, site_step(part.privacy) * GRID)
     margin = Margin(few - 1 - rows, max(bits, bits_for(few)))
     about = "for each column, whether few rows meet none of its commoner terms"
     return list(compress(columns, await open_all_hold(part.joint, "features", about, margin)))

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from hushrules.base.arrays import Indices, bits_for, starts
 from hushrules.base.calculator import Margin
-from hushrules.privacy.rounding import Ladder, Step
+from hushrules.privacy.rounding import Ladder, Step, site_step
 from hushrules.privacy.spread import Spread
 from hushrules.statistics.cells import cell_margins
 from hushrules.statistics.counts import open_all_hold, open_counts, spread_margin
@@ -124,7 +124,7 @@ async def open_table(study: Study, joint: Joint, layout: Layout, rows: Step) -> 
     if not is_small[0]:
         # They need no spread, so each site rounds its own, and a few at one site do not show.
         gaps = is_gap & is_all & has_spread[layout.lines + layout.owners]
-        await open_steps("Table 1, gaps in all rows", gaps, narrow, narrow.unit)
+        await open_steps("Table 1, gaps in all rows", gaps, narrow, site_step(study.privacy))
     within = has_spread & ~is_all & ~(is_known_line & is_small)
     await open_steps("Table 1, within groups", within, Ladder.of_counts(study.privacy, wide=True))
     return has_spread, steps
@@ -140,21 +140,12 @@ async def _open_spread(
     has_spread = np.zeros((layout.lines + len(layout.names), 1 + layout.groups), bool)
     is_known_line, is_gap, is_all = layout.masks
 
-    async def ask(about: str, *asked: Mask, is_plain: bool = False) -> None:
+    async def ask(about: str, *asked: Mask) -> None:
         """With several masks, one verdict is for a count of each together."""
-
-        def counts(site: Site) -> list[Indices]:
-            return [totals(site)[own] for own in asked]
-
         verdicts = np.ones(asked[0].sum(), bool)
         if spread.cap and len(verdicts):
-            if is_plain:
-                margins = [await spread_margin(joint, counts, spread)]
-            else:
-                margins = await cell_margins(joint, counts, spread)
-            each = [
-                Margin(values[at], bits) for values, bits in margins for at in range(len(asked))
-            ]
+            margins = await cell_margins(joint, lambda s: [totals(s)[own] for own in asked], spread)
+            each = [Margin(sums[at], bits) for sums, bits in margins for at in range(len(asked))]
             verdicts = await open_all_hold(joint, "spread", about, *each)
         for own in asked:
             has_spread[own] = verdicts
@@ -172,9 +163,8 @@ async def _open_spread(
         return has_spread
 
     is_inside = has_spread[:, :1] & ~is_target & is_group
-    # The other spread's edge moves with a site's own gaps, so many columns would count a group.
-    about = "whether each column's known values in each group have"
-    await ask(about, is_inside & is_known_line, is_plain=True)
+    asked = is_inside[layout.lines :]
+    has_spread[layout.lines :][asked] = await _open_known(joint, layout, totals, spread, asked)
 
     def by_group(cells: Mask) -> list[Mask]:
         """The lines that have a cell in every group."""
@@ -191,3 +181,23 @@ async def _open_spread(
     else:
         await ask("whether each value has in each group", values)
     return has_spread
+
+
+async def _open_known(
+    joint: Joint, layout: Layout, totals: Callable[[Site], Indices], spread: Spread, asked: Mask
+) -> Mask:
+    """Opens whether the `asked` columns' known rows within groups have the plain spread.
+
+    A site's own gaps must not move the bar from column to column, or many columns would count the
+    others' rows. They would move the stricter spread's, so this is the plain one. And a site that
+    they leave with under `min_rows` counts as having none.
+    """
+
+    def own(site: Site) -> Indices:
+        known, gaps = totals(site)[layout.lines :], totals(site)[layout.gaps]
+        return np.where((known < spread.cap) & (gaps > 0), 0, known)[asked]
+
+    if not (spread.cap and asked.any()):
+        return np.ones(asked.sum(), bool)
+    about = "whether each column's known values in each group have the spread"
+    return await open_all_hold(joint, "spread", about, await spread_margin(joint, own, spread))

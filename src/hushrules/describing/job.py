@@ -15,6 +15,7 @@ from hushrules.describing.counting import Layout, Mask, open_table
 from hushrules.describing.statement import grouping_target
 from hushrules.describing.summaries import Opened
 from hushrules.describing.table_one import Described, Summary, TableOne
+from hushrules.privacy.rounding import site_step
 from hushrules.statistics.clear import finish
 from hushrules.statistics.counts import open_all_hold, open_row_count
 from hushrules.statistics.joint import Joint
@@ -89,7 +90,9 @@ async def _summaries(joint: Joint, opened: Opened, place: int) -> dict[str, Summ
     needed = np.maximum([0, 10 * (rank_margin(fewest) - 1) + 1], values_needed(fewest))
     most = int(opened.rows.high)
     if place and fewest:
-        reached = await _open_enough(joint, numbers, needed, fewest, most)
+        reached = await _open_enough(joint, numbers, needed, site_step(opened.study.privacy), most)
+        least = np.array([opened.surely_known(name, place) for name in numbers])
+        reached = reached | (least[:, None] >= needed)
     else:
         reached = np.array([summaries[name].known for name in numbers])[:, None] >= needed
     for count, percents in ((2, (10, 50, 90)), (1, (50,))):
@@ -101,7 +104,7 @@ async def _summaries(joint: Joint, opened: Opened, place: int) -> dict[str, Summ
 
 
 async def _open_enough(
-    joint: Joint, numbers: list[str], needed: Indices, fewest: int, most: int
+    joint: Joint, numbers: list[str], needed: Indices, step: int, most: int
 ) -> Mask:
     """Opens whether each column has each of the `needed` numbers of values in a group.
 
@@ -111,6 +114,6 @@ async def _open_enough(
     if not numbers:
         return np.zeros((0, len(needed)), bool)
     bits = bits_for(most + int(needed.max()))
-    known = await sum_in_steps(joint, lambda site: site.known(numbers)[:, None], fewest)
+    known = await sum_in_steps(joint, lambda site: site.known(numbers)[:, None], step)
     about = "whether a group has enough values of each number for the median, and for all three"
     return await open_all_hold(joint, "spread", about, Margin(known - needed, bits))

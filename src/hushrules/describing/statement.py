@@ -23,7 +23,8 @@ def describing_disclosure(study: Study) -> Disclosure:
             "For each count of Table 1 but the missing values in all rows, whether it has "
             f"{(study.privacy.min_sites - 1) * fewest:,} rows, counting at most {fewest:,} from "
             "each site"
-            + f", and when rounded down still exceeds every site's own by {fewest:,}"
+            + f", and when rounded down still exceeds every site's own by {fewest:,} (which "
+            "a group's known rows need not)"
             * (study.privacy.min_sites > 2)
             + "."
             + " For each number in each group, whether it has enough values for percentiles."

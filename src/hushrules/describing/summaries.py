@@ -23,6 +23,10 @@ class Opened(NamedTuple):
     def is_given(self, name: str, place: int) -> bool:
         return self.has_spread[self.layout.lines + self.layout.names.index(name), place]
 
+    def surely_known(self, name: str, place: int) -> int:
+        """Even if all of the column's gaps are in this group."""
+        return int(self.size(place).low - (self.rows.high - 1 - self._known(name, 0).low))
+
     def summary(self, name: str, place: int) -> Summary:
         values, size = self.study.columns[name].categories, int(self.size(place).low)
         if place and name == self.layout.target:

@@ -14,7 +14,7 @@ from hushrules import __version__
 from hushrules.base.documents import check_format, convert, json_by_lines
 from hushrules.base.errors import InputError
 from hushrules.base.text import aligned, counted, joined_lines
-from hushrules.privacy.rounding import SHARED_STEPS, Ladder
+from hushrules.privacy.rounding import SHARED_STEPS, Ladder, site_step
 from hushrules.rules.figures import Rate
 from hushrules.rules.hypothesis import Count, count_text
 from hushrules.rules.listing import wrapped
@@ -88,8 +88,10 @@ class TableOne(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def fewest_missing(self) -> int:
-        """Likewise for missing values, which each site may have rounded."""
-        return SHARED_STEPS * self.privacy.min_rows if self.wide_steps else self.fewest
+        """Likewise for missing values, which each site rounds if there are thousands of rows."""
+        if self.wide_steps and self.rows >= Ladder.of_counts(self.privacy).uncut:
+            return SHARED_STEPS * site_step(self.privacy)
+        return self.fewest
 
     def share(self, column: Described, summary: Summary, value: str) -> Rate | None:
         """Of the known rows, from the middles of the steps, or a bound if it may be 1."""

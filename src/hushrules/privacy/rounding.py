@@ -99,6 +99,12 @@ def step_factor(
     return (2 if len(outcome_columns) > 1 else 1) * (2 if is_lopsided else 1)
 
 
+def site_step(privacy: Privacy) -> int:
+    """To which a site rounds a count of its own. One of `min_rows` would tell the others that it
+    has at most four, and with a joint count now and then just four."""
+    return 2 * privacy.min_rows
+
+
 def lopsided_rows(privacy: Privacy) -> tuple[int, int]:
     """One site has at least the first of these, and all others together under the second."""
     return 40 * privacy.min_rows, 20 * privacy.min_rows

@@ -90,9 +90,12 @@ async def _summaries(joint: Joint, opened: Opened, place: int) -> dict[str, Summ
     needed = np.maximum([0, 10 * (rank_margin(fewest) - 1) + 1], values_needed(fewest))
     most = int(opened.rows.high)
     if place and fewest:
-        reached = await _open_enough(joint, numbers, needed, site_step(opened.study.privacy), most)
-        least = np.array([opened.surely_known(name, place) for name in numbers])
-        reached = reached | (least[:, None] >= needed)
+        reached = (
+            np.array([opened.surely_known(name, place) for name in numbers])[:, None] >= needed
+        )
+        if len(unsure := np.flatnonzero(~reached.all(axis=1))):
+            asked, step = [numbers[at] for at in unsure], site_step(opened.study.privacy)
+            reached[unsure] |= await _open_enough(joint, asked, needed, step, most)
     else:
         reached = np.array([summaries[name].known for name in numbers])[:, None] >= needed
     for count, percents in ((2, (10, 50, 90)), (1, (50,))):
@@ -111,8 +114,6 @@ async def _open_enough(
     A site counts its own in whole steps. Otherwise its gaps would move the bar from column to
     column, and count the others' rows.
     """
-    if not numbers:
-        return np.zeros((0, len(needed)), bool)
     bits = bits_for(most + int(needed.max()))
     known = await sum_in_steps(joint, lambda site: site.known(numbers)[:, None], step)
     about = "whether a group has enough values of each number for the median, and for all three"

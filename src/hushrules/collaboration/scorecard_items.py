@@ -20,7 +20,7 @@ from hushrules.mining.knots import find_terms
 from hushrules.mining.tested.scope import Scope
 from hushrules.mining.tested.search import search_tested
 from hushrules.privacy.rounding import Step, site_step
-from hushrules.statistics.counts import open_all_hold
+from hushrules.statistics.counts import by_part, open_all_hold
 from hushrules.statistics.joint import Joint
 from hushrules.statistics.secret_rounding import sum_in_steps
 from hushrules.statistics.site import Site
@@ -76,8 +76,7 @@ async def select_items(footing: Footing, part: TakingPart) -> Selection:
     bits = bits_for(int(footing.rows.high) * GRID)
     task.check_features(study, len(candidates))
     sums = await joint.sum(with_and_without, bits)
-    both = [Margin(sums - 1, bits), *await part.margins(with_and_without, GRID)]
-    margins = [Margin(values[side], width) for values, width in both for side in range(2)]
+    margins = by_part([Margin(sums - 1, bits), *await part.margins(with_and_without, GRID)])
     about = "whether each term, in study order, and then each rule has the spread"
     usable = list(compress(candidates, await open_all_hold(joint, "features", about, *margins)))
     task.check_features(study, len(usable))

@@ -15,11 +15,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hushrules.base.arrays import Indices, bits_for, starts
-from hushrules.base.calculator import Margin
 from hushrules.privacy.rounding import Ladder, Step, site_step
 from hushrules.privacy.spread import Spread
 from hushrules.statistics.cells import cell_margins
-from hushrules.statistics.counts import open_all_hold, open_counts, spread_margin
+from hushrules.statistics.counts import by_part, open_all_hold, open_counts, spread_margin
 from hushrules.statistics.joint import Joint
 from hushrules.statistics.secret_rounding import ROUNDING_BITS, sum_in_steps
 from hushrules.statistics.site import Site
@@ -145,8 +144,7 @@ async def _open_spread(
         verdicts = np.ones(asked[0].sum(), bool)
         if spread.cap and len(verdicts):
             margins = await cell_margins(joint, lambda s: [totals(s)[own] for own in asked], spread)
-            each = [Margin(sums[at], bits) for sums, bits in margins for at in range(len(asked))]
-            verdicts = await open_all_hold(joint, "spread", about, *each)
+            verdicts = await open_all_hold(joint, "spread", about, *by_part(margins))
         for own in asked:
             has_spread[own] = verdicts
 

@@ -16,12 +16,7 @@ from hushrules.base.errors import InputError
 from hushrules.base.saving import CannotSave
 from hushrules.base.spelling import name_key, value_key
 from hushrules.base.text import composed, counted, joined_lines
-from hushrules.privacy.row_digest import (
-    Digest,
-    column_keys,
-    digest_rows,
-    rows_apart,
-)
+from hushrules.privacy.row_digest import Digest, column_keys, digest_rows, rows_apart
 from hushrules.study.parts import Parts
 from hushrules.study.question import cohort_texts
 from hushrules.study.settings import Study

@@ -1,6 +1,6 @@
 """Opening counts of rows: as the step that each is on, or as whether it has the spread."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from fractions import Fraction
 
 import numpy as np
@@ -79,6 +79,11 @@ async def spread_margin(joint: Joint, counts: Local, spread: Spread, one_row: in
     bits = bits_for(spread.cap * len(joint.holders) * one_row + 1)
     capped = await joint.sum(lambda site: np.minimum(counts(site), spread.cap * one_row), bits)
     return Margin(capped - spread.needed * one_row, bits)
+
+
+def by_part(margins: Iterable[Margin]) -> list[Margin]:
+    """Splits each along its first axis, so that one verdict can be on all parts together."""
+    return [Margin(values[at], bits) for values, bits in margins for at in range(values.shape[0])]
 
 
 async def open_all_hold(joint: Joint, kind: str, about: str, *margins: Margin) -> NDArray[np.bool_]:

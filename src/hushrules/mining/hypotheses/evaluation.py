@@ -17,7 +17,7 @@ from hushrules.privacy.rounding import Ladder
 from hushrules.privacy.spread import Spread
 from hushrules.rules.hypothesis import Arm, Finding, Obstacle, Verdict
 from hushrules.statistics.cells import cell_margins
-from hushrules.statistics.counts import open_all_hold, open_counts, spread_margin
+from hushrules.statistics.counts import by_part, open_all_hold, open_counts, spread_margin
 from hushrules.statistics.joint import Joint, Local
 from hushrules.statistics.site import Site
 from hushrules.study.settings import Study
@@ -133,8 +133,7 @@ class _Evaluation:
         return ~await open_all_hold(self._joint, KIND, about, *margins)
 
     async def _in_all_four(self, counts: Local, spread: Spread) -> list[Margin]:
-        margins = await cell_margins(self._joint, counts, spread)
-        return [Margin(values[cell], bits) for values, bits in margins for cell in range(4)]
+        return by_part(await cell_margins(self._joint, counts, spread))
 
     async def _open_cells(self, places: Indices, has_thin: NDArray[np.bool_]) -> Indices:
         """The four counts. A thin one is given all the same, so its table gets wide steps."""

@@ -12,15 +12,13 @@ from math import isqrt
 import numpy as np
 
 from hushrules.base.arrays import Floats, Indices, Integers
-from hushrules.collaboration.features import labels_of
-from hushrules.collaboration.items import degrees, is_whole, item_blocks
+from hushrules.collaboration.items import is_whole
 from hushrules.collaboration.model import class_of_interest
 from hushrules.collaboration.plan import Footing
 from hushrules.collaboration.scorecard_items import Selection
 from hushrules.collaboration.solver import Widths
 from hushrules.privacy.rounding import SHARED_STEPS
-from hushrules.study.table import Table
-from hushrules.study.terms import GRID, ONE_ROW
+from hushrules.study.terms import ONE_ROW
 
 _MOST_ITERATIONS = 16  # more would only settle how items that nearly coincide share their points
 _RULE_PENALTY = 2  # times a term's: a rule was chosen for fitting these very rows
@@ -75,18 +73,6 @@ class Regression:
         """The trace is under three for each row. The rounded counts can lengthen the targets."""
         rounding = 3 * self.footing.study.privacy.min_rows + 1
         return Widths.of(3 * (len(self.scales) + 1) * rounding)
-
-    def products(self, part: Table) -> Integers:
-        """Exact sums over the rows: of each item and a constant, times those and each class."""
-        items, codes = self.selection.items, np.flatnonzero(self.footing.kept)[self.solved]
-        size = len(items) + 1
-        total = np.zeros((size, size + len(codes)), np.int64)
-        for block in item_blocks(items, part):
-            is_of_class = labels_of(self.footing.study, block) == codes[:, None]
-            met = degrees(items, self.selection.terms, block)
-            rows = np.vstack([met, np.full(block.rows, GRID), is_of_class * GRID])
-            total += (rows @ rows.T)[:size].astype(np.int64)  # whole numbers below 2^53
-        return total
 
     def system(self, products: Integers, with_public_part: bool) -> Floats:
         """A site's part, centred and scaled so that few steps solve the whole."""

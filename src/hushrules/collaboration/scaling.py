@@ -78,7 +78,7 @@ async def _rounded_scales(
     steps: list[Step] = []
     if values or lumpy:
         about = "rows with each kept value of a category, then known values of each lumpy column"
-        steps = await part.open_counts(about, counts, rows)
+        steps = await part.open_counts(about, counts, rows, values + lumpy)
     step_of = dict(zip(values + lumpy, steps, strict=True))
     return (
         {v: _frequency(step_of[v], rows) for v in values}

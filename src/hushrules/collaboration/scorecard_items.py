@@ -1,7 +1,7 @@
 """Choosing a scorecard's items: the terms, the mined rules, and how many there is room for."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from itertools import compress
 from typing import NamedTuple
@@ -15,6 +15,7 @@ from hushrules.collaboration import task
 from hushrules.collaboration.features import class_rows
 from hushrules.collaboration.items import Conditions, degrees, is_whole, item_blocks, scored_labels
 from hushrules.collaboration.plan import Footing
+from hushrules.collaboration.products import Products, distinct_items
 from hushrules.collaboration.taking_part import TakingPart
 from hushrules.mining.knots import find_terms
 from hushrules.mining.tested.scope import Scope
@@ -23,7 +24,7 @@ from hushrules.privacy.rounding import Step, site_step
 from hushrules.statistics.counts import by_part, open_all_hold
 from hushrules.statistics.joint import Joint
 from hushrules.statistics.secret_rounding import sum_in_steps
-from hushrules.statistics.site import Site
+from hushrules.statistics.site import Site, Variable
 from hushrules.study.table import Table
 from hushrules.study.terms import GRID, ColumnTerms, Vocabulary
 
@@ -42,11 +43,11 @@ class Selection(NamedTuple):
     covering: list[list[int]]  # the other plain terms of each column, if few rows meet none of them
 
 
-async def select_items(footing: Footing, part: TakingPart) -> Selection:
+async def select_items(footing: Footing, part: TakingPart) -> tuple[Selection, Products]:
     """Secret inputs: each site's rows, as `find_footing` gives them. Output: the selection.
 
-    It also reveals what `find_terms` and `search_tested` do, and which of the terms and finds have
-    the spread. No rule's figures are opened.
+    It also reveals what `find_terms` and `search_tested` do, which of the terms and finds have the
+    spread, and which nearly repeat another. No rule's figures are opened. The products stay local.
     """
     study, joint = footing.study, part.joint
     terms, left_out = await find_terms(study, part.counted, footing.rows)
@@ -81,14 +82,17 @@ async def select_items(footing: Footing, part: TakingPart) -> Selection:
     usable = list(compress(candidates, await open_all_hold(joint, "features", about, *margins)))
     task.check_features(study, len(usable))
     fitting = _fitting(usable, finds, _room(footing, usable))
-    places = [place for place, item in enumerate(candidates) if item in fitting]
+    items, products = await distinct_items(
+        footing, joint, terms, [*filter(fitting.__contains__, usable)]
+    )
+    places, count = [candidates.index(item) for item in items], len(items)
 
     def counts(site: Site) -> Indices:
         return np.append(met(site)[places], class_rows(study, site.table)[footing.kept] * GRID)
 
     about = "rows that meet each item, then of each class"
-    steps = await part.open_counts(about, counts, footing.rows, GRID)
-    items, count = [candidates[place] for place in places], len(places)
+    lines = [*_lines(items, terms), *[None] * footing.kept.sum()]
+    steps = await part.open_counts(about, counts, footing.rows, lines, GRID)
     is_rare = [
         len(item) == 1
         and is_whole(item, terms)
@@ -100,9 +104,23 @@ async def select_items(footing: Footing, part: TakingPart) -> Selection:
         if not (others or is_rare[at]) and label in terms[name].names:
             common.setdefault(name, []).append(at)
     covering = await _covering(part, [*common.values()], lambda site: met(site)[places], bits)
+    crowded_out = len(usable) - len(fitting)
     return Selection(
-        terms, items, steps[:count], steps[count:], len(usable) - count, is_rare, covering
-    )
+        terms, items, steps[:count], steps[count:], crowded_out, is_rare, covering
+    ), products
+
+
+def _lines(items: Sequence[Conditions], terms: dict[str, ColumnTerms]) -> Iterator[Variable | None]:
+    """A number's terms add up to its known rows, so the first of them stands for those."""
+    seen = set()
+    for (name, label), *others in items:
+        if others or name in seen:
+            yield None
+        elif values := terms[name].values:
+            yield name, values.index(label)
+        else:
+            seen.add(name)
+            yield name, None
 
 
 async def _covering(

@@ -6,7 +6,6 @@ items differ in one row, as a column's terms and all rows do with a single gap, 
 points would give that row's label.
 """
 
-from functools import cache
 from math import fsum, sqrt
 
 import numpy as np
@@ -16,6 +15,7 @@ from hushrules.base.calculator import Calculator, Margin, Secret
 from hushrules.collaboration.items import is_whole
 from hushrules.collaboration.model import class_order, provenance
 from hushrules.collaboration.plan import find_footing
+from hushrules.collaboration.products import Products
 from hushrules.collaboration.regression import Regression
 from hushrules.collaboration.scorecard import POINTS, Item, Scorecard
 from hushrules.collaboration.scorecard_items import select_items
@@ -45,25 +45,24 @@ async def train_scorecard(study: Study, joint: Joint, solver: Solver) -> Scoreca
     shares, and the messages' sizes depend only on the study and on what is opened.
     """
     footing, part = await find_footing(study, joint)
-    regression = Regression.of(footing, await select_items(footing, part))
-    coefficients, targets = await _open_coefficients(regression, part, solver)
+    selection, products = await select_items(footing, part)
+    regression = Regression.of(footing, selection)
+    coefficients, targets = await _open_coefficients(regression, part, products, solver)
     sharpness = await _open_sharpness(joint.calculator, regression, coefficients, targets)
     return _scorecard(regression, coefficients * STRETCHES[sharpness], sharpness)
 
 
 async def _open_coefficients(
-    regression: Regression, part: TakingPart, solver: Solver
+    regression: Regression, part: TakingPart, products: Products, solver: Solver
 ) -> tuple[Floats, Secret]:
     """For each item and each solved class. Also the targets of the equations, still secret."""
     joint, calculator, scales = part.joint, part.joint.calculator, regression.scales
     size, widths = len(scales), regression.widths
     upper, root = np.triu_indices(size), sqrt(regression.footing.rows.high)
 
-    products = cache(lambda site: site.table.total(regression.products))
-
     def local(site: Site) -> Integers:
         system = regression.system(products(site), site.index == joint.holders[0])
-        by_class = products(site)[:, size + 1 :] // GRID
+        by_class = products(site)[:, size + 1 + regression.solved] // GRID
         return np.append(fixed(system[upper]), by_class.astype(object))
 
     calculator.meter.phase("sums")

@@ -5,6 +5,7 @@ of one count together are finer than either. And where a site leaves out just a 
 figure that came out differently would describe those few.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -13,19 +14,21 @@ import numpy as np
 from hushrules.base.arrays import Indices
 from hushrules.base.calculator import Margin, Secret
 from hushrules.collaboration.features import ClassMask, of_classes
-from hushrules.privacy.rounding import SHARED_STEPS, Ladder, Step
+from hushrules.privacy.rounding import SHARED_STEPS, Ladder, Step, slack
 from hushrules.privacy.spread import Spread
 from hushrules.statistics.cells import cell_margins
 from hushrules.statistics.counts import open_counts, spread_margin
+from hushrules.statistics.evening import joint_moves, line_moves
 from hushrules.statistics.joint import Joint, Local
+from hushrules.statistics.lines import Layout, own_cells
 from hushrules.statistics.secret_rounding import ROUNDING_BITS, sum_in_steps
-from hushrules.statistics.site import Site
+from hushrules.statistics.site import Site, Variable
 from hushrules.study.settings import Privacy, Study
 
 
 @dataclass(frozen=True)
 class TakingPart:
-    privacy: Privacy
+    study: Study
     joint: Joint  # the rows of the kept classes
     # The same, but all rows at a site that would leave out under `min_rows`. Knots and the total
     # come from these. Each site has all its rows as `recorded`.
@@ -45,7 +48,11 @@ class TakingPart:
             return given if left_out < fewest else Site(own.index, own.table, given)
 
         both = [counted(own, site.recorded) for own, site in zip(sites, joint.sites, strict=True)]
-        return cls(study.privacy, replace(joint, sites=sites), replace(joint, sites=both))
+        return cls(study, replace(joint, sites=sites), replace(joint, sites=both))
+
+    @property
+    def privacy(self) -> Privacy:
+        return self.study.privacy
 
     async def margins(self, counts: Local, one_row: int = 1) -> list[Margin]:
         """All hold for each of the sites' local `counts` that has the spread. Reveals: nothing."""
@@ -70,11 +77,27 @@ class TakingPart:
         return given - await sum_in_steps(self.counted, left_out, step, bits, shared)
 
     async def open_counts(
-        self, about: str, counts: Local, rows: Step, one_row: int = 1
+        self,
+        about: str,
+        counts: Local,
+        rows: Step,
+        lines: Sequence[Variable | None],
+        one_row: int = 1,
     ) -> list[Step]:
-        """Secret inputs: the sites' local `counts`. Output and all that it reveals: their steps."""
-        most = int(rows.high) + SHARED_STEPS * self.privacy.min_rows
+        """Secret inputs: the sites' local `counts`. Output and all that it reveals: their steps.
+
+        Each is evened out as the one of Table 1's `lines` is: a value, or a column's known rows.
+        """
+        layout, limit = Layout.of(self.study, None), slack(self.privacy)
+
+        def moves(site: Site) -> list[int]:
+            totals = layout.with_totals(own_cells(layout, site.recorded))
+            found = line_moves(layout, site.recorded, totals, self.privacy.min_rows)[:, 0]
+            return [found[layout.place(*line)] if line else 0 for line in lines]
+
+        most = int(rows.high) + SHARED_STEPS * self.privacy.min_rows + limit
         secret = await self.sum(counts, ROUNDING_BITS, one_row, SHARED_STEPS)
+        secret = secret + await joint_moves(self.counted, moves, limit, ROUNDING_BITS) * one_row
         calculator, ladder = self.joint.calculator, Ladder.of_counts(self.privacy)
         return await open_counts(calculator, "counts", about, secret, ladder, most, one_row)
 

@@ -1,99 +1,36 @@
 """Table 1's counts.
 
-Each column has a table with a line for each value and one for its gaps, split into groups by the
-target, of which the last holds the rows that lack it. A site's own gaps shift where the steps of
-these counts begin for it, so every count that repeats others is one more edge that it can use.
-Hence a count without the spread is never opened, those within groups get wide steps, and of a
-column's known and missing rows only one is opened if the other follows closely enough.
+A site's own gaps shift where the steps of these counts begin for it, so every count that repeats
+others is one more edge that it can use. Hence the sites even out such counts, one without the
+spread is never opened, those within groups get wide steps, and of a column's known and missing rows
+only one is opened if the other follows closely enough.
 """
 
 from collections.abc import Callable
-from functools import cache, partial
-from typing import Any, NamedTuple
+from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hushrules.base.arrays import Indices, bits_for, starts
-from hushrules.privacy.rounding import Ladder, Step, site_step
+from hushrules.base.arrays import Indices
+from hushrules.privacy.rounding import Ladder, Step, site_step, slack
 from hushrules.privacy.spread import Spread
 from hushrules.statistics.cells import cell_margins
 from hushrules.statistics.counts import by_part, open_all_hold, open_counts, spread_margin
+from hushrules.statistics.evening import evened_bits, joint_moves, line_moves
 from hushrules.statistics.joint import Joint
+from hushrules.statistics.lines import Layout, Mask, own_cells
 from hushrules.statistics.secret_rounding import ROUNDING_BITS, sum_in_steps
 from hushrules.statistics.site import Site
 from hushrules.study.settings import Study
-from hushrules.study.table import Table, is_known
 
-Mask = NDArray[np.bool_]
 Steps = NDArray[np.object_]  # each a `Step` or None
 
 
-class Layout(NamedTuple):
-    """Where each column's lines are. A number has one line for all its values."""
-
-    names: list[str]
-    sizes: Indices  # with the line for gaps, which is last
-    target: str | None
-    groups: int
-
-    @classmethod
-    def of(cls, study: Study, target: str | None) -> "Layout":
-        sizes = np.array([(len(c.categories) or 1) + 1 for c in study.columns.values()])
-        groups = len(study.columns[target].categories) + 1 if target else 1
-        return cls(list(study.columns), sizes, target, groups)
-
-    @property
-    def lines(self) -> int:
-        return int(self.sizes.sum())
-
-    @property
-    def gaps(self) -> Indices:
-        return np.cumsum(self.sizes) - 1
-
-    @property
-    def owners(self) -> Indices:
-        """The column of each line of a table `with_totals`."""
-        columns = np.arange(len(self.sizes))
-        return np.append(np.repeat(columns, self.sizes), columns)
-
-    @property
-    def masks(self) -> tuple[Mask, Mask, Mask]:
-        """In a table `with_totals`: the lines of known values, those of gaps, and all rows."""
-        place, group = np.ogrid[: self.lines + len(self.names), : 1 + self.groups]
-        return place >= self.lines, np.isin(place, self.gaps), group == 0
-
-    def span(self, name: str) -> slice:
-        place = self.names.index(name)
-        return slice(self.gaps[place] + 1 - self.sizes[place], self.gaps[place] + 1)
-
-    def sizes_in(self, steps: Steps, rows: Step) -> list[Any]:
-        """The step of all rows, and then that of each group or None."""
-        return [rows, *(steps[self.span(self.target), 0] if self.target else [None])]
-
-    def with_totals(self, cells: Indices) -> Indices:
-        """Then a line for each column's known values, and first a group of all rows."""
-        known = np.add.reduceat(cells, starts(self.sizes)) - cells[self.gaps]
-        lines = np.concatenate([cells, known])
-        return np.column_stack([lines.sum(axis=1), lines])
-
-
-def own_cells(layout: Layout, site: Site) -> Indices:
-    return site.table.total(partial(_cells, layout))
-
-
-def _cells(layout: Layout, part: Table) -> Indices:
-    def lines(name: str, size: int) -> Indices:
-        values = part.columns[name]
-        codes = 0 if values.dtype.kind == "f" else values.astype(np.intp)
-        return np.where(is_known(values), codes, size - 1)
-
-    groups = lines(layout.target, layout.groups) if layout.target else 0
-    tables = [
-        np.bincount(lines(name, size) * layout.groups + groups, minlength=size * layout.groups)
-        for name, size in zip(layout.names, layout.sizes.tolist(), strict=True)
-    ]
-    return np.concatenate(tables).reshape(-1, layout.groups)
+def sizes_in(layout: Layout, steps: Steps, rows: Step) -> list[Any]:
+    """The step of all rows, and then that of each group or None."""
+    return [rows, *(steps[layout.span(layout.target), 0] if layout.target else [None])]
 
 
 async def open_table(study: Study, joint: Joint, layout: Layout, rows: Step) -> tuple[Mask, Steps]:
@@ -104,21 +41,26 @@ async def open_table(study: Study, joint: Joint, layout: Layout, rows: Step) -> 
     are laid out as by `with_totals`.
     """
     totals = cache(lambda site: layout.with_totals(own_cells(layout, site)))
-    spread, most = Spread.of(study.privacy, len(joint.holders)), int(rows.high)
+    spread, limit = Spread.of(study.privacy, len(joint.holders)), slack(study.privacy)
+    most = int(rows.high) + limit
     has_spread = await _open_spread(joint, layout, totals, spread)
     steps = np.full(has_spread.shape, None, object)
+    moves = cache(lambda site: line_moves(layout, site, totals(site), spread.cap))
 
     async def open_steps(about: str, asked: Mask, ladder: Ladder, own_step: int = 0) -> None:
-        if asked.any():
-            bits = ROUNDING_BITS if own_step else bits_for(most)
-            counts = await sum_in_steps(joint, lambda site: totals(site)[asked], own_step, bits)
-            found = await open_counts(joint.calculator, "counts", about, counts, ladder, most)
-            steps[asked] = np.fromiter(found, object)
+        if not asked.any():
+            return
+        bits = ROUNDING_BITS if own_step else evened_bits(joint, most, limit)
+        counts = await sum_in_steps(joint, lambda site: totals(site)[asked], own_step, bits)
+        if not own_step:
+            counts = counts + await joint_moves(joint, lambda site: moves(site)[asked], limit, bits)
+        found = await open_counts(joint.calculator, "counts", about, counts, ladder, most)
+        steps[asked] = np.fromiter(found, object)
 
     (is_known_line, is_gap, is_all), narrow = layout.masks, Ladder.of_counts(study.privacy)
     await open_steps("Table 1, in all rows", has_spread & is_all, narrow)
     # Among this few rows no step is cut, so known and missing rows follow from each other closely.
-    sizes = layout.sizes_in(steps, rows)
+    sizes = sizes_in(layout, steps, rows)
     is_small = [size is not None and size.low < narrow.uncut for size in sizes]
     if not is_small[0]:
         # They need no spread, so each site rounds its own, and a few at one site do not show.

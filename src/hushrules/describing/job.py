@@ -11,14 +11,15 @@ from msgspec.structs import asdict, replace
 from hushrules.base.arrays import Indices, bits_for
 from hushrules.base.calculator import Margin
 from hushrules.base.meter import Meter
-from hushrules.describing.counting import Layout, Mask, open_table
+from hushrules.describing.counting import open_table
 from hushrules.describing.statement import grouping_target
 from hushrules.describing.summaries import Opened
 from hushrules.describing.table_one import Described, Summary, TableOne
-from hushrules.privacy.rounding import site_step
+from hushrules.privacy.rounding import site_step, slack
 from hushrules.statistics.clear import finish
 from hushrules.statistics.counts import open_all_hold, open_row_count
 from hushrules.statistics.joint import Joint
+from hushrules.statistics.lines import Layout, Mask
 from hushrules.statistics.percentiles import open_round_percentiles, rank_margin, values_needed
 from hushrules.statistics.secret_rounding import sum_in_steps
 from hushrules.statistics.site import Site
@@ -58,6 +59,7 @@ async def describe(study: Study, joint: Joint) -> TableOne:
         target=target,
         groups=groups,
         wide_steps=bool(study.privacy.min_rows),
+        slack=slack(study.privacy),
         columns={
             name: Described(
                 **asdict(overall[name]),
@@ -89,7 +91,7 @@ async def _summaries(joint: Joint, opened: Opened, place: int) -> dict[str, Summ
     # A rank is kept clear of both ends, so with fewer values the outer two would be other centiles.
     needed = np.maximum([0, 10 * (rank_margin(fewest) - 1) + 1], values_needed(fewest))
     most = int(opened.rows.high)
-    if place and fewest:
+    if fewest:
         reached = (
             np.array([opened.surely_known(name, place) for name in numbers])[:, None] >= needed
         )
@@ -109,12 +111,12 @@ async def _summaries(joint: Joint, opened: Opened, place: int) -> dict[str, Summ
 async def _open_enough(
     joint: Joint, numbers: list[str], needed: Indices, step: int, most: int
 ) -> Mask:
-    """Opens whether each column has each of the `needed` numbers of values in a group.
+    """Opens whether each column has each of the `needed` numbers of values.
 
     A site counts its own in whole steps. Otherwise its gaps would move the bar from column to
     column, and count the others' rows.
     """
     bits = bits_for(most + int(needed.max()))
     known = await sum_in_steps(joint, lambda site: site.known(numbers)[:, None], step)
-    about = "whether a group has enough values of each number for the median, and for all three"
+    about = "whether there are enough values of each number for the median, and for all three"
     return await open_all_hold(joint, "spread", about, Margin(known - needed, bits))

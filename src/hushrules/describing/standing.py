@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from hushrules.base.text import printable
-from hushrules.describing.counting import Layout, own_cells
 from hushrules.describing.table_one import Described, TableOne
 from hushrules.rules.figures import Rate
+from hushrules.statistics.lines import Layout, own_cells
 from hushrules.statistics.site import Site
 from hushrules.study.settings import Study
 

@@ -2,9 +2,10 @@
 
 from typing import Any, NamedTuple
 
-from hushrules.describing.counting import Layout, Mask, Steps
+from hushrules.describing.counting import Steps, sizes_in
 from hushrules.describing.table_one import Summary
-from hushrules.privacy.rounding import Ladder, Step
+from hushrules.privacy.rounding import Ladder, Step, slack
+from hushrules.statistics.lines import Layout, Mask
 from hushrules.study.settings import Study
 
 
@@ -18,14 +19,15 @@ class Opened(NamedTuple):
     steps: Steps
 
     def size(self, place: int) -> Step:
-        return self.layout.sizes_in(self.steps, self.rows)[place]
+        return sizes_in(self.layout, self.steps, self.rows)[place]
 
     def is_given(self, name: str, place: int) -> bool:
-        return self.has_spread[self.layout.lines + self.layout.names.index(name), place]
+        return self.has_spread[self.layout.place(name, None), place]
 
     def surely_known(self, name: str, place: int) -> int:
         """Even if all of the column's gaps are in this group."""
-        return int(self.size(place).low - (self.rows.high - 1 - self._known(name, 0).low))
+        known = int(self._known(name, 0).low) - max(slack(self.study.privacy) - 1, 0)
+        return int(self.size(place).low - (self.rows.high - 1 - known)) if place else known
 
     def summary(self, name: str, place: int) -> Summary:
         values, size = self.study.columns[name].categories, int(self.size(place).low)
@@ -46,7 +48,7 @@ class Opened(NamedTuple):
         return Summary(known, missing, counts)
 
     def _known(self, name: str, place: int) -> Any:
-        return self.steps[self.layout.lines + self.layout.names.index(name), place]
+        return self.steps[self.layout.place(name, None), place]
 
     def _missing(self, name: str, place: int) -> int | None:
         """Gaps that were not opened follow from the total, but not their split by group."""

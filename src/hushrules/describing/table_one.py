@@ -62,6 +62,7 @@ class TableOne(msgspec.Struct, frozen=True, kw_only=True):
     target: str | None
     groups: dict[str, Count]  # the rows with each of the target's values that has the spread
     wide_steps: bool | UnsetType = UNSET  # within the groups
+    slack: Count = 0  # the sites evened out each count by fewer rows than this
     columns: dict[str, Described]
     privacy: Privacy
     fingerprint: str
@@ -84,7 +85,7 @@ class TableOne(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def fewest(self) -> int:
         """What is given as 0 is under this."""
-        return Ladder.of_counts(self.privacy, bool(self.wide_steps)).width
+        return Ladder.of_counts(self.privacy, bool(self.wide_steps)).width + self.slack
 
     @property
     def fewest_missing(self) -> int:
@@ -105,7 +106,8 @@ class TableOne(msgspec.Struct, frozen=True, kw_only=True):
         if not summary.known:
             return None
         if ladder.unit and ladder.step_of(part).high > summary.known:
-            return Rate(Fraction(part, narrow.step_of(max(summary.known, part)).high), True)
+            most = narrow.step_of(max(summary.known, part)).high
+            return Rate(Fraction(max(part - self.slack, 0), most), True)
         return Rate(ladder.middle(part) / narrow.middle(summary.known), False)
 
     def missing_share(self, summary: Summary) -> Rate | None:
@@ -165,6 +167,11 @@ class TableOne(msgspec.Struct, frozen=True, kw_only=True):
             yield (
                 "Within a group the steps are twice as wide. " * bool(self.groups)
                 + "Known and missing counts can be off by a few steps."
+            )
+        if self.slack:
+            yield (
+                "Where two columns single out the very same rows at a site, their counts can be "
+                f"off by up to {self.slack - 1:,} more, either way."
             )
         if self.left_out:
             yield f"Left out, with too few rows or at too few sites: {', '.join(self.left_out)}"

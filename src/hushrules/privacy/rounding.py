@@ -105,6 +105,11 @@ def site_step(privacy: Privacy) -> int:
     return 2 * privacy.min_rows
 
 
+def slack(privacy: Privacy) -> int:
+    """Evening out moves a joint count by fewer rows than this."""
+    return 2 * privacy.min_rows
+
+
 def lopsided_rows(privacy: Privacy) -> tuple[int, int]:
     """One site has at least the first of these, and all others together under the second."""
     return 40 * privacy.min_rows, 20 * privacy.min_rows

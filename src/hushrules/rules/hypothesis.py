@@ -57,14 +57,15 @@ class Arm(msgspec.Struct, frozen=True):
     bound: Literal["upper", "lower"] | None = None  # what the rate is, if one of them may be
 
     @classmethod
-    def of(cls, hits: int, misses: int, ladder: Ladder, digits: int) -> "Arm":
+    def of(cls, hits: int, misses: int, ladder: Ladder, digits: int, slack: int = 0) -> "Arm":
         """From counts as they are published."""
-        fewest = ladder.width
+        fewest = ladder.width + slack
         if not hits + misses:
             return cls(hits, misses, None)
         if not fewest:
             return cls(hits, misses, rounded_down(Fraction(hits, hits + misses), digits))
-        most = Fraction(fewest - 1, hits + misses + fewest - 1)  # the share of a count given as 0
+        # The share of a count given as 0.
+        most = Fraction(fewest - 1, max(hits + misses - slack, 0) + fewest - 1)
         if not hits:
             return cls(hits, misses, rounded_up(most, digits), "upper")
         if not misses:
@@ -85,6 +86,7 @@ class Finding(msgspec.Struct, frozen=True, rename={"conditions": "if", "target":
     meeting: Arm | None = None
     others: Arm | None = None
     wide_steps: bool | UnsetType = UNSET  # of the four counts, if one lacks the spread
+    slack: Count | UnsetType = UNSET  # the sites evened each of those out by fewer rows than this
     thin: tuple[str, ...] | UnsetType = UNSET  # which do; only in files of 0.3.0
     odds_ratio: Ratio | None = None
     odds_interval: tuple[Ratio, Ratio] | None = None
@@ -97,7 +99,12 @@ class Finding(msgspec.Struct, frozen=True, rename={"conditions": "if", "target":
 
     def fewest(self, privacy: Privacy) -> int:
         """A count that is given as 0 is under this."""
-        return Ladder.of_counts(privacy, bool(self.wide_steps)).width
+        return Ladder.of_counts(privacy, bool(self.wide_steps)).width + (self.slack or 0)
+
+    def steps_text(self, privacy: Privacy) -> str:
+        width = Ladder.of_counts(privacy, bool(self.wide_steps)).width
+        further = f", and can be off by up to {self.slack - 1:,} more" if self.slack else ""
+        return f"Those counts are rounded down to steps of {width:,} rows or more{further}."
 
     def question(self, columns: Columns) -> str:
         return f"{terms_text(self.conditions, columns)} → {term_text(self.target, columns)}"
@@ -201,7 +208,7 @@ def finding_lines(
                     f"{hits} rows with the outcome and {misses} without"
                 )
         if finding.wide_steps:
-            details.append(f"Those counts are rounded down to steps of {fewest:,} rows or more.")
+            details.append(finding.steps_text(privacy))
         lines += wrapped(f"Hypothesis {number}: {finding.question(columns)}", "", "    ")
         lines += [*(line for text in details for line in wrapped(text, "  ", "    ")), ""]
     return [*lines, "Verdicts and odds ratios compare rows within a site. The rates are pooled."]

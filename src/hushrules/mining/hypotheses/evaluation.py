@@ -4,20 +4,22 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
 
 import numpy as np
+from msgspec import UNSET
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from hushrules.base.arrays import Indices, bits_for
+from hushrules.base.arrays import Indices
 from hushrules.base.calculator import Margin
 from hushrules.mining.hypotheses.local_sums import LocalSums, local_sums
 from hushrules.mining.hypotheses.odds import KIND as ODDS
 from hushrules.mining.hypotheses.odds import Odds, least_step, odds_bits, open_odds
 from hushrules.mining.tested.significance import Bar, Evidence, critical_value
-from hushrules.privacy.rounding import Ladder
+from hushrules.privacy.rounding import Ladder, slack
 from hushrules.privacy.spread import Spread
 from hushrules.rules.hypothesis import Arm, Finding, Obstacle, Verdict
 from hushrules.statistics.cells import cell_margins
 from hushrules.statistics.counts import by_part, open_all_hold, open_counts, spread_margin
+from hushrules.statistics.evening import evened_bits, joint_moves, repeated, to_steps
 from hushrules.statistics.joint import Joint, Local
 from hushrules.statistics.site import Site
 from hushrules.study.settings import Study
@@ -83,12 +85,14 @@ class _Evaluation:
         ):
             odds, ladder = found.get(place), Ladder.of_counts(self._privacy, thin)
             obstacle: Obstacle = "small cell" if self._spread.cap and meet else "not estimable"
+            evened = self._slack(has_thin) * thin
             findings[place] = replace(
                 blank[place],
                 verdict=verdicts.get(place, "untested"),
-                meeting=Arm.of(a, b, ladder, self._privacy.digits),
-                others=Arm.of(c, d, ladder, self._privacy.digits),
+                meeting=Arm.of(a, b, ladder, self._privacy.digits, evened),
+                others=Arm.of(c, d, ladder, self._privacy.digits, evened),
                 wide_steps=thin,
+                slack=evened or UNSET,
                 **(odds._asdict() if odds else {}),
                 obstacle=None if odds else obstacle,
             )
@@ -135,15 +139,36 @@ class _Evaluation:
     async def _in_all_four(self, counts: Local, spread: Spread) -> list[Margin]:
         return by_part(await cell_margins(self._joint, counts, spread))
 
+    def _slack(self, has_thin: NDArray[np.bool_]) -> int:
+        """Of the tables with a thin count. One alone can repeat no other."""
+        return slack(self._privacy) if has_thin.sum() > 1 else 0
+
     async def _open_cells(self, places: Indices, has_thin: NDArray[np.bool_]) -> Indices:
-        """The four counts. A thin one is given all the same, so its table gets wide steps."""
+        """The four counts. A thin one is given all the same, so its table gets wide steps.
+
+        Several such tables may count the same few rows, so a site evens out what recurs in them.
+        """
         joint, cells = self._joint, np.zeros((4, len(places)), np.intp)
         about = "rows with the conditions and then without, each with the outcome and then without"
-        counts = await joint.sum(lambda s: self._local(s).cells[:, places], bits_for(self._rows))
+        limit, in_thin = self._slack(has_thin), np.flatnonzero(has_thin)
+
+        def own(site: Site) -> Indices:
+            return self._local(site).cells[:, places]
+
+        def moves(site: Site) -> Indices:
+            counts, found = own(site)[:, in_thin], np.zeros_like(own(site))
+            recurs = repeated(counts.reshape(-1), np.tile(in_thin, 4)).reshape(counts.shape)
+            found[:, in_thin] = to_steps(counts, self._privacy.min_rows) * recurs
+            return found
+
+        bits = evened_bits(joint, self._rows, limit)
+        counts = await joint.sum(own, bits) + await joint_moves(joint, moves, limit, bits)
         for wide in sorted({*has_thin.tolist()}):
             alike, ladder = np.flatnonzero(has_thin == wide), Ladder.of_counts(self._privacy, wide)
-            own = counts[:, alike].reshape(-1)
-            steps = await open_counts(joint.calculator, KIND, about, own, ladder, self._rows)
+            asked = counts[:, alike].reshape(-1)
+            steps = await open_counts(
+                joint.calculator, KIND, about, asked, ladder, self._rows + limit
+            )
             cells[:, alike] = np.reshape([int(step.low) for step in steps], (4, -1))
         return cells
 

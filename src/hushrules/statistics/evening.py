@@ -1,0 +1,102 @@
+"""Evening out: a site rounds a count of its own that it would otherwise contribute again and again.
+
+Say that three of its rows lack twenty columns. Each column's published count then rounds those
+three at another place, and together they give the number away. So the site counts them as none, in
+all twenty. The counts that repeat nothing stay exact.
+"""
+
+from functools import partial
+
+import numpy as np
+
+from hushrules.base.arrays import Indices, bits_for
+from hushrules.base.calculator import Margin, Secret
+from hushrules.statistics.joint import Joint, Local
+from hushrules.statistics.lines import Layout, Mask
+from hushrules.statistics.site import Site
+from hushrules.study.table import Table
+
+
+async def joint_moves(joint: Joint, moves: Local, slack: int, bits: int) -> Secret:
+    """Secret inputs: the sites' local `moves`. Output: their sum, still secret. Reveals: nothing.
+
+    A sum that reaches `slack` is 0, so that count stays exact. Each move is under `min_rows`, so
+    that takes more than `min_rows` rows at the other sites, whichever site asks.
+    """
+    if not slack:
+        return 0
+    calculator, total = joint.calculator, await joint.sum(moves, bits)
+    width = bits_for(slack * (len(joint.holders) + 1))
+    is_small = calculator.holds(*(Margin(total * way + slack - 1, width) for way in (1, -1)))
+    return total * calculator.as_integers(is_small)
+
+
+def evened_bits(joint: Joint, most: int, slack: int) -> int:
+    """Enough for `joint_moves`, and for counts of at most `most` rows that it has moved."""
+    return bits_for(most + slack * (len(joint.holders) + 1))
+
+
+def to_steps(counts: Indices, unit: int) -> Indices:
+    """What takes each count to the nearest multiple of `unit`, or one under that to 0."""
+    return np.where(counts < unit, 0, (counts + unit // 2) // unit * unit) - counts
+
+
+def repeated(marks: Indices, owners: Indices) -> Mask:
+    """Which of the flat `marks` another owner has too."""
+    found, holders = np.unique(np.unique([marks, owners], axis=1)[0], return_counts=True)
+    return np.isin(marks, found[holders > 1])
+
+
+def line_moves(layout: Layout, site: Site, totals: Indices, unit: int) -> Indices:
+    """For a site's table `with_totals`, where lines of two columns hold the very same rows.
+
+    What leaves a category's line joins its commonest value, or that would give the rest away.
+    """
+    moves = np.zeros_like(totals)
+    if not unit:
+        return moves
+    steps = to_steps(totals, unit)
+    in_any, in_categories = _repeated_lines(layout, site, totals[:, 0], unit)
+    for known, name in enumerate(layout.names, layout.lines):
+        span = layout.span(name)
+        gap, commonest = span.stop - 1, span.start + totals[span][:-1, 0].argmax()
+        if name != layout.target:  # its values' counts are mining's outcomes
+            is_moved = in_categories[span] | in_categories[commonest]
+            is_moved[-1] |= in_categories[known]
+            moves[span], moves[commonest] = steps[span] * is_moved[:, None], 0
+            moves[commonest] = -np.fmod(moves[span].sum(axis=0), unit)
+        moves[gap] = steps[gap] * (in_any[gap] | in_any[known])
+        moves[known] = -moves[gap]
+    return moves
+
+
+def _repeated_lines(layout: Layout, site: Site, counts: Indices, unit: int) -> tuple[Mask, Mask]:
+    """The lines whose rows are those of a line of any other column, and of another category.
+
+    Only some of a site's rows can repeat: a column that it lacks or has in full hides no few.
+    """
+    rows, owners = site.table.rows, layout.owners
+    alike = np.flatnonzero(repeated(counts, owners) & (counts > 0) & (counts < max(rows, unit)))
+    in_any, in_categories = np.zeros((2, len(counts)), bool)
+    if len(alike):  # among many rows there seldom are, which saves the pass
+        marks = site.table.total(partial(_marks, layout, np.unique(owners[alike])))
+        of_categories = alike[layout.sizes[owners[alike]] > 2]
+        in_any[alike] = repeated(marks[alike], owners[alike])
+        in_categories[of_categories] = repeated(marks[of_categories], owners[of_categories])
+    return in_any, in_categories
+
+
+def _marks(layout: Layout, columns: Indices, part: Table) -> Indices:
+    """A checksum of the rows on each line of these columns, however they are ordered or split.
+
+    Each line has a fixed random number, each row the sum of its lines', and each mark that of its
+    rows', modulo 2^64. Two marks agree if their lines share as many rows with every line.
+    """
+    numbers = np.random.default_rng(0).integers(1 << 63, size=layout.lines)
+    of_rows, marks = np.zeros(part.rows, np.intp), np.zeros(layout.lines, np.intp)
+    names = [layout.names[place] for place in columns]
+    for name in names:
+        of_rows += numbers[layout.span(name)][layout.of_rows(name, part)]
+    for name in names:
+        np.add.at(marks[layout.span(name)], layout.of_rows(name, part), of_rows)
+    return layout.with_totals(marks[:, None])[:, 0]

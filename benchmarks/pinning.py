@@ -30,6 +30,7 @@ class Count(NamedTuple):
     low: float
     width: int  # of its step
     has_spread: bool = False
+    slack: int = 0  # if the sites may have evened it out
 
 
 Job = Callable[[Sites], Iterable[Count]]
@@ -90,11 +91,14 @@ def mining(targets: Iterable[int] = (0,), stated: bool = False, search: str = "t
             yield Count(_cell(*rule.conditions, rule.target), rule.hits or 0, width, True)
             yield Count(_cell(*rule.conditions, _opposite(rule.target)), rule.misses or 0, width)
         for finding in result.hypotheses:
-            (condition,), width = finding.conditions, finding.fewest(study.privacy)
+            (condition,), slack = finding.conditions, finding.slack or 0
+            width = finding.fewest(study.privacy) - slack
             for term, arm in [(condition, finding.meeting), (_opposite(condition), finding.others)]:
                 if arm:
-                    yield Count(_cell(term, finding.target), arm.hits, width)
-                    yield Count(_cell(term, _opposite(finding.target)), arm.misses, width)
+                    yield Count(_cell(term, finding.target), arm.hits, width, slack=slack)
+                    yield Count(
+                        _cell(term, _opposite(finding.target)), arm.misses, width, slack=slack
+                    )
 
     return counts
 
@@ -103,17 +107,19 @@ def table_one(sites: Sites) -> Iterator[Count]:
     """Its other counts are worked out from these."""
     table = describe_tables(_study("describe", [0], False, "tested"), _tables(sites))
     yield Count({}, table.rows, 2 * FEWEST)
+    slack = table.slack or 0
+    wide = table.fewest - slack
     for place, (name, column) in enumerate(table.columns.items()):
         if column.known:
-            yield Count({place: [0, 1]}, column.known, FEWEST, has_spread=True)
+            yield Count({place: [0, 1]}, column.known, FEWEST, True, slack)
         for value, count in column.counts.items():
-            yield Count(_cell((name, value)), count, FEWEST if count else table.fewest, count > 0)
+            yield Count(_cell((name, value)), count, FEWEST if count else wide, count > 0, slack)
         for group, summary in column.by.items() if place else ():
             within = _cell(("c0", group))
             if summary.missing:
-                yield Count(within | {place: [MISSING_CODE]}, summary.missing, table.fewest, True)
+                yield Count(within | {place: [MISSING_CODE]}, summary.missing, wide, True, slack)
             for value, count in summary.counts.items():
-                yield Count(within | _cell((name, value)), count, table.fewest, count > 0)
+                yield Count(within | _cell((name, value)), count, wide, count > 0, slack)
 
 
 def _meets(rows: np.ndarray, cell: Cell) -> np.ndarray:
@@ -131,6 +137,9 @@ def pinned(counts: Sequence[Count], sites: Sites, is_told: bool) -> tuple[int, i
     masks = np.array([_meets(kinds, count.cell) for count in counts])
     lows = np.array([count.low - _meets(sites[0], count.cell).sum() for count in counts])
     highs = lows + [count.width - 1 for count in counts]
+    # The site is told which counts the evening out took off their steps, and allows for just those.
+    leeway = [count.slack for count in counts] * ((masks @ true < lows) | (masks @ true > highs))
+    lows, highs = lows - leeway, highs + leeway
     lows = np.maximum(lows, [FEWEST * count.has_spread for count in counts])
     if not ((lows <= masks @ true) & (masks @ true <= highs)).all():
         raise ValueError("A published count does not hold the true one.")

@@ -8,12 +8,14 @@ import pytest
 from collaboration_data import patients, scorecard_study, split
 from curious_scorer import Equations, guess_labels, guess_rows
 from curious_site import distances
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import cross_val_score
+from sklearn.model_selection import cross_val_predict, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import hushrules
+import protocols
 from hushrules.collaboration.reference import sums_reference
 from hushrules.collaboration.taking_part import TakingPart
 from hushrules.study.loading import parse_study
@@ -254,3 +256,73 @@ def test_the_rows_of_a_class_that_is_left_out_move_nothing():
     card = hushrules.collaborate(tables, study)[0]
     assert card.rules
     assert hushrules.collaborate([pl.concat([tables[0], rare]), *tables[1:]], study)[0] == card
+
+
+def twin_wards(differing_at):
+    """A second column has the rare ward's rows, but for gaps in these."""
+    ward, label = wards(0, 12)
+    ward[6000:6012] = 2
+    twin = np.where(ward == 2, 1, 0).astype(np.int16)
+    twin[differing_at] = -1
+    return ward, label, twin
+
+
+@pytest.mark.parametrize(
+    ("differing_at", "is_scored"),
+    [
+        ([3000], False),  # one person, whose label the two points would give
+        ([*range(7)], False),  # the site's own, which would round the others' cases twice
+        ([*range(7), *range(3000, 3004)], False),
+        ([*range(5), *range(3000, 3005)], True),
+    ],
+)
+def test_a_value_that_nearly_repeats_another_gets_no_points(differing_at, is_scored):
+    ward, label, twin = twin_wards(differing_at)
+    for min_rows, expected in [(0, True), (5, is_scored)]:
+        scored = [item.conditions for item in ward_card(ward, label, min_rows, twin=twin).items]
+        assert (("ward", "2"),) in scored and ((("twin", "1"),) in scored) == expected
+
+
+def test_graded_terms_differ_by_their_degrees_and_real_parties_agree():
+    """Each row of `near` is a little off, which adds up to many rows. `copy` lacks one row."""
+    frame = patients(600, seed=0, width=2)
+    first, row = pl.col(frame.columns[0]), pl.int_range(600)
+    frame = frame.with_columns(
+        copy=pl.when(row != 300).then(first),
+        near=first + np.random.default_rng(1).normal(0, 0.15, 600),
+    )
+    tables, study = split(frame, 200, 200, 200), scorecard_study(frame)
+    cards = hushrules.collaborate(tables, study)
+    assert cards[0].unscored() == ["copy"]
+    assert protocols.rehearse_collaboration(tables, study) == cards
+
+
+def test_nor_does_a_site_get_the_count_of_a_value_that_is_just_not_rare():
+    """It has 25 of its rows and the others 5 to 9, and four columns go with it."""
+
+    def site(random, rare, cases):
+        ward, label = random.integers(2, size=(2, 500))
+        ward[:rare], label[:rare] = 2, np.arange(rare) < cases
+        signs = random.random((4, 500)) < np.where(ward == 2, 0.9, 0.3 + 0.4 * label)
+        return Table(dict(zip(names, np.array([ward, label, *signs], np.int16), strict=True)))
+
+    def seen(rows, seed, study):
+        random = np.random.default_rng(seed)
+        card = sums_reference(study, [own, site(random, rows, 3), site(random, 0, 0)])
+        return [n for item in card.items for n in (item.share, item.points[1])]
+
+    def credences(min_rows):
+        privacy, mining = {"min_rows": min_rows}, {"search": "none"}
+        study = parse_study(
+            {"targets": ["y"], "columns": columns, "privacy": privacy, "mining": mining}
+        )
+        views = [seen(rows, seed, study) for seed, rows in enumerate(counts)]
+        guesser = RandomForestClassifier(40, min_samples_leaf=4, max_features=None, random_state=0)
+        return cross_val_predict(guesser, views, counts, method="predict_proba")
+
+    names, counts = ["ward", "y", *"abcd"], np.arange(200) % 5 + 5
+    columns = {n: {"type": "category", "values": [0, 1, 2][: 2 + (n == "ward")]} for n in names}
+    own = site(np.random.default_rng(1000), 25, 14)
+    unguarded, guarded = credences(0), credences(5)
+    assert (unguarded.argmax(axis=1) + 5 == counts).mean() > 0.95
+    assert (guarded.argmax(axis=1) + 5 == counts).mean() < 0.4 and guarded.max() < 0.8

@@ -51,7 +51,7 @@ def test_answers_name_what_moved_the_points_most_from_the_average_rows(card):
         ("age = small", -7, "smoker = no", -2, None, None),
         ("smoker = yes", 6, "age = large and smoker = yes", 6, "age = middle", 3),
         ("age = very large", 19, "age = large and smoker = yes", 16, "smoker = yes", 6),
-        ("smoker = no", -2, "age is missing or rare", -1, None, None),
+        ("smoker = no", -2, "age is missing or left out", -1, None, None),
     ]
 
 

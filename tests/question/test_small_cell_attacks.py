@@ -16,32 +16,13 @@ from hushrules.describing.job import describe_tables
 from hushrules.mining.job import mine_tables
 from hushrules.privacy.spread import Spread
 from hushrules.statistics.cells import cell_margins
-from hushrules.statistics.clear import ClearCalculator, finish
+from hushrules.statistics.clear import finish
 from hushrules.statistics.joint import Joint
 from hushrules.study.loading import parse_study
 from hushrules.study.table import Table
 
 MOVES = np.array(sorted(product(range(-4, 5), repeat=4), key=lambda d: sum(map(abs, d))))
 MOVES = MOVES[MOVES[:, 0] != 0].reshape(-1, 2, 2)
-
-
-@pytest.fixture
-def openings(monkeypatch):
-    """Of a job in the clear, as its ledger would have them."""
-    ledger, reveal = [], ClearCalculator.open
-
-    async def tapped(calculator, kind, about, secret):
-        values = await reveal(calculator, kind, about, secret)
-        ledger.append((kind, about, np.asarray(values).tolist()))
-        return values
-
-    def of(job, study, sites):
-        ledger.clear()
-        job(study, sites)
-        return list(ledger)
-
-    monkeypatch.setattr(ClearCalculator, "open", tapped)
-    return of
 
 
 def steps(tables):

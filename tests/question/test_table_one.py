@@ -49,6 +49,7 @@ def test_each_count_is_the_true_one_rounded_down(seed):
         rng.choice([0, 0.3, 1, 4, 30], (values + 1, groups + 1)), (3, values + 1, groups + 1)
     )
     sites[:, 0, 0] += 9
+    sites[:, -1, 0] += 1  # or x's gaps could be just the rows of one of y's lines
     for counts in (sites, sites + 9):
         true, column = counts.sum(axis=0), described(survey(values, groups), counts).columns["x"]
         for summary, cells, step in [
@@ -89,7 +90,7 @@ def test_a_small_groups_shares_add_up():
 def test_a_share_that_may_be_all_is_a_lower_bound():
     sites = np.zeros((3, 3, 3), int)
     sites[:, :2, :2] = [[10, 10], [1, 1]]
-    assert str(described(survey(2, 2), sites)).count("30 (≥85%)") == 2  # of 33
+    assert str(described(survey(2, 2), sites)).count("30 (≥57%)") == 2  # of 33, less the slack
 
 
 def test_a_group_of_three_rows_at_each_of_many_sites_has_a_median():
@@ -125,7 +126,7 @@ def test_a_thin_count_in_one_of_two_groups_takes_the_others_with_it():
     assert [summary.counts for summary in column.by.values()] == [{"1": 60}] * 2
 
 
-@pytest.mark.parametrize(("rows", "knots"), [(14, 0), (15, 1), (64, 1), (65, 3), (200, 3)])
+@pytest.mark.parametrize(("rows", "knots"), [(24, 0), (25, 1), (69, 1), (70, 3), (200, 3)])
 def test_a_percentile_is_given_only_where_it_is_that_percentile(rows, knots):
     frame = pd.DataFrame({"x": np.arange(rows) + 1.0, "y": "yes"})
     table = hushrules.describe(frame, {"columns": {"x": {"type": "number"}, "y": FLAG}})

@@ -1,6 +1,7 @@
 """Which features a model may use, and their joint scales."""
 
 from collections.abc import Sequence
+from functools import cache, partial
 from itertools import compress
 from math import floor, log10, sqrt
 
@@ -54,11 +55,12 @@ async def _well_supported(study: Study, part: TakingPart) -> list[Variable]:
         moments = [(code, site.moments((column, code))) for column, code in variables]
         return [own.known - (0 if code is None else own.nonzero) for code, own in moments]
 
+    moves = cache(partial(part.moves, [v if v[1] is not None else None for v in variables]))
     known = await joint.sum(lambda site: [site.moments(v).known for v in variables], COUNT_BITS)
     margins = [
         Margin(known - max(2 * study.privacy.min_rows, 1), COUNT_BITS),
-        *await part.margins(lambda site: [_telling_rows(site, v) for v in variables]),
-        *await part.margins(others),
+        *await part.margins(lambda site: [_telling_rows(site, v) for v in variables], moves),
+        *await part.margins(others, lambda site: -moves(site)),
     ]
     about = "whether each number column and category value, in study order, has the spread"
     return list(compress(variables, await open_all_hold(joint, "features", about, *margins)))

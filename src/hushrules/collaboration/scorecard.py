@@ -91,7 +91,7 @@ class Scorecard(Model, frozen=True, kw_only=True, tag=2):
             bonus = [[1 + (self.items[place].conditions[0][1] in far)] for place in own]
             fullest = np.array(own)[(met[own] * bonus).argmax(axis=0)]
             places.append(np.where(met[own].any(axis=0), fullest, len(texts)))
-            texts.append(f"{name} is missing or rare")
+            texts.append(f"{name} is missing or left out")
             sums.append(moved[own].sum(axis=0))
         for place, item in enumerate(self.items):
             if len(item.conditions) > 1:

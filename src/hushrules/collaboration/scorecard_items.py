@@ -73,11 +73,14 @@ async def select_items(footing: Footing, part: TakingPart) -> tuple[Selection, P
         odd = gaps % (study.privacy.min_rows or 1) * [len(item) == 1 for item in candidates]
         return np.stack([met(site), (site.table.rows - odd) * GRID - met(site)])
 
+    def moves(site: Site) -> Indices:
+        return np.outer([1, -1], part.moves([*_lines(candidates, terms)], site))
+
     joint.calculator.meter.phase("sums")
     bits = bits_for(int(footing.rows.high) * GRID)
     task.check_features(study, len(candidates))
     sums = await joint.sum(with_and_without, bits)
-    margins = by_part([Margin(sums - 1, bits), *await part.margins(with_and_without, GRID)])
+    margins = by_part([Margin(sums - 1, bits), *await part.margins(with_and_without, moves, GRID)])
     about = "whether each term, in study order, and then each rule has the spread"
     usable = list(compress(candidates, await open_all_hold(joint, "features", about, *margins)))
     task.check_features(study, len(usable))

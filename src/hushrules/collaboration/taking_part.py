@@ -5,9 +5,9 @@ of one count together are finer than either. And where a site leaves out just a 
 figure that came out differently would describe those few.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, cached_property, partial
 
 import numpy as np
 
@@ -24,6 +24,9 @@ from hushrules.statistics.lines import Layout, own_cells
 from hushrules.statistics.secret_rounding import ROUNDING_BITS, sum_in_steps
 from hushrules.statistics.site import Site, Variable
 from hushrules.study.settings import Privacy, Study
+
+# For each count, its line in Table 1 if it has one: a value, or a column's known rows.
+Lines = Sequence[Variable | None]
 
 
 @dataclass(frozen=True)
@@ -54,12 +57,27 @@ class TakingPart:
     def privacy(self) -> Privacy:
         return self.study.privacy
 
-    async def margins(self, counts: Local, one_row: int = 1) -> list[Margin]:
+    @cached_property
+    def _all_moves(self) -> Callable[[Site], Indices]:
+        layout, unit = Layout.of(self.study, None), self.privacy.min_rows
+        return cache(
+            lambda s: line_moves(layout, s, layout.with_totals(own_cells(layout, s)), unit)
+        )
+
+    def moves(self, lines: Lines, site: Site) -> Indices:
+        """By how many rows one of the `counted` sites evens out each of these lines of Table 1."""
+        if not (any(lines) and self.privacy.min_rows):
+            return np.zeros(len(lines), np.intp)
+        layout, found = Layout.of(self.study, None), self._all_moves(site.recorded)
+        return np.array([found[layout.place(*line), 0] if line else 0 for line in lines])
+
+    async def margins(self, counts: Local, moves: Local, one_row: int = 1) -> list[Margin]:
         """All hold for each of the sites' local `counts` that has the spread. Reveals: nothing."""
         spread = Spread.of(self.privacy, len(self.joint.holders))
 
         def aligned(site: Site) -> Indices:
-            return np.add(counts(site), _left_out(counts, site) % (spread.cap * one_row or 1))
+            odd = _left_out(counts, site) % (spread.cap * one_row or 1)
+            return np.maximum(np.add(counts(site), odd) + np.multiply(moves(site), one_row), 0)
 
         return [
             await spread_margin(self.joint, counts, spread, one_row),
@@ -81,20 +99,11 @@ class TakingPart:
         about: str,
         counts: Local,
         rows: Step,
-        lines: Sequence[Variable | None],
+        lines: Lines,
         one_row: int = 1,
     ) -> list[Step]:
-        """Secret inputs: the sites' local `counts`. Output and all that it reveals: their steps.
-
-        Each is evened out as the one of Table 1's `lines` is: a value, or a column's known rows.
-        """
-        layout, limit = Layout.of(self.study, None), slack(self.privacy)
-
-        def moves(site: Site) -> list[int]:
-            totals = layout.with_totals(own_cells(layout, site.recorded))
-            found = line_moves(layout, site.recorded, totals, self.privacy.min_rows)[:, 0]
-            return [found[layout.place(*line)] if line else 0 for line in lines]
-
+        """Secret inputs: the sites' local `counts`. Output and all that it reveals: their steps."""
+        limit, moves = slack(self.privacy), partial(self.moves, lines)
         most = int(rows.high) + SHARED_STEPS * self.privacy.min_rows + limit
         secret = await self.sum(counts, ROUNDING_BITS, one_row, SHARED_STEPS)
         secret = secret + await joint_moves(self.counted, moves, limit, ROUNDING_BITS) * one_row

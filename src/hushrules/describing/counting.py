@@ -43,9 +43,15 @@ async def open_table(study: Study, joint: Joint, layout: Layout, rows: Step) -> 
     totals = cache(lambda site: layout.with_totals(own_cells(layout, site)))
     spread, limit = Spread.of(study.privacy, len(joint.holders)), slack(study.privacy)
     most = int(rows.high) + limit
-    has_spread = await _open_spread(joint, layout, totals, spread)
-    steps = np.full(has_spread.shape, None, object)
     moves = cache(lambda site: line_moves(layout, site, totals(site), spread.cap))
+
+    def evened(site: Site) -> Indices:
+        """A verdict on the exact counts would be an edge too. But a few must not pass for more."""
+        own = totals(site)
+        return (own + moves(site)).clip(0, np.where(own < spread.cap, own, own + limit))
+
+    has_spread = await _open_spread(joint, layout, evened, spread)
+    steps = np.full(has_spread.shape, None, object)
 
     async def open_steps(about: str, asked: Mask, ladder: Ladder, own_step: int = 0) -> None:
         if not asked.any():

@@ -6,6 +6,7 @@ from functools import partial
 from itertools import compress
 
 import numpy as np
+from msgspec import UNSET
 from msgspec.structs import asdict, replace
 
 from hushrules.base.arrays import Indices, bits_for
@@ -15,19 +16,21 @@ from hushrules.describing.counting import open_table
 from hushrules.describing.statement import grouping_target
 from hushrules.describing.summaries import Opened
 from hushrules.describing.table_one import Described, Summary, TableOne
-from hushrules.privacy.rounding import site_step, slack
+from hushrules.privacy.rounding import slack
 from hushrules.statistics.clear import finish
 from hushrules.statistics.counts import open_all_hold, open_row_count
 from hushrules.statistics.joint import Joint
 from hushrules.statistics.lines import Layout, Mask
 from hushrules.statistics.percentiles import open_round_percentiles, rank_margin, values_needed
-from hushrules.statistics.secret_rounding import sum_in_steps
+from hushrules.statistics.secret_rounding import ROUNDING_BITS, sum_in_steps
 from hushrules.statistics.site import Site
 from hushrules.statistics.units import check_units
 from hushrules.study.parts import Parts
 from hushrules.study.question import cohort_texts
 from hushrules.study.settings import Study
 from hushrules.study.table import Table
+
+_UNSEEN_STEPS = 2
 
 
 def describe_tables(study: Study, tables: Sequence[Parts], meter: Meter | None = None) -> TableOne:
@@ -59,7 +62,7 @@ async def describe(study: Study, joint: Joint) -> TableOne:
         target=target,
         groups=groups,
         wide_steps=bool(study.privacy.min_rows),
-        slack=slack(study.privacy),
+        slack=slack(study.privacy) or UNSET,
         columns={
             name: Described(
                 **asdict(overall[name]),
@@ -91,13 +94,8 @@ async def _summaries(joint: Joint, opened: Opened, place: int) -> dict[str, Summ
     # A rank is kept clear of both ends, so with fewer values the outer two would be other centiles.
     needed = np.maximum([0, 10 * (rank_margin(fewest) - 1) + 1], values_needed(fewest))
     most = int(opened.rows.high)
-    if fewest:
-        reached = (
-            np.array([opened.surely_known(name, place) for name in numbers])[:, None] >= needed
-        )
-        if len(unsure := np.flatnonzero(~reached.all(axis=1))):
-            asked, step = [numbers[at] for at in unsure], site_step(opened.study.privacy)
-            reached[unsure] |= await _open_enough(joint, asked, needed, step, most)
+    if fewest and numbers:
+        reached = await _open_enough(joint, numbers, needed, fewest, most)
     else:
         reached = np.array([summaries[name].known for name in numbers])[:, None] >= needed
     for count, percents in ((2, (10, 50, 90)), (1, (50,))):
@@ -111,12 +109,19 @@ async def _summaries(joint: Joint, opened: Opened, place: int) -> dict[str, Summ
 async def _open_enough(
     joint: Joint, numbers: list[str], needed: Indices, step: int, most: int
 ) -> Mask:
-    """Opens whether each column has each of the `needed` numbers of values.
+    """Opens whether each column surely has each of the `needed` numbers of values.
 
-    A site counts its own in whole steps. Otherwise its gaps would move the bar from column to
-    column, and count the others' rows.
+    A site counts its gaps in whole steps. Otherwise they would move the bar from column to column,
+    and count the others' rows. The bars allow for that, and lie where the rows' steps begin.
     """
-    bits = bits_for(most + int(needed.max()))
-    known = await sum_in_steps(joint, lambda site: site.known(numbers)[:, None], step)
+    bars = -(-(needed + _UNSEEN_STEPS * step - 1) // step) * step
+    rows = await joint.sum(Site.rows, ROUNDING_BITS)
+    gaps = await sum_in_steps(
+        joint,
+        lambda site: site.table.rows - site.known(numbers)[:, None],
+        step,
+        shared=_UNSEEN_STEPS,
+    )
+    margin = Margin(rows - gaps - bars, bits_for(most + int(bars.max())))
     about = "whether there are enough values of each number for the median, and for all three"
-    return await open_all_hold(joint, "spread", about, Margin(known - needed, bits))
+    return await open_all_hold(joint, "spread", about, margin)

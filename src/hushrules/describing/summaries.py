@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from hushrules.describing.counting import Steps, sizes_in
 from hushrules.describing.table_one import Summary
-from hushrules.privacy.rounding import Ladder, Step, slack
+from hushrules.privacy.rounding import Ladder, Step
 from hushrules.statistics.lines import Layout, Mask
 from hushrules.study.settings import Study
 
@@ -23,11 +23,6 @@ class Opened(NamedTuple):
 
     def is_given(self, name: str, place: int) -> bool:
         return self.has_spread[self.layout.place(name, None), place]
-
-    def surely_known(self, name: str, place: int) -> int:
-        """Even if all of the column's gaps are in this group."""
-        known = int(self._known(name, 0).low) - max(slack(self.study.privacy) - 1, 0)
-        return int(self.size(place).low - (self.rows.high - 1 - known)) if place else known
 
     def summary(self, name: str, place: int) -> Summary:
         values, size = self.study.columns[name].categories, int(self.size(place).low)

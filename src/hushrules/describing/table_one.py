@@ -62,7 +62,7 @@ class TableOne(msgspec.Struct, frozen=True, kw_only=True):
     target: str | None
     groups: dict[str, Count]  # the rows with each of the target's values that has the spread
     wide_steps: bool | UnsetType = UNSET  # within the groups
-    slack: Count = 0  # the sites evened out each count by fewer rows than this
+    slack: Count | UnsetType = UNSET  # the sites evened out each count by fewer rows than this
     columns: dict[str, Described]
     privacy: Privacy
     fingerprint: str
@@ -85,7 +85,7 @@ class TableOne(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def fewest(self) -> int:
         """What is given as 0 is under this."""
-        return Ladder.of_counts(self.privacy, bool(self.wide_steps)).width + self.slack
+        return Ladder.of_counts(self.privacy, bool(self.wide_steps)).width + (self.slack or 0)
 
     @property
     def fewest_missing(self) -> int:
@@ -107,7 +107,7 @@ class TableOne(msgspec.Struct, frozen=True, kw_only=True):
             return None
         if ladder.unit and ladder.step_of(part).high > summary.known:
             most = narrow.step_of(max(summary.known, part)).high
-            return Rate(Fraction(max(part - self.slack, 0), most), True)
+            return Rate(Fraction(max(part - (self.slack or 0), 0), most), True)
         return Rate(ladder.middle(part) / narrow.middle(summary.known), False)
 
     def missing_share(self, summary: Summary) -> Rate | None:

@@ -1,0 +1,176 @@
+"""Counts that repeat the same rows. The first site has gaps of its own, and knows all else."""
+
+from functools import partial
+
+import numpy as np
+import polars as pl
+import pytest
+from question_cases import FLAG, TREATED, trial
+
+import hushrules
+import protocols
+from hushrules.app.api import read_tables
+from hushrules.collaboration.reference import sums_reference
+from hushrules.describing.job import describe_tables
+from hushrules.examples import HEART_STUDY, HEART_TABLES
+from hushrules.mining.hypotheses import evaluation
+from hushrules.mining.job import mine_tables
+from hushrules.statistics import evening
+from hushrules.study.loading import parse_study
+from hushrules.study.parts import whole
+from hushrules.study.table import Table
+
+GAP, YES, NO = -1, 0, 1
+NAMES = [f"x{place}" for place in range(24)]
+FLAGS = parse_study({"columns": dict.fromkeys([*NAMES, "y"], FLAG), "targets": ["y"]})
+NUMBERS = parse_study(
+    {"columns": {name: {"type": "number"} for name in NAMES} | {"y": FLAG}, "targets": ["y"]}
+)
+
+
+def sites(study, *changes, yes=0.3, seed=0):
+    """A change sets some rows and columns of the last site. Its first 30 rows say no otherwise."""
+    rng = np.random.default_rng(seed)
+    codes = (rng.random((3, len(NAMES), 200)) > yes).astype(np.int16)
+    codes[0][rng.random(codes[0].shape) < 0.1] = GAP
+    codes[2, :, :30] = NO
+    for rows, columns, code in changes:
+        codes[2][np.ix_(columns, rows)] = code
+    if study is NUMBERS:
+        codes = np.where(codes == GAP, np.nan, 1.0)
+    groups = {"y": np.arange(200, dtype=np.int16) % 2}
+    return [Table(dict(zip(NAMES, own, strict=True)) | groups) for own in codes]
+
+
+def few(code, columns):
+    return [[(range(rows), range(columns), code)] for rows in range(5)]
+
+
+def nested(*sizes):
+    return [[(range(20), range(8), GAP), (range(size), range(8, 16), GAP)] for size in sizes]
+
+
+@pytest.mark.parametrize(
+    ("study", "yes", "worlds"),
+    [
+        (NUMBERS, 0, few(GAP, 2)),
+        (NUMBERS, 0, few(GAP, 16)),
+        (FLAGS, 0.3, few(GAP, 2)),
+        (FLAGS, 0.3, few(GAP, 16)),
+        (FLAGS, 0, few(YES, 16)),
+        (FLAGS, 0, [[([row], range(16), YES)] for row in (0, 1)]),
+        (NUMBERS, 0, nested(20, 21, 22)),
+    ],
+    ids=["pair", "panel", "two flags", "flags", "rare flags", "their group", "nested panels"],
+)
+def test_table_one_is_the_same_whatever_a_few_rows_share(openings, monkeypatch, study, yes, worlds):
+    def views(seed):
+        tables = (sites(study, *world, yes=yes, seed=seed) for world in worlds)
+        return len({repr(openings(describe_tables, study.read_by("describe"), t)) for t in tables})
+
+    assert views(0) == views(1) == 1
+    monkeypatch.setattr(evening, "to_steps", lambda counts, _: counts * 0)
+    assert views(0) + views(1) > 2
+
+
+@pytest.mark.parametrize("method", ["scorecard", "secure"])
+def test_nor_do_a_models_counts_show_the_rows_that_lack_a_panel(openings, monkeypatch, method):
+    columns = dict.fromkeys([*NAMES, "y"], FLAG)
+    study = parse_study({"columns": columns, "targets": ["y"], "collaboration": {"method": method}})
+
+    def views():
+        ledgers = (openings(sums_reference, study, sites(FLAGS, *w)) for w in few(GAP, 16))
+        return len({repr([line for line in own if line[0] == "counts"]) for own in ledgers})
+
+    assert views() == 1
+    monkeypatch.setattr(evening, "to_steps", lambda counts, _: counts * 0)
+    assert views() > 3
+
+
+def test_hypotheses_on_subgroups_do_not_count_the_few_events_that_they_split(monkeypatch):
+    stated = [TREATED | {"if": [["arm", "yes"], [x, v]]} for x in NAMES for v in ("yes", "no")]
+    study, rng, row = trial(5, stated, NAMES), np.random.default_rng(0), np.arange(200)
+    codes = rng.integers(2, size=(3, 2 + len(NAMES), 200), dtype=np.int16)
+    codes[:, 0] = row >= 80
+
+    def hits(events):
+        codes[:, 1] = (row >= [[40], [0], [events]]) & (row < 150)
+        tables = [Table(dict(zip(study.columns, own, strict=True))) for own in codes.copy()]
+        return tuple(finding.meeting.hits for finding in mine_tables(study, tables).hypotheses)
+
+    assert len(set(map(hits, range(5)))) == 1
+    monkeypatch.setattr(evaluation, "to_steps", lambda counts, _: counts * 0)
+    assert len(set(map(hits, range(5)))) > 2
+
+
+def alike_columns(seed):
+    """Small sites whose flags and gaps mostly coincide, so that much is evened out."""
+    rng = np.random.default_rng(seed)
+    count, shares = rng.choice([3, 4, 12]), rng.dirichlet([1, 6, 1], 2)
+    for rows in rng.integers(15, 60, count):
+        kinds = [rng.choice([YES, NO, GAP], rows, p=own) for own in shares]
+        codes = [kinds[place % 2] for place in range(5)] + [rng.integers(2, size=rows)]
+        yield dict(zip([*NAMES[:5], "y"], np.array(codes, np.int16), strict=True))
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_each_evened_count_is_within_the_slack_and_each_bound_holds(seed):
+    columns, own = dict.fromkeys([*NAMES[:5], "y"], FLAG), list(alike_columns(seed))
+    stated = [{"if": [[x, "yes"]], "then": ["y", "yes"]} for x in NAMES[:5]]
+    document = {"columns": columns, "targets": ["y"], "hypotheses": stated}
+    study, tables = parse_study(document | {"mining": {"search": "none"}}), list(map(Table, own))
+    pooled = {name: np.concatenate([site[name] for site in own]) for name in columns}
+    table = describe_tables(study.read_by("describe"), tables)
+    for name in NAMES[:5]:
+        column = table.columns[name]
+        for group, summary in [(None, column), *column.by.items()]:
+            codes = pooled[name][pooled["y"] == (group == "no")] if group else pooled[name]
+            assert summary.missing != 0 or (codes == GAP).sum() < table.fewest_missing
+            for value, given in summary.counts.items():
+                true, share = (codes == (value == "no")).sum(), table.share(column, summary, value)
+                assert -10 < true - given < (20 if group or not given else 15)
+                if share and share.is_lower_bound:
+                    assert share.value <= true / (codes != GAP).sum()
+    for name, finding in zip(NAMES, mine_tables(study, tables).hypotheses, strict=False):
+        for code, arm in enumerate([finding.meeting, finding.others] * bool(finding.meeting)):
+            hits, misses = np.bincount(pooled["y"][pooled[name] == code], minlength=2)
+            assert -10 < hits - arm.hits < finding.fewest(study.privacy)
+            assert arm.bound != "upper" or hits / (hits + misses) <= arm.rate
+            assert arm.bound != "lower" or hits / (hits + misses) >= arm.rate
+
+
+def test_hearts_counts_in_all_rows_are_still_the_true_ones_rounded_down():
+    study = hushrules.load_study(HEART_STUDY).read_by("describe")
+    tables = read_tables(HEART_TABLES, study)
+    for name, column in describe_tables(study, tables).columns.items():
+        values = np.concatenate([whole(own).columns[name] for own in tables])
+        known = (values >= 0 if column.values else ~np.isnan(values)).sum()
+        assert column.known in (None, known // 5 * 5)
+        for value, given in column.counts.items():
+            assert given == (values == column.values.index(value)).sum() // 5 * 5
+
+
+def test_equal_counts_of_other_rows_stay_exact():
+    row = pl.int_range(61, eager=True)
+    frame = pl.DataFrame({name: row // 3 != place for place, name in enumerate(NAMES[:3])})
+    frame = frame.select(pl.all().replace_strict({True: "yes", False: None}))
+    study = {"columns": dict.fromkeys(frame.columns, FLAG)}
+    assert {c.known for c in hushrules.describe([frame] * 3, study).columns.values()} == {170}
+    alike = frame.with_columns(x1="x0", x2="x0")
+    assert {c.known for c in hushrules.describe([alike] * 3, study).columns.values()} == {180}
+
+
+@pytest.mark.parametrize("seed", [14, 16])
+def test_real_parties_even_out_as_the_reference_does(seed, monkeypatch):
+    texts = partial(np.choose, choices=["yes", "no", ""], mode="wrap")
+    frames = [pl.DataFrame({n: texts(v) for n, v in own.items()}) for own in alike_columns(seed)]
+    stated = [{"if": [[x, "yes"]], "then": ["y", "yes"]} for x in NAMES[:5]]
+    study = {"columns": dict.fromkeys(frames[0].columns, FLAG), "targets": ["y"]}
+    asked = study | {"hypotheses": stated}
+    table, findings = hushrules.describe(frames, study), hushrules.mine(frames, asked).hypotheses
+    assert protocols.rehearse_description(frames, study, parties=3).columns == table.columns
+    assert protocols.rehearse(frames, asked, parties=3).hypotheses == findings
+    for module in (evening, evaluation):
+        monkeypatch.setattr(module, "to_steps", lambda counts, _: counts * 0)
+    assert hushrules.describe(frames, study).columns != table.columns
+    assert hushrules.mine(frames, asked).hypotheses != findings

@@ -183,7 +183,6 @@ def huge_case(parties=3):
     z has opposite odds at two sites, which does the same for Q."""
     parts = [[(1, "apb"), (1, "cqd")]] * (parties - 1) + [[(1, "aqb"), (1, "cpd")]]
     case = small_case({"x": "ac", "z": "pq", "y": "bd"}, parts, min_rows=5, search="tested")
-    case = case.with_privacy(min_sites=2)  # or z would be a twin of x
     return RepeatedCase(case.study, case.parts, times=3_000_000 // parties)
 
 

@@ -241,7 +241,7 @@ def test_a_sites_own_gaps_do_not_part_the_verdicts_on_a_flags_two_values(own_gap
     """With 6 rows of its own, one scored without the other would count those elsewhere."""
     for elsewhere in range(5, 15):
         flag = np.zeros(9000, np.int16)
-        flag[:6] = flag[3000 : 3000 + elsewhere : 2] = flag[6001 : 6000 + elsewhere : 2] = 1
+        flag[50:56] = flag[3050 : 3050 + elsewhere : 2] = flag[6001 : 6000 + elsewhere : 2] = 1
         flag[6 : 6 + own_gaps] = -1
         unscored = ward_card(*wards(0, 9), 5, flag=flag).unscored()
         assert unscored == ["flag"] * (elsewhere < 9)
@@ -281,6 +281,18 @@ def test_a_value_that_nearly_repeats_another_gets_no_points(differing_at, is_sco
     for min_rows, expected in [(0, True), (5, is_scored)]:
         scored = [item.conditions for item in ward_card(ward, label, min_rows, twin=twin).items]
         assert (("ward", "2"),) in scored and ((("twin", "1"),) in scored) == expected
+
+
+@pytest.mark.parametrize("own_gaps", [0, 11])
+@pytest.mark.parametrize(("lacking", "scored"), [(1, 1), (5, 2)])
+def test_of_two_rare_values_each_needs_enough_rows_outside_the_other(own_gaps, lacking, scored):
+    """With one person outside, more cases in the ward than in the flag would be that person's."""
+    ward, label = wards(0, 5)
+    flag = (ward == 2).astype(np.int16)
+    flag[100:105] = flag[6000:6005] = 1
+    flag[: max(own_gaps, 5 * (lacking > 1))] = flag[3000 : 3000 + lacking] = -1
+    items = [item.conditions[0] for item in ward_card(ward, label, 5, flag=flag).items]
+    assert items.count(("ward", "2")) + items.count(("flag", "1")) == scored
 
 
 def test_graded_terms_differ_by_their_degrees_and_real_parties_agree():

@@ -103,6 +103,54 @@ def test_hypotheses_on_subgroups_do_not_count_the_few_events_that_they_split(mon
     assert len(set(map(hits, range(5)))) > 2
 
 
+def test_verdicts_within_three_groups_do_not_count_the_rows_of_alike_flags(openings):
+    columns = dict.fromkeys(NAMES, FLAG) | {"y": {"type": "category", "values": [0, 1, 2]}}
+    study = parse_study({"columns": columns, "targets": ["y"]}).read_by("describe")
+    row, rng = np.arange(210), np.random.default_rng(0)
+    own = (rng.random((len(NAMES), 210)) > 0.15).astype(np.int16)
+
+    def view(first, second):
+        flags = ((row >= n) & ((row < 70) | (row >= 70 + m)) for n, m in [(0, 0), (first, second)])
+        codes = [own, *(np.tile(flag.astype(np.int16), (len(NAMES), 1)) for flag in flags)]
+        groups = {"y": (row // 70).astype(np.int16)}
+        tables = [Table(dict(zip(NAMES, site, strict=True)) | groups) for site in codes]
+        return openings(describe_tables, study, tables)
+
+    assert view(5, 1) == view(5, 2) == view(6, 1) == view(5, 3)
+
+
+def alike_flags(*counts, rows=200):
+    """Each site has two identical flags, of which this many rows say yes without the outcome."""
+    row = np.arange(rows)
+    for count in counts:
+        flag = ((row >= rows // 2) & (row < rows - count)).astype(np.int16)
+        yield Table({"arm": flag, "twin": flag, "event": (row >= 0.65 * rows).astype(np.int16)})
+
+
+def test_a_sites_own_evened_count_does_not_ask_whether_the_others_have_under_five(openings):
+    """Its 6 rows and a rule's step of 10 would then say that they have 4."""
+    study = trial(extra=["twin"]).with_targets(["event"]).read_by("describe")
+    views = [openings(describe_tables, study, [*alike_flags(6, 0, few)]) for few in (4, 5)]
+    assert [line for line in views[0] if "group" in line[1] and line[0] == "spread"] == [
+        line for line in views[1] if "group" in line[1] and line[0] == "spread"
+    ]
+
+
+def test_a_few_rows_at_each_of_many_sites_keep_their_count():
+    study = trial(extra=["twin"]).with_targets(["event"]).read_by("describe")
+    by_group = describe_tables(study, [*alike_flags(*[3] * 10)]).columns["arm"].by
+    assert by_group["no"].counts["yes"] == 30
+
+
+def test_a_hypothesis_that_is_also_a_rule_keeps_the_rules_edges():
+    def misses(search):
+        stated = [TREATED, TREATED | {"if": [["twin", "yes"]]}]
+        study = trial(5, stated, ["twin"], search=search).with_targets(["event=yes"])
+        return mine_tables(study, [*alike_flags(6, 0, 4)]).hypotheses[0].meeting.misses
+
+    assert (misses("tested"), misses("none")) == (10, 0)
+
+
 def alike_columns(seed):
     """Small sites whose flags and gaps mostly coincide, so that much is evened out."""
     rng = np.random.default_rng(seed)

@@ -49,7 +49,7 @@ def test_each_count_is_the_true_one_rounded_down(seed):
         rng.choice([0, 0.3, 1, 4, 30], (values + 1, groups + 1)), (3, values + 1, groups + 1)
     )
     sites[:, 0, 0] += 9
-    sites[:, -1, 0] += 1  # or x's gaps could be just the rows of one of y's lines
+    sites[:, :, 0] += 1  # so that no line of x has just the rows of one of y
     for counts in (sites, sites + 9):
         true, column = counts.sum(axis=0), described(survey(values, groups), counts).columns["x"]
         for summary, cells, step in [

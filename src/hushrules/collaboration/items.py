@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from hushrules.base.arrays import Floats
 from hushrules.collaboration.features import blocks
 from hushrules.rules.phrases import Columns, Term
+from hushrules.statistics.site import Variable
 from hushrules.study.table import Table
 from hushrules.study.terms import GRID, ColumnTerms
 
@@ -43,6 +44,19 @@ def is_whole(item: Conditions, columns: Columns) -> bool:
         label in (terms := columns[name]).names and bool(terms.values or terms.is_crisp)
         for name, label in item
     )
+
+
+def table_lines(items: Sequence[Conditions], terms: Columns) -> Iterator[Variable | None]:
+    """Each item's line in Table 1. A number's first term stands for its known rows."""
+    seen = set()
+    for (name, label), *others in items:
+        if others or name in seen:
+            yield None
+        elif values := terms[name].values:
+            yield name, values.index(label)
+        else:
+            seen.add(name)
+            yield name, None
 
 
 def degrees(items: Sequence[Conditions], columns: Columns, table: Table) -> Floats:

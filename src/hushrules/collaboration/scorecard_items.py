@@ -1,7 +1,7 @@
 """Choosing a scorecard's items: the terms, the mined rules, and how many there is room for."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import compress
 from typing import NamedTuple
@@ -13,9 +13,16 @@ from hushrules.base.calculator import Margin
 from hushrules.base.errors import Refusal
 from hushrules.collaboration import task
 from hushrules.collaboration.features import class_rows
-from hushrules.collaboration.items import Conditions, degrees, is_whole, item_blocks, scored_labels
+from hushrules.collaboration.items import (
+    Conditions,
+    degrees,
+    item_blocks,
+    scored_labels,
+    table_lines,
+)
 from hushrules.collaboration.plan import Footing
-from hushrules.collaboration.products import Products, distinct_items
+from hushrules.collaboration.products import Products, item_products, only
+from hushrules.collaboration.repeats import open_distinct, rare_values
 from hushrules.collaboration.taking_part import TakingPart
 from hushrules.mining.knots import find_terms
 from hushrules.mining.tested.scope import Scope
@@ -24,7 +31,7 @@ from hushrules.privacy.rounding import Step, site_step
 from hushrules.statistics.counts import by_part, open_all_hold
 from hushrules.statistics.joint import Joint
 from hushrules.statistics.secret_rounding import sum_in_steps
-from hushrules.statistics.site import Site, Variable
+from hushrules.statistics.site import Site
 from hushrules.study.table import Table
 from hushrules.study.terms import GRID, ColumnTerms, Vocabulary
 
@@ -74,7 +81,7 @@ async def select_items(footing: Footing, part: TakingPart) -> tuple[Selection, P
         return np.stack([met(site), (site.table.rows - odd) * GRID - met(site)])
 
     def moves(site: Site) -> Indices:
-        return np.outer([1, -1], part.moves([*_lines(candidates, terms)], site))
+        return np.outer([1, -1], part.moves([*table_lines(candidates, terms)], site))
 
     joint.calculator.meter.phase("sums")
     bits = bits_for(int(footing.rows.high) * GRID)
@@ -85,45 +92,29 @@ async def select_items(footing: Footing, part: TakingPart) -> tuple[Selection, P
     usable = list(compress(candidates, await open_all_hold(joint, "features", about, *margins)))
     task.check_features(study, len(usable))
     fitting = _fitting(usable, finds, _room(footing, usable))
-    items, products = await distinct_items(
-        footing, joint, terms, [*filter(fitting.__contains__, usable)]
-    )
-    places, count = [candidates.index(item) for item in items], len(items)
+    places = [place for place, item in enumerate(candidates) if item in fitting]
 
     def counts(site: Site) -> Indices:
         return np.append(met(site)[places], class_rows(study, site.table)[footing.kept] * GRID)
 
     about = "rows that meet each item, then of each class"
-    lines = [*_lines(items, terms), *[None] * footing.kept.sum()]
+    counted, count = [candidates[place] for place in places], len(places)
+    lines = [*table_lines(counted, terms), *[None] * footing.kept.sum()]
     steps = await part.open_counts(about, counts, footing.rows, lines, GRID)
-    is_rare = [
-        len(item) == 1
-        and is_whole(item, terms)
-        and step.low < task.FEW_ROWS * study.privacy.min_rows
-        for item, step in zip(items, steps, strict=False)
-    ]
+    products = item_products(footing, terms, counted)
+    stays = await open_distinct(joint, study.privacy, terms, counted, steps[:count], products)
+    items, places = [*compress(counted, stays)], [*compress(places, stays)]
+    item_rows = [*compress(steps, stays)]
+    is_rare = rare_values(items, item_rows, terms, study.privacy.min_rows)
     common: dict[str, list[int]] = {}
     for at, ((name, label), *others) in enumerate(items):
         if not (others or is_rare[at]) and label in terms[name].names:
             common.setdefault(name, []).append(at)
     covering = await _covering(part, [*common.values()], lambda site: met(site)[places], bits)
-    crowded_out = len(usable) - len(fitting)
-    return Selection(
-        terms, items, steps[:count], steps[count:], crowded_out, is_rare, covering
-    ), products
-
-
-def _lines(items: Sequence[Conditions], terms: dict[str, ColumnTerms]) -> Iterator[Variable | None]:
-    """A number's terms add up to its known rows, so the first of them stands for those."""
-    seen = set()
-    for (name, label), *others in items:
-        if others or name in seen:
-            yield None
-        elif values := terms[name].values:
-            yield name, values.index(label)
-        else:
-            seen.add(name)
-            yield name, None
+    selection = Selection(
+        terms, items, item_rows, steps[count:], len(usable) - count, is_rare, covering
+    )
+    return selection, only(products, stays)
 
 
 async def _covering(

@@ -12,7 +12,7 @@ import numpy as np
 
 from hushrules.base.arrays import Floats, Integers, bits_for
 from hushrules.base.calculator import Calculator, Margin, Secret
-from hushrules.collaboration.items import is_whole
+from hushrules.collaboration.items import is_whole, table_lines
 from hushrules.collaboration.model import class_order, provenance
 from hushrules.collaboration.plan import find_footing
 from hushrules.collaboration.products import Products
@@ -68,10 +68,13 @@ async def _open_coefficients(
     calculator.meter.phase("sums")
     sums = await joint.sum(local, widths.product)
     # These stay secret, and left-out rows in them would count against every class.
-    met = await part.sum(lambda site: products(site)[:, [size]] // GRID, widths.product, GRID, 1)
+    lines = [*table_lines(regression.selection.items, regression.selection.terms), None]
+    met = await part.sum(lambda s: products(s)[:, size] // GRID, lines, widths.product, GRID, 1)
     await calculator.settle(sums, met)
     calculator.meter.phase("solving")
-    counts = np.concatenate([sums[len(upper[0]) :].reshape(size + 1, -1), met], axis=1)
+    counts = np.concatenate(
+        [sums[len(upper[0]) :].reshape(size + 1, -1), met.reshape(-1, 1)], axis=1
+    )
     if regression.footing.study.privacy.min_rows:
         counts = _blurred(calculator, regression, counts)
     targets = _targets(calculator, regression, counts)

@@ -16,9 +16,8 @@ from hushrules.base.calculator import Margin, Secret
 from hushrules.collaboration.features import ClassMask, of_classes
 from hushrules.privacy.rounding import SHARED_STEPS, Ladder, Step, slack
 from hushrules.privacy.spread import Spread
-from hushrules.statistics.cells import cell_margins
 from hushrules.statistics.counts import open_counts, spread_margin
-from hushrules.statistics.evening import joint_moves, line_moves
+from hushrules.statistics.evening import evened_spread, joint_moves, line_moves
 from hushrules.statistics.joint import Joint, Local
 from hushrules.statistics.lines import Layout, own_cells
 from hushrules.statistics.secret_rounding import ROUNDING_BITS, sum_in_steps
@@ -76,23 +75,29 @@ class TakingPart:
         spread = Spread.of(self.privacy, len(self.joint.holders))
 
         def aligned(site: Site) -> Indices:
-            odd = _left_out(counts, site) % (spread.cap * one_row or 1)
-            return np.maximum(np.add(counts(site), odd) + np.multiply(moves(site), one_row), 0)
+            return np.add(counts(site), _left_out(counts, site) % (spread.cap * one_row or 1))
 
         return [
             await spread_margin(self.joint, counts, spread, one_row),
-            *await cell_margins(self.counted, aligned, spread, one_row),
+            *await evened_spread(self.counted, aligned, moves, spread, one_row),
         ]
 
-    async def sum(self, counts: Local, bits: int, one_row: int, shared: int) -> Secret:
-        """Secret inputs: the sites' local `counts`. Output: their sum, still secret.
+    async def sum(
+        self, counts: Local, lines: Lines, bits: int, one_row: int, shared: int
+    ) -> Secret:
+        """Secret inputs: the sites' local `counts`. Output: their sum, evened out and still secret.
 
         Rows leave it in whole steps, as by `sum_in_steps`, so its steps have the same edges as
         among all rows. It can thus be nearly `shared` steps too high.
         """
         given = await self.counted.sum(lambda site: counts(site.recorded), bits)
+        moves = await joint_moves(
+            self.counted, partial(self.moves, lines), slack(self.privacy), bits
+        )
         step, left_out = self.privacy.min_rows * one_row, partial(_left_out, counts)
-        return given - await sum_in_steps(self.counted, left_out, step, bits, shared)
+        return (
+            given + moves * one_row - await sum_in_steps(self.counted, left_out, step, bits, shared)
+        )
 
     async def open_counts(
         self,
@@ -103,10 +108,8 @@ class TakingPart:
         one_row: int = 1,
     ) -> list[Step]:
         """Secret inputs: the sites' local `counts`. Output and all that it reveals: their steps."""
-        limit, moves = slack(self.privacy), partial(self.moves, lines)
-        most = int(rows.high) + SHARED_STEPS * self.privacy.min_rows + limit
-        secret = await self.sum(counts, ROUNDING_BITS, one_row, SHARED_STEPS)
-        secret = secret + await joint_moves(self.counted, moves, limit, ROUNDING_BITS) * one_row
+        most = int(rows.high) + SHARED_STEPS * self.privacy.min_rows + slack(self.privacy)
+        secret = await self.sum(counts, lines, ROUNDING_BITS, one_row, SHARED_STEPS)
         calculator, ladder = self.joint.calculator, Ladder.of_counts(self.privacy)
         return await open_counts(calculator, "counts", about, secret, ladder, most, one_row)
 

@@ -16,16 +16,16 @@ from numpy.typing import NDArray
 from hushrules.base.arrays import Indices
 from hushrules.privacy.rounding import Ladder, Step, site_step, slack
 from hushrules.privacy.spread import Spread
-from hushrules.statistics.cells import cell_margins
 from hushrules.statistics.counts import by_part, open_all_hold, open_counts, spread_margin
-from hushrules.statistics.evening import evened_bits, joint_moves, line_moves
-from hushrules.statistics.joint import Joint
+from hushrules.statistics.evening import evened_bits, evened_spread, joint_moves, line_moves
+from hushrules.statistics.joint import Joint, Local
 from hushrules.statistics.lines import Layout, Mask, own_cells
 from hushrules.statistics.secret_rounding import ROUNDING_BITS, sum_in_steps
 from hushrules.statistics.site import Site
 from hushrules.study.settings import Study
 
 Steps = NDArray[np.object_]  # each a `Step` or None
+_Own = Callable[[Site], Indices]  # a table `with_totals`
 
 
 def sizes_in(layout: Layout, steps: Steps, rows: Step) -> list[Any]:
@@ -44,13 +44,7 @@ async def open_table(study: Study, joint: Joint, layout: Layout, rows: Step) -> 
     spread, limit = Spread.of(study.privacy, len(joint.holders)), slack(study.privacy)
     most = int(rows.high) + limit
     moves = cache(lambda site: line_moves(layout, site, totals(site), spread.cap))
-
-    def evened(site: Site) -> Indices:
-        """A verdict on the exact counts would be an edge too. But a few must not pass for more."""
-        own = totals(site)
-        return (own + moves(site)).clip(0, np.where(own < spread.cap, own, own + limit))
-
-    has_spread = await _open_spread(joint, layout, evened, spread)
+    has_spread = await _open_spread(joint, layout, totals, moves, spread)
     steps = np.full(has_spread.shape, None, object)
 
     async def open_steps(about: str, asked: Mask, ladder: Ladder, own_step: int = 0) -> None:
@@ -78,7 +72,7 @@ async def open_table(study: Study, joint: Joint, layout: Layout, rows: Step) -> 
 
 
 async def _open_spread(
-    joint: Joint, layout: Layout, totals: Callable[[Site], Indices], spread: Spread
+    joint: Joint, layout: Layout, totals: _Own, moves: _Own, spread: Spread
 ) -> Mask:
     """Which counts have the spread, and so may be opened.
 
@@ -89,9 +83,13 @@ async def _open_spread(
 
     async def ask(about: str, *asked: Mask) -> None:
         """With several masks, one verdict is for a count of each together."""
+
+        def picked(table: _Own) -> Local:
+            return lambda site: [table(site)[own] for own in asked]
+
         verdicts = np.ones(asked[0].sum(), bool)
         if spread.cap and len(verdicts):
-            margins = await cell_margins(joint, lambda s: [totals(s)[own] for own in asked], spread)
+            margins = await evened_spread(joint, picked(totals), picked(moves), spread)
             verdicts = await open_all_hold(joint, "spread", about, *by_part(margins))
         for own in asked:
             has_spread[own] = verdicts
@@ -130,7 +128,7 @@ async def _open_spread(
 
 
 async def _open_known(
-    joint: Joint, layout: Layout, totals: Callable[[Site], Indices], spread: Spread, asked: Mask
+    joint: Joint, layout: Layout, totals: _Own, spread: Spread, asked: Mask
 ) -> Mask:
     """Opens whether the `asked` columns' known rows within groups have the plain spread.
 

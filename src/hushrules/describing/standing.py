@@ -57,8 +57,12 @@ def _of_column(
         yield Contrast(title, "missing", missing, known + missing, share)
     for value, count in zip(column.values, counts, strict=False):
         if value in column.counts:
-            share = _as_float(joint.share(column, column, value))
-            yield Contrast(title, column.meanings.get(value, value), count, known, share)
+            rate = joint.share(column, column, value)
+            is_nearly_all = rate.is_lower_bound if rate else column.counts[value] > 0
+            if not (is_nearly_all and count >= _as_float(rate) * known):
+                yield Contrast(
+                    title, column.meanings.get(value, value), count, known, _as_float(rate)
+                )
     if column.knots:
         # With tied values fewer than half lie on a side, so only a surplus says anything.
         median = column.knots[len(column.knots) // 2]

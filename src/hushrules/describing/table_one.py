@@ -107,7 +107,8 @@ class TableOne(msgspec.Struct, frozen=True, kw_only=True):
             return None
         if ladder.unit and ladder.step_of(part).high > summary.known:
             most = narrow.step_of(max(summary.known, part)).high
-            return Rate(Fraction(max(part - (self.slack or 0), 0), most), True)
+            least = part - (self.slack or 0)
+            return Rate(Fraction(least, most), True) if least > 0 else None
         return Rate(ladder.middle(part) / narrow.middle(summary.known), False)
 
     def missing_share(self, summary: Summary) -> Rate | None:

@@ -55,8 +55,7 @@ class Miner:
     search: Search = search_adaptively  # the form that the thesis's search takes
 
     async def mine(self, columns: Mapping[str, ColumnTerms], left_out: Sequence[str]) -> Result:
-        study, vocabulary = self.study, Vocabulary(columns)
-        findings = await evaluate(study, self.joint, columns, int(self.rows.high))
+        study, vocabulary, unfilled = self.study, Vocabulary(columns), self.joint
         fillings: list[Filling] = []
         group_rules: list[GroupRules] = []
         absences: list[Absence] = []
@@ -73,6 +72,7 @@ class Miner:
         targets = [] if study.mining.search == "none" else vocabulary.outcomes(study)
         kept = await spread_out(self.joint, targets, vocabulary, study.privacy)
         published, steps = await self._find_rules(vocabulary, kept, left_out)
+        findings = await evaluate(study, unfilled, columns, int(self.rows.high), published.rules)
         filled = {filling.column for filling in fillings}
         return Result(
             study=study.name,

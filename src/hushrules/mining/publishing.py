@@ -9,7 +9,6 @@ import numpy as np
 from hushrules.base.arrays import Indices, bits_for
 from hushrules.base.calculator import Margin
 from hushrules.mining.leads import Found, Goal, Lead
-from hushrules.mining.twins import without_twins
 from hushrules.privacy.rounding import Ladder, Step, lopsided_rows, step_factor
 from hushrules.privacy.spread import Spread
 from hushrules.rules.figures import Counts, rule_from
@@ -63,15 +62,14 @@ async def spread_out(
     joint: Joint, targets: Sequence[int], vocabulary: Vocabulary, privacy: Privacy
 ) -> list[int]:
     """Secret inputs: the sites' counts. Output and all that it reveals: the target terms whose
-    rows have the spread, and which of those are twins. No other could have a rule."""
+    rows have the spread. No other could have a rule."""
     if not (privacy.min_rows and targets):
         return list(targets)
     spread = Spread.of(privacy, len(joint.holders))
     # The rows without one outcome are published, and may be just those with another.
     margins = await cell_margins(joint, lambda s: s.members(vocabulary, targets), spread, ONE_ROW)
     about = "whether each outcome, in study order, has enough rows at enough sites"
-    kept = list(compress(targets, await open_all_hold(joint, "spread", about, *margins)))
-    return await without_twins(joint, kept, vocabulary, spread)
+    return list(compress(targets, await open_all_hold(joint, "spread", about, *margins)))
 
 
 async def publish(

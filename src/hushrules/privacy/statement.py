@@ -132,10 +132,7 @@ def mining_disclosure(study: Study) -> Disclosure:
             "Each condition that wins a step of the search, the order of those finds, and which of "
             "them become rules. The others are in the result too, as steps without figures. "
             "Of any other candidate, this shows only that it failed or lost, and not why."
-        ) + (
-            " For two finds of one outcome, also whether the very same rows meet them at all sites "
-            "but one, though not which. The later one is then a step."
-        ) * bool(privacy.min_rows and privacy.min_sites > 2)
+        )
         openings["marks"] = (
             "For each rule: within which other columns it reverses, and whether its strength "
             "differs between the sites, but not at which. A reversal needs as many rows, at as "
@@ -211,11 +208,7 @@ def _spread_openings(study: Study) -> dict[str, str]:
             "For each column and each outcome, whether it is left out. Like every rule, it needs "
             f"{(study.privacy.min_sites - 1) * fewest:,} rows, counting at most {fewest:,} from "
             f"each site. For knots a column also needs {2 * (fewest + fewest // 2):,} known values."
-            + (
-                " Rounded down, an outcome's count must still exceed every site's own by "
-                f"{fewest:,}. For two outcomes, also whether the very same rows have them at all "
-                "sites but one, though not which. A third such outcome is left out."
-            )
+            + f" Rounded down, an outcome's count must still exceed every site's own by {fewest:,}."
             * (study.privacy.min_sites > 2)
         )
     }

@@ -78,7 +78,6 @@ def _walk(result: Result) -> list[str]:
     found += f"; the search found {counted(len(result.rules), 'rule')}"
     if result.steps:
         found += f", and {counted(len(result.steps), 'further find')} that fell short"
-        found += " or repeated another" * any(step.twin_of for step in result.steps)
     return [f"{search}.", f"{found}."]
 
 

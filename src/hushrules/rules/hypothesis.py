@@ -60,12 +60,12 @@ class Arm(msgspec.Struct, frozen=True):
     def of(cls, hits: int, misses: int, ladder: Ladder, digits: int, slack: int = 0) -> "Arm":
         """From counts as they are published."""
         fewest = ladder.width + slack
-        if not hits + misses:
+        if not hits + misses or (not hits * misses and hits + misses <= slack):
             return cls(hits, misses, None)
         if not fewest:
             return cls(hits, misses, rounded_down(Fraction(hits, hits + misses), digits))
         # The share of a count given as 0.
-        most = Fraction(fewest - 1, max(hits + misses - slack, 0) + fewest - 1)
+        most = Fraction(fewest - 1, hits + misses - slack + fewest - 1)
         if not hits:
             return cls(hits, misses, rounded_up(most, digits), "upper")
         if not misses:

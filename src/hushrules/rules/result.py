@@ -45,13 +45,11 @@ class OutcomeCount(msgspec.Struct, frozen=True, rename={"term": "then"}):
 
 
 class Waypoint(msgspec.Struct, frozen=True, rename={"conditions": "if", "target": "then"}):
-    """A find of the tested search that missed a threshold or is a twin. It has no figures."""
+    """A find of the tested search that missed `min_proportion` or `min_lift`. It has no figures."""
 
     conditions: tuple[Term, ...]
     target: Term
     rank: int | None  # by strength among its outcome's finds of this length, if that was opened
-    # The conditions of an earlier find that the same rows meet, at all sites but one.
-    twin_of: tuple[Term, ...] | msgspec.UnsetType = msgspec.UNSET
 
 
 class GroupRules(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -210,15 +208,9 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
             if len(unexplained) > 4:
                 unexplained[3:] = [f"{len(unexplained) - 3:,} other outcomes"]
             yield f"No rule was found for {listed(unexplained, 'or')}."
-        twins = sum(bool(step.twin_of) for step in self.steps)
-        if short := len(self.steps) - twins:
-            steps = counted(short, "step")
+        if self.steps:
+            steps = counted(len(self.steps), "step")
             yield f"{steps} passed the tests but missed min_proportion or min_lift."
-        if twins:
-            yield (
-                f"{counted(twins, 'find')} had an earlier one's rows at all sites but one. The "
-                "report lists those as steps, since their counts could give a few rows away."
-            )
         if adjust := self.settings.mining.adjust:
             held = [
                 title(n, self.columns) + " (in deciles)" * bool(self.columns[n].deciles)
@@ -284,8 +276,7 @@ def _inconsistency(result: Result) -> str | None:
     for column, _ in (term for finding in result.hypotheses for term in finding.terms):
         if column not in result.columns:
             return f"a hypothesis uses {column}, which is not among the columns"
-    twins = [Waypoint(step.twin_of, step.target, None) for step in result.steps if step.twin_of]
-    for rule in result.rules + result.steps + tuple(twins):
+    for rule in result.rules + result.steps:
         for column, label in (*rule.conditions, rule.target):
             terms = result.columns.get(column, ColumnTerms())
             if label not in (terms.names if (column, label) == rule.target else terms.conditions):

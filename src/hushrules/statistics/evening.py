@@ -11,6 +11,9 @@ import numpy as np
 
 from hushrules.base.arrays import Indices, bits_for
 from hushrules.base.calculator import Margin, Secret
+from hushrules.privacy.spread import Spread
+from hushrules.statistics.cells import cell_margins
+from hushrules.statistics.counts import spread_margin
 from hushrules.statistics.joint import Joint, Local
 from hushrules.statistics.lines import Layout, Mask
 from hushrules.statistics.site import Site
@@ -37,8 +40,34 @@ def evened_bits(joint: Joint, most: int, slack: int) -> int:
 
 
 def to_steps(counts: Indices, unit: int) -> Indices:
-    """What takes each count to the nearest multiple of `unit`, or one under that to 0."""
-    return np.where(counts < unit, 0, (counts + unit // 2) // unit * unit) - counts
+    """What takes each count under `unit` to 0, and others to the nearest step plus one.
+
+    From a whole step, the site would hear from a verdict whether the others have under `unit` rows.
+    """
+    return np.where(counts < unit, 0, (counts - 1 + unit // 2) // unit * unit + 1) - counts
+
+
+async def evened_spread(
+    joint: Joint, counts: Local, moves: Local, spread: Spread, one_row: int = 1
+) -> list[Margin]:
+    """As `cell_margins`, but of the evened counts, or the verdict would be one more edge.
+
+    A few rows at each of many sites would then count for nothing. So it also suffices that the
+    exact counts have the plain spread with two sites to spare.
+    """
+
+    def evened(site: Site) -> Indices:
+        own = np.asarray(counts(site))
+        moved = np.maximum(own + np.multiply(moves(site), one_row), 0)
+        return np.where(own < spread.cap * one_row, np.minimum(own, moved), moved)
+
+    calculator, margins = joint.calculator, await cell_margins(joint, evened, spread, one_row)
+    ample = Spread(spread.cap, spread.needed + 2 * spread.cap)
+    if not 0 < ample.needed <= spread.cap * len(joint.holders):
+        return margins
+    ways = [margins, [await spread_margin(joint, counts, ample, one_row)]]
+    first, second = (calculator.as_integers(calculator.holds(*way)) for way in ways)
+    return [Margin(first + second - 1, bits_for(1))]
 
 
 def repeated(marks: Indices, owners: Indices) -> Mask:

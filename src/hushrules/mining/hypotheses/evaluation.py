@@ -17,6 +17,7 @@ from hushrules.mining.tested.significance import Bar, Evidence, critical_value
 from hushrules.privacy.rounding import Ladder, slack
 from hushrules.privacy.spread import Spread
 from hushrules.rules.hypothesis import Arm, Finding, Obstacle, Verdict
+from hushrules.rules.rule import Rule
 from hushrules.statistics.cells import cell_margins
 from hushrules.statistics.counts import by_part, open_all_hold, open_counts, spread_margin
 from hushrules.statistics.evening import evened_bits, joint_moves, repeated, to_steps
@@ -30,7 +31,7 @@ _SITES_FOR_THIN = 3
 
 
 async def evaluate(
-    study: Study, joint: Joint, columns: Mapping[str, ColumnTerms], rows: int
+    study: Study, joint: Joint, columns: Mapping[str, ColumnTerms], rows: int, rules: Sequence[Rule]
 ) -> tuple[Finding, ...]:
     """Secret inputs: the sites' tables of at most `rows` rows in all.
 
@@ -46,7 +47,11 @@ async def evaluate(
         joint.calculator.meter.phase("publishing")
         stated = [study.hypotheses[place] for place in places]
         local = cache(partial(local_sums, stated, dict(columns), study.mining.adjust))
-        found = await _Evaluation(study, joint, local, rows).run([findings[p] for p in places])
+        mined = [{name for name, _ in (*rule.conditions, rule.target)} for rule in rules]
+        is_mined = np.array([{name for name, _ in own.terms} in mined for own in stated])
+        found = await _Evaluation(study, joint, local, rows, is_mined).run(
+            [findings[p] for p in places]
+        )
         for place, finding in zip(places, found, strict=True):
             findings[place] = finding
     return tuple(findings)
@@ -56,8 +61,14 @@ class _Evaluation:
     """Each step takes the places of the hypotheses that have come so far."""
 
     def __init__(
-        self, study: Study, joint: Joint, local: Callable[[Site], LocalSums], rows: int
+        self,
+        study: Study,
+        joint: Joint,
+        local: Callable[[Site], LocalSums],
+        rows: int,
+        is_mined: NDArray[np.bool_],
     ) -> None:
+        self._is_mined = is_mined
         self._joint, self._local, self._rows = joint, local, rows
         self._privacy = study.privacy
         self._spread = Spread.of(study.privacy, len(joint.holders))
@@ -147,6 +158,7 @@ class _Evaluation:
         """The four counts. A thin one is given all the same, so its table gets wide steps.
 
         Several such tables may count the same few rows, so a site evens out what recurs in them.
+        Not where a rule has the same columns, since its exact step would tell what was moved.
         """
         joint, cells = self._joint, np.zeros((4, len(places)), np.intp)
         about = "rows with the conditions and then without, each with the outcome and then without"
@@ -159,7 +171,7 @@ class _Evaluation:
             counts, found = own(site)[:, in_thin], np.zeros_like(own(site))
             recurs = repeated(counts.reshape(-1), np.tile(in_thin, 4)).reshape(counts.shape)
             found[:, in_thin] = to_steps(counts, self._privacy.min_rows) * recurs
-            return found
+            return found * ~self._is_mined[places]
 
         bits = evened_bits(joint, self._rows, limit)
         counts = await joint.sum(own, bits) + await joint_moves(joint, moves, limit, bits)

@@ -1,8 +1,8 @@
 """From finds to rules: the last two thresholds, the marks, and the figures that a test adds.
 
 Secret inputs: every site's `FindSums`. Output: the rules and the steps. Reveals: which finds reach
-`min_proportion` and `min_lift`, and which of those are twins. For the rest alone, it reveals their
-order, their two marks, what `publish` opens, and the step of the expected count.
+`min_proportion` and `min_lift`, and for those alone their order, their two marks, what `publish`
+opens, and the step of the expected count.
 """
 
 from collections import Counter
@@ -13,10 +13,8 @@ from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
-from msgspec import UNSET
 from numpy.typing import NDArray
 
-from hushrules.base.arrays import Integers
 from hushrules.base.calculator import Calculator, Margin, Ratios, Secret
 from hushrules.mining.leads import Found, Lead, Sums
 from hushrules.mining.publishing import Published, publish, rule_ladder
@@ -25,13 +23,11 @@ from hushrules.mining.tested.local_sums import FindSums
 from hushrules.mining.tested.scope import Scope
 from hushrules.mining.tested.search import open_order
 from hushrules.mining.tested.significance import Evidence
-from hushrules.mining.twins import TwinFinds
 from hushrules.privacy.rounding import Ladder, Step
 from hushrules.rules.figures import Counts, with_test_figures
 from hushrules.rules.result import Waypoint
 from hushrules.statistics.counts import open_steps
 from hushrules.statistics.joint import Joint
-from hushrules.statistics.site import Site
 from hushrules.study.settings import Study, exact
 from hushrules.study.terms import GRID, ONE_ROW
 
@@ -76,23 +72,15 @@ async def appraise(
     open_marks = None
     kept = calculator.public(np.zeros((_TOTALS, 0), int), scope.bits)
     batch = max(_BATCH_CELLS // len(vocabulary), 1)
-    twins = TwinFinds(joint, scope.spread)
-
-    def local(find_sums: FindSums, leads: Sequence[Lead], site: Site) -> Integers:
-        sums, checksums = find_sums(site, scope.columns, scope.spread.cap)
-        twins.note(site, leads, checksums)
-        return sums
-
     for start in range(0, len(finds), batch):
         marked += await open_marks() if open_marks else []
         leads = finds[start : start + batch]
         calculator.meter.phase("sums")
         find_sums = FindSums(scope.goals, vocabulary, scope.settings.adjust, leads)
-        sums = await joint.sum(partial(local, find_sums, leads), scope.bits)
+        local = partial(find_sums, columns=scope.columns, cap=scope.spread.cap)
+        sums = await joint.sum(local, scope.bits)
         calculator.meter.phase("checks")
         is_rule = await _open_thresholds(calculator, scope, _Totals.of(sums))
-        await twins.compare([*compress(leads, is_rule)])
-        is_rule = is_rule & [lead not in twins.first_of for lead in leads]
         sums = sums[:, np.flatnonzero(is_rule)]
         found_rules += (own := list(compress(leads, is_rule)))
         open_marks = _start_marks(joint, scope, own, sums)
@@ -115,7 +103,7 @@ async def appraise(
             published.rules, published.counts, expected, marked, strict=True
         )
     ]
-    return published._replace(rules=rules), _steps(scope, finds, set(found.rules), twins.first_of)
+    return published._replace(rules=rules), _steps(scope, finds, set(found.rules))
 
 
 async def _open_thresholds(calculator: Calculator, scope: Scope, of: _Totals) -> NDArray[np.bool_]:
@@ -187,15 +175,12 @@ async def _open_expected(
     ]
 
 
-def _steps(
-    scope: Scope, finds: Sequence[Lead], rules: set[Lead], twins: dict[Lead, Lead]
-) -> list[Waypoint]:
+def _steps(scope: Scope, finds: Sequence[Lead], rules: set[Lead]) -> list[Waypoint]:
     terms, seen, steps = scope.vocabulary.terms, Counter[tuple[int, int]](), []
     for goal, path in finds:
         seen[goal, len(path)] += 1
         if Lead(goal, path) not in rules:
             rank = seen[goal, len(path)] if len(path) < scope.settings.max_conditions else None
-            conditions, twin = tuple(terms[term] for term in path), twins.get(Lead(goal, path))
-            twin_of = tuple(terms[term] for term in twin.path) if twin else UNSET
-            steps.append(Waypoint(conditions, terms[scope.goals[goal].target], rank, twin_of))
+            conditions = tuple(terms[term] for term in path)
+            steps.append(Waypoint(conditions, terms[scope.goals[goal].target], rank))
     return steps

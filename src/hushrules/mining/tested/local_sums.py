@@ -12,7 +12,6 @@ from hushrules.base.arrays import Indices, Integers, whole_numbers
 from hushrules.mining.leads import Choice, Goal, Lead, SumRequest
 from hushrules.mining.tested.heterogeneity import site_terms
 from hushrules.mining.tested.significance import stratum_evidence
-from hushrules.mining.twins import checksums
 from hushrules.statistics.path_sums import TermPath
 from hushrules.statistics.site import Site
 from hushrules.study.terms import ONE_ROW, Vocabulary
@@ -113,10 +112,10 @@ class FindSums(_Cells):
         )
         self._margins = self._under_known + self._request.whole
 
-    def __call__(self, site: Site, columns: Sequence[str], cap: int) -> tuple[Integers, Indices]:
+    def __call__(self, site: Site, columns: Sequence[str], cap: int) -> Integers:
         """A column for each find: a, b, its outcome's known rows, U, V, the four terms for Q,
         and then for each of `columns` U, V and K against the outcome within it, and the rule's
-        rows that know it, up to `cap`. Also a checksum of the rows that meet each find."""
+        rows that know it, up to `cap`."""
         terms = np.array([t for name in columns for t in self._vocabulary.plain[name]], np.intp)
         firsts = np.searchsorted(terms, [self._vocabulary.spans[name].start for name in columns])
         finds, recorded = self._rule.shape[1], self._no_sums()
@@ -136,5 +135,4 @@ class FindSums(_Cells):
             np.add.reduceat(against, firsts.astype(np.intp), axis=1).reshape(-1, finds),
             np.minimum(recorded[self._under_rule[0] + knowing[:, None]], cap * ONE_ROW),
         ]
-        by_term = recorded[self._under_rule[0, :, None] + np.arange(self._request.whole)]
-        return np.concatenate(list(map(whole_numbers, parts))), checksums(by_term)
+        return np.concatenate(list(map(whole_numbers, parts)))

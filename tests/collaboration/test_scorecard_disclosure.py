@@ -273,7 +273,8 @@ def twin_wards(differing_at):
         ([3000], False),  # one person, whose label the two points would give
         ([*range(7)], False),  # the site's own, which would round the others' cases twice
         ([*range(7), *range(3000, 3004)], False),
-        ([*range(5), *range(3000, 3005)], True),
+        ([*range(6), *range(3000, 3005)], False),  # or the two steps and this could pin four
+        ([*range(6), *range(3000, 3006)], True),
     ],
 )
 def test_a_value_that_nearly_repeats_another_gets_no_points(differing_at, is_scored):
@@ -283,7 +284,7 @@ def test_a_value_that_nearly_repeats_another_gets_no_points(differing_at, is_sco
         assert (("ward", "2"),) in scored and ((("twin", "1"),) in scored) == expected
 
 
-@pytest.mark.parametrize("own_gaps", [0, 11])
+@pytest.mark.parametrize("own_gaps", [0, 10])
 @pytest.mark.parametrize(("lacking", "scored"), [(1, 1), (5, 2)])
 def test_of_two_rare_values_each_needs_enough_rows_outside_the_other(own_gaps, lacking, scored):
     """With one person outside, more cases in the ward than in the flag would be that person's."""

@@ -46,6 +46,12 @@ def few(code, columns):
     return [[(range(rows), range(columns), code)] for rows in range(5)]
 
 
+def among_strays(code):
+    """Each column has one further such row, so that no two are the very same."""
+    strays = [([10 + column], [column], code) for column in range(16)]
+    return [[*world, *strays] for world in few(code, 16)]
+
+
 def nested(*sizes):
     return [[(range(20), range(8), GAP), (range(size), range(8, 16), GAP)] for size in sizes]
 
@@ -60,8 +66,9 @@ def nested(*sizes):
         (FLAGS, 0, few(YES, 16)),
         (FLAGS, 0, [[([row], range(16), YES)] for row in (0, 1)]),
         (NUMBERS, 0, nested(20, 21, 22)),
+        (NUMBERS, 0, among_strays(GAP)),
+        (FLAGS, 0, among_strays(YES)),
     ],
-    ids=["pair", "panel", "two flags", "flags", "rare flags", "their group", "nested panels"],
 )
 def test_table_one_is_the_same_whatever_a_few_rows_share(openings, monkeypatch, study, yes, worlds):
     def views(seed):
@@ -117,6 +124,20 @@ def test_verdicts_within_three_groups_do_not_count_the_rows_of_alike_flags(openi
         return openings(describe_tables, study, tables)
 
     assert view(5, 1) == view(5, 2) == view(6, 1) == view(5, 3)
+
+
+def test_among_many_sites_two_counts_do_not_give_the_few_rows_between_them(openings):
+    """Six sites have three flagged rows each, of which the last has some in the second group."""
+    study, rng = FLAGS.read_by("describe"), np.random.default_rng(0)
+    own, groups = rng.random((len(NAMES), 200)) > 0.3, {"y": np.arange(200, dtype=np.int16) // 100}
+
+    def view(elsewhere):
+        rows = [[0, 1, 2]] * 5 + [[*range(3 - elsewhere), *range(100, 100 + elsewhere)]]
+        codes = [own, *([~np.isin(np.arange(200), some)] * len(NAMES) for some in rows)]
+        sites = (dict(zip(NAMES, np.array(site, np.int16), strict=True)) for site in codes)
+        return openings(describe_tables, study, [Table(site | groups) for site in sites])
+
+    assert view(0) == view(1) == view(3)
 
 
 def alike_flags(*counts, rows=200):

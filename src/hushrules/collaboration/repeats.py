@@ -56,18 +56,23 @@ async def open_distinct(
     smaller, larger = (order[places] for places in np.tril_indices(count, -1))
     is_rare = np.array(rare_values(items, rows, terms, spread.cap))
 
+    # Were the bar at just `min_rows`, the verdict and the two items' steps could pin four rows.
+    caps = spread.cap + np.array([[1], [0], [0]])
+
     def telling_rows(site: Site) -> Indices:
         """Two rare values' points show the steps of their cases. More cases in one would be those
-        of its rows outside the other, so each needs enough of these."""
+        of its rows outside the other, so each needs enough of these too."""
         own = products(site)[:count, :count]
+        apart = _rows_apart(terms, items, spread.cap + 1, own, site)
         outside = (own.diagonal()[:, None] - own) // ONE_ROW
-        apart = _rows_apart(terms, items, spread.cap, own, site)
-        found = np.where(np.outer(is_rare, is_rare), outside, apart)
-        return np.minimum([found[smaller, larger], found[larger, smaller]], spread.cap)
+        outside[~np.outer(is_rare, is_rare)] = spread.cap
+        found = [apart[smaller, larger], outside[smaller, larger], outside[larger, smaller]]
+        return np.minimum(found, caps)
 
-    calculator, bits = joint.calculator, bits_for(spread.cap * len(joint.holders))
+    calculator, bits = joint.calculator, bits_for((spread.cap + 1) * len(joint.holders))
     capped = await joint.sum(telling_rows, max(bits, bits_for(count)))
-    is_apart = calculator.holds(*by_part([Margin(capped - spread.needed, bits)]))
+    needed = caps * (spread.needed // spread.cap)
+    is_apart = calculator.holds(*by_part([Margin(capped - needed, bits)]))
     firsts = starts(np.arange(1, count))
     close = calculator.linear(
         lambda apart: np.add.reduceat(1 - apart, firsts),

@@ -54,7 +54,8 @@ async def select_items(footing: Footing, part: TakingPart) -> tuple[Selection, P
     """Secret inputs: each site's rows, as `find_footing` gives them. Output: the selection.
 
     It also reveals what `find_terms` and `search_tested` do, which of the terms and finds have the
-    spread, and which nearly repeat another. No rule's figures are opened. The products stay local.
+    spread, the steps of those that fit, and which of them nearly repeat another. No rule's hits or
+    misses are opened. The products stay local.
     """
     study, joint = footing.study, part.joint
     terms, left_out = await find_terms(study, part.counted, footing.rows)

@@ -4,6 +4,7 @@ from hushrules.collaboration.task import FEW_ROWS, ROWS_ELSEWHERE
 from hushrules.privacy.statement import (
     Disclosure,
     common_caveats,
+    evening_sentence,
     first_openings,
     term_openings,
     units_opening,
@@ -88,13 +89,15 @@ def _scorecard_disclosure(study: Study) -> Disclosure:
     if fewest:
         openings["features"] = (
             f"For each term and each rule, whether it is kept. It needs {_spread(study)}, and as "
-            "many that do not meet it. For each column, whether under "
+            "many that do not meet it. Then whether it differs from every larger one in about as "
+            "many rows, and a rare value from every larger rare one both ways, but not which it "
+            "repeats. For each column, whether under "
             f"{FEW_ROWS * fewest:,} rows meet none of its commoner terms, counted in whole steps "
             "at each site."
         )
         openings["counts"] = (
-            "How many rows meet each term and rule of the scorecard, and how many have each class, "
-            f"rounded down to steps of {fewest:,} rows or more."
+            "How many rows meet each term and rule that fits, and how many have each class, "
+            f"rounded down to steps of {fewest:,} rows or more. {evening_sentence(study)}"
         )
         openings["points"] = (
             "The model: points for each term and rule, in steps that it takes about "
@@ -107,6 +110,8 @@ def _scorecard_disclosure(study: Study) -> Disclosure:
         caveats += [
             "Which rules are found depends on exact sums. So do the points, but only for how the "
             "terms of different columns, or of one number, go together, whatever the label.",
+            "If one known person is the only row elsewhere that has one value and not another, the "
+            "edge of a step can fall between their cases, and show that person's label.",
             _SIZE_CAVEAT,
             _RERUN_CAVEAT,
         ]
@@ -185,7 +190,8 @@ def _plan_openings(study: Study) -> dict[str, str]:
         ),
         "counts": (
             "How many rows have each kept value of a category, and how many values of each lumpy "
-            f"column are known, rounded down to steps of {fewest:,} rows or more."
+            f"column are known, rounded down to steps of {fewest:,} rows or more. "
+            + evening_sentence(study)
         ),
         "deviations": (
             "The joint standard deviation of each kept number column, to two significant digits. "

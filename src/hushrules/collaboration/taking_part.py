@@ -19,7 +19,7 @@ from hushrules.privacy.spread import Spread
 from hushrules.statistics.counts import open_counts, spread_margin
 from hushrules.statistics.evening import evened_spread, joint_moves, line_moves
 from hushrules.statistics.joint import Joint, Local
-from hushrules.statistics.lines import Layout, own_cells
+from hushrules.statistics.lines import Layout
 from hushrules.statistics.secret_rounding import ROUNDING_BITS, sum_in_steps
 from hushrules.statistics.site import Site, Variable
 from hushrules.study.settings import Privacy, Study
@@ -60,7 +60,7 @@ class TakingPart:
     def _all_moves(self) -> Callable[[Site], Indices]:
         layout, unit = Layout.of(self.study, None), self.privacy.min_rows
         return cache(
-            lambda s: line_moves(layout, s, layout.with_totals(own_cells(layout, s)), unit)
+            lambda s: line_moves(layout, s, layout.with_totals(s.table.total(layout.cells)), unit)
         )
 
     def moves(self, lines: Lines, site: Site) -> Indices:

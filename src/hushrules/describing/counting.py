@@ -19,7 +19,7 @@ from hushrules.privacy.spread import Spread
 from hushrules.statistics.counts import by_part, open_all_hold, open_counts, spread_margin
 from hushrules.statistics.evening import evened_bits, evened_spread, joint_moves, line_moves
 from hushrules.statistics.joint import Joint, Local
-from hushrules.statistics.lines import Layout, Mask, own_cells
+from hushrules.statistics.lines import Layout, Mask
 from hushrules.statistics.secret_rounding import ROUNDING_BITS, sum_in_steps
 from hushrules.statistics.site import Site
 from hushrules.study.settings import Study
@@ -40,7 +40,7 @@ async def open_table(study: Study, joint: Joint, layout: Layout, rows: Step) -> 
     not follow from others. Among thousands of rows, also the step of each kept column's gaps. Both
     are laid out as by `with_totals`.
     """
-    totals = cache(lambda site: layout.with_totals(own_cells(layout, site)))
+    totals = cache(lambda site: layout.with_totals(site.table.total(layout.cells)))
     spread, limit = Spread.of(study.privacy, len(joint.holders)), slack(study.privacy)
     most = int(rows.high) + limit
     moves = cache(lambda site: line_moves(layout, site, totals(site), spread.cap))

@@ -9,7 +9,7 @@ import numpy as np
 from hushrules.base.text import printable
 from hushrules.describing.table_one import Described, TableOne
 from hushrules.rules.figures import Rate
-from hushrules.statistics.lines import Layout, own_cells
+from hushrules.statistics.lines import Layout
 from hushrules.statistics.site import Site
 from hushrules.study.settings import Study
 
@@ -39,7 +39,7 @@ class Contrast(NamedTuple):
 def contrasts(study: Study, site: Site, joint: TableOne) -> list[Contrast]:
     """For each column, what differs most, if by much and by more than chance. Largest first."""
     layout = Layout.of(study, None)
-    cells, found = own_cells(layout, site)[:, 0], []
+    cells, found = site.table.total(layout.cells)[:, 0], []
     for name, column in joint.columns.items():
         own = _of_column(name, column, cells[layout.span(name)].tolist(), site, joint)
         if clear := [contrast for contrast in own if _is_clear(contrast)]:

@@ -1,6 +1,12 @@
 """What describing a cohort opens."""
 
-from hushrules.privacy.statement import Disclosure, common_caveats, first_openings, units_opening
+from hushrules.privacy.statement import (
+    Disclosure,
+    common_caveats,
+    evening_sentence,
+    first_openings,
+    units_opening,
+)
 from hushrules.study.settings import Study
 
 MAX_GROUPS = 20
@@ -27,14 +33,13 @@ def describing_disclosure(study: Study) -> Disclosure:
             "a group's known rows need not)"
             * (study.privacy.min_sites > 2)
             + "."
-            + " For each number in each group, whether it has enough values for percentiles."
-            * bool(target)
+            + f" For each number, {where}: whether it has enough values for percentiles."
         )
         counts += (
             f"They are rounded down to steps of {fewest:,} rows or more, and to twice that "
             "within a group. A count that lacks those rows is not opened, "
             "but for a column's missing values among thousands of rows, which each site "
-            "rounds first."
+            f"rounds first. {evening_sentence(study)}"
         )
         caveats = [
             "A withheld count can often be worked out from the others and the total, to within "
@@ -42,8 +47,9 @@ def describing_disclosure(study: Study) -> Disclosure:
             "about its row count.",
             "Counts overlap, here and with rules and hypotheses on the same rows, and a site's own "
             "gaps shift their steps for it. Together they can narrow a count down within its step, "
-            "and give the other sites' total to the row. A site that knows some columns to be "
-            "missing together elsewhere can thus count the rows that lack them, even one.",
+            "and give the other sites' total to the row.",
+            "If two counts differ by one known person, the edge of a step can fall between them, "
+            "and show that person's group.",
         ]
     openings["counts"] = counts + "These counts are exact." * (not fewest)
     if numbers := ", ".join(name for name, column in study.columns.items() if column.is_number):

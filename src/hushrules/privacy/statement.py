@@ -151,6 +151,8 @@ def mining_disclosure(study: Study) -> Disclosure:
         "rows be mined with three sets of thresholds, and objects to more.",
         "The counts of many rules and outcomes overlap, and together they can narrow a count down "
         "within its step. So a history also objects to a third set of targets on the same rows.",
+        "Columns that duplicate each other give rules with the same exceptions. A site that knows "
+        "this can often count those, even one, so keep only one such column in the study.",
     ]
     if study.mining.absent_columns == "infer":
         openings |= _inference_openings(study)
@@ -159,6 +161,14 @@ def mining_disclosure(study: Study) -> Disclosure:
             "gives each party's row count to within the rounding."
         )
     return Disclosure(openings, [*caveats, *_hypothesis_caveats(study), *common_caveats(study)])
+
+
+def evening_sentence(study: Study) -> str:
+    fewest = study.privacy.min_rows
+    return (
+        "Where two columns single out the very same rows at a site, it first rounds its own count "
+        f"of them, and takes under {fewest:,} as none."
+    )
 
 
 def _hypothesis_openings(study: Study) -> dict[str, str]:
@@ -180,7 +190,8 @@ def _hypothesis_openings(study: Study) -> dict[str, str]:
             "if it is one site's. "
             f"Rounded down, a count must still exceed every site's own by {fewest:,}. "
             "If one of the four falls short, the steps are twice as wide, and it is also opened "
-            "whether three sites know the columns, which the verdict then needs."
+            "whether three sites know the columns, which the verdict then needs. "
+            "A site first rounds a count of its own that recurs in several such tables."
         ),
         "odds": (
             f"{odds}, on a ladder no finer than {fewest:,} rows could move them. That needs enough "

@@ -19,19 +19,33 @@ from hushrules.statistics.lines import Layout, Mask
 from hushrules.statistics.site import Site
 from hushrules.study.table import Table
 
+_MANY_COLUMNS = 6  # fewer that only nearly repeat each other say too little about their common rows
+
 
 async def joint_moves(joint: Joint, moves: Local, slack: int, bits: int) -> Secret:
     """Secret inputs: the sites' local `moves`. Output: their sum, still secret. Reveals: nothing.
 
-    A sum that reaches `slack` is 0, so that count stays exact. Each move is under `min_rows`, so
-    that takes more than `min_rows` rows at the other sites, whichever site asks.
+    Whole multiples of `slack` are taken off it, so that many sites move a count no further than
+    two. Each move is under `min_rows`, so one site's and a few rows elsewhere never make one.
     """
     if not slack:
         return 0
     calculator, total = joint.calculator, await joint.sum(moves, bits)
+    multiples = slack * np.arange(1, (len(joint.holders) + 1) // 2 + 1).astype(object)
     width = bits_for(slack * (len(joint.holders) + 1))
-    is_small = calculator.holds(*(Margin(total * way + slack - 1, width) for way in (1, -1)))
-    return total * calculator.as_integers(is_small)
+
+    def reached(way: int) -> Secret:
+        shape = (*total.shape, len(multiples))
+        margins = calculator.linear(lambda t: way * t[..., None] - multiples, total, shape=shape)
+        return calculator.as_integers(calculator.holds(Margin(margins, width)))
+
+    return calculator.linear(
+        lambda t, up, down: t - slack * (up - down).sum(axis=-1),
+        total,
+        reached(1),
+        reached(-1),
+        shape=total.shape,
+    )
 
 
 def evened_bits(joint: Joint, most: int, slack: int) -> int:
@@ -77,14 +91,15 @@ def repeated(marks: Indices, owners: Indices) -> Mask:
 
 
 def line_moves(layout: Layout, site: Site, totals: Indices, unit: int) -> Indices:
-    """For a site's table `with_totals`, where lines of two columns hold the very same rows.
+    """For a site's table `with_totals`: of a line that has the very same rows as one of another
+    column, and otherwise of those of its rows that are odd in many columns.
 
     What leaves a category's line joins its commonest value, or that would give the rest away.
     """
     moves = np.zeros_like(totals)
     if not unit:
         return moves
-    steps = to_steps(totals, unit)
+    of_all, of_odd = to_steps(totals, unit), to_steps(_odd_rows(layout, site, totals, unit), unit)
     in_any, in_categories = _repeated_lines(layout, site, totals[:, 0], unit)
     for known, name in enumerate(layout.names, layout.lines):
         span = layout.span(name)
@@ -92,11 +107,32 @@ def line_moves(layout: Layout, site: Site, totals: Indices, unit: int) -> Indice
         if name != layout.target:  # its values' counts are mining's outcomes
             is_moved = in_categories[span] | in_categories[commonest]
             is_moved[-1] |= in_categories[known]
-            moves[span], moves[commonest] = steps[span] * is_moved[:, None], 0
+            moves[span], moves[commonest] = (
+                np.where(is_moved[:, None], of_all[span], of_odd[span]),
+                0,
+            )
             moves[commonest] = -np.fmod(moves[span].sum(axis=0), unit)
-        moves[gap] = steps[gap] * (in_any[gap] | in_any[known])
+        moves[gap] = of_all[gap] if in_any[gap] or in_any[known] else of_odd[gap]
         moves[known] = -moves[gap]
     return moves
+
+
+def _odd_rows(layout: Layout, site: Site, totals: Indices, unit: int) -> Indices:
+    """On each small line, the rows that are on many such lines.
+
+    A stray row or two keep those lines from being the very same, but would not hide these.
+    """
+    counts = totals[: layout.lines, 0]
+    is_small = (counts > 0) & (counts < 3 * unit) & (counts * 10 <= site.table.rows)
+    if len(np.unique(layout.owners[: layout.lines][is_small])) < _MANY_COLUMNS:
+        return np.zeros_like(totals)
+    cells = site.table.total(partial(_cells_of_odd_rows, layout, is_small))
+    return layout.with_totals(cells * is_small[:, None])
+
+
+def _cells_of_odd_rows(layout: Layout, is_small: Mask, part: Table) -> Indices:
+    on_small = (is_small[layout.span(name)][layout.of_rows(name, part)] for name in layout.names)
+    return layout.cells(part.take(sum(on_small, np.zeros(part.rows, np.intp)) >= _MANY_COLUMNS))
 
 
 def _repeated_lines(layout: Layout, site: Site, counts: Indices, unit: int) -> tuple[Mask, Mask]:

@@ -4,14 +4,12 @@ A number has one line for all its values. A target splits each line into groups,
 holds the rows that lack it.
 """
 
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hushrules.base.arrays import Indices, starts
-from hushrules.statistics.site import Site
 from hushrules.study.settings import Study
 from hushrules.study.table import Table, is_known
 
@@ -72,17 +70,13 @@ class Layout(NamedTuple):
         codes = 0 if values.dtype.kind == "f" else values.astype(np.intp)
         return np.where(is_known(values), codes, span.stop - span.start - 1)
 
-
-def own_cells(layout: Layout, site: Site) -> Indices:
-    return site.table.total(partial(_cells, layout))
-
-
-def _cells(layout: Layout, part: Table) -> Indices:
-    groups = layout.of_rows(layout.target, part) if layout.target else 0
-    tables = [
-        np.bincount(
-            layout.of_rows(name, part) * layout.groups + groups, minlength=size * layout.groups
-        )
-        for name, size in zip(layout.names, layout.sizes.tolist(), strict=True)
-    ]
-    return np.concatenate(tables).reshape(-1, layout.groups)
+    def cells(self, part: Table) -> Indices:
+        """The rows on each line, by group."""
+        groups = self.of_rows(self.target, part) if self.target else 0
+        tables = [
+            np.bincount(
+                self.of_rows(name, part) * self.groups + groups, minlength=size * self.groups
+            )
+            for name, size in zip(self.names, self.sizes.tolist(), strict=True)
+        ]
+        return np.concatenate(tables).reshape(-1, self.groups)

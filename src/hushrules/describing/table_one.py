@@ -171,7 +171,7 @@ class TableOne(msgspec.Struct, frozen=True, kw_only=True):
             )
         if self.slack:
             yield (
-                "Where two columns single out the very same rows at a site, their counts can be "
+                "Where several columns single out the same rows at a site, their counts can be "
                 f"off by up to {self.slack - 1:,} more, either way."
             )
         if self.left_out:

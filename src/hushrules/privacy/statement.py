@@ -166,7 +166,7 @@ def mining_disclosure(study: Study) -> Disclosure:
 def evening_sentence(study: Study) -> str:
     fewest = study.privacy.min_rows
     return (
-        "Where two columns single out the very same rows at a site, it first rounds its own count "
+        "Where several columns single out the same rows at a site, it first rounds its own count "
         f"of them, and takes under {fewest:,} as none."
     )
 

@@ -140,6 +140,21 @@ def test_among_many_sites_two_counts_do_not_give_the_few_rows_between_them(openi
     assert view(0) == view(1) == view(3)
 
 
+def test_a_sites_own_moves_do_not_show_that_both_others_have_four(openings):
+    def view(*lacking):
+        gaps = (
+            np.arange(200)
+            < np.array([np.arange(24) // 2 % 5, *([n] * 24 for n in lacking)])[..., None]
+        )
+        groups = {"y": np.arange(200, dtype=np.int16) % 2}
+        cells = (dict(zip(NAMES, np.where(own, np.nan, 1.0), strict=True)) for own in gaps)
+        return openings(
+            describe_tables, NUMBERS.read_by("describe"), [Table(c | groups) for c in cells]
+        )
+
+    assert view(4, 4) == view(0, 0)
+
+
 def alike_flags(*counts, rows=200):
     """Each site has two identical flags, of which this many rows say yes without the outcome."""
     row = np.arange(rows)
@@ -190,6 +205,7 @@ def test_each_evened_count_is_within_the_slack_and_each_bound_holds(seed):
     study, tables = parse_study(document | {"mining": {"search": "none"}}), list(map(Table, own))
     pooled = {name: np.concatenate([site[name] for site in own]) for name in columns}
     table = describe_tables(study.read_by("describe"), tables)
+    assert table.slack == (15 if len(tables) == 3 else 10)
     for name in NAMES[:5]:
         column = table.columns[name]
         for group, summary in [(None, column), *column.by.items()]:
@@ -197,13 +213,13 @@ def test_each_evened_count_is_within_the_slack_and_each_bound_holds(seed):
             assert summary.missing != 0 or (codes == GAP).sum() < table.fewest_missing
             for value, given in summary.counts.items():
                 true, share = (codes == (value == "no")).sum(), table.share(column, summary, value)
-                assert -10 < true - given < (20 if group or not given else 15)
+                assert -table.slack < true - given < table.slack + (10 if group or not given else 5)
                 if share and share.is_lower_bound:
                     assert share.value <= true / (codes != GAP).sum()
     for name, finding in zip(NAMES, mine_tables(study, tables).hypotheses, strict=False):
         for code, arm in enumerate([finding.meeting, finding.others] * bool(finding.meeting)):
             hits, misses = np.bincount(pooled["y"][pooled[name] == code], minlength=2)
-            assert -10 < hits - arm.hits < finding.fewest(study.privacy)
+            assert -(finding.slack or 1) < hits - arm.hits < finding.fewest(study.privacy)
             assert arm.bound != "upper" or hits / (hits + misses) <= arm.rate
             assert arm.bound != "lower" or hits / (hits + misses) >= arm.rate
 

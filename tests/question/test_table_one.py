@@ -90,7 +90,9 @@ def test_a_small_groups_shares_add_up():
 def test_a_share_that_may_be_all_is_a_lower_bound():
     sites = np.zeros((3, 3, 3), int)
     sites[:, :2, :2] = [[10, 10], [1, 1]]
-    assert str(described(survey(2, 2), sites)).count("30 (≥57%)") == 2  # of 33, less the slack
+    assert "≥" not in str(described(survey(2, 2), sites))  # after the slack, 30 of 33 says little
+    sites[:, 0, :2] = 30
+    assert str(described(survey(2, 2), sites)).count("90 (≥78%)") == 2  # of 93
 
 
 def test_a_group_of_three_rows_at_each_of_many_sites_has_a_median():

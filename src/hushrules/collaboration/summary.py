@@ -96,10 +96,9 @@ def _scorecard_lines(card: Scorecard) -> list[str]:
     rules = len(card.rules)
     lines = [f"{counted(len(card.items) - rules, 'term')}, {counted(rules, 'rule')}"]
     if unscored := card.unscored():
-        reason = "as a repeat, or for too few rows or sites" + ", or for room" * bool(
-            card.crowded_out
-        )
-        lines.append(f"Left out as constant, {reason}: {_listed(unscored)}")
+        reasons = "as constant, as a repeat, or for too few rows or sites"
+        reasons += ", or for room" * bool(card.crowded_out)
+        lines.append(f"Left out {reasons}: {_listed(unscored)}")
     if card.crowded_out:
         lines.append(
             f"{card.crowded_out:,} more terms and rules did not fit the limit on a model's size."

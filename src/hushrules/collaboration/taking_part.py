@@ -56,6 +56,10 @@ class TakingPart:
     def privacy(self) -> Privacy:
         return self.study.privacy
 
+    @property
+    def _slack(self) -> int:
+        return slack(self.privacy, len(self.joint.holders))
+
     @cached_property
     def _all_moves(self) -> Callable[[Site], Indices]:
         layout, unit = Layout.of(self.study, None), self.privacy.min_rows
@@ -91,24 +95,16 @@ class TakingPart:
         among all rows. It can thus be nearly `shared` steps too high.
         """
         given = await self.counted.sum(lambda site: counts(site.recorded), bits)
-        moves = await joint_moves(
-            self.counted, partial(self.moves, lines), slack(self.privacy), bits
-        )
+        moved = await joint_moves(self.counted, partial(self.moves, lines), self._slack, bits)
         step, left_out = self.privacy.min_rows * one_row, partial(_left_out, counts)
-        return (
-            given + moves * one_row - await sum_in_steps(self.counted, left_out, step, bits, shared)
-        )
+        gone = await sum_in_steps(self.counted, left_out, step, bits, shared)
+        return given + moved * one_row - gone
 
     async def open_counts(
-        self,
-        about: str,
-        counts: Local,
-        rows: Step,
-        lines: Lines,
-        one_row: int = 1,
+        self, about: str, counts: Local, rows: Step, lines: Lines, one_row: int = 1
     ) -> list[Step]:
         """Secret inputs: the sites' local `counts`. Output and all that it reveals: their steps."""
-        most = int(rows.high) + SHARED_STEPS * self.privacy.min_rows + slack(self.privacy)
+        most = int(rows.high) + SHARED_STEPS * self.privacy.min_rows + self._slack
         secret = await self.sum(counts, lines, ROUNDING_BITS, one_row, SHARED_STEPS)
         calculator, ladder = self.joint.calculator, Ladder.of_counts(self.privacy)
         return await open_counts(calculator, "counts", about, secret, ladder, most, one_row)

@@ -41,7 +41,8 @@ async def open_table(study: Study, joint: Joint, layout: Layout, rows: Step) -> 
     are laid out as by `with_totals`.
     """
     totals = cache(lambda site: layout.with_totals(site.table.total(layout.cells)))
-    spread, limit = Spread.of(study.privacy, len(joint.holders)), slack(study.privacy)
+    sites = len(joint.holders)
+    spread, limit = Spread.of(study.privacy, sites), slack(study.privacy, sites)
     most = int(rows.high) + limit
     moves = cache(lambda site: line_moves(layout, site, totals(site), spread.cap))
     has_spread = await _open_spread(joint, layout, totals, moves, spread)

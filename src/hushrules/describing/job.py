@@ -30,7 +30,7 @@ from hushrules.study.question import cohort_texts
 from hushrules.study.settings import Study
 from hushrules.study.table import Table
 
-_UNSEEN_STEPS = 2
+_UNSEEN_STEPS = 2  # the sites' gaps count in full once what they dropped makes this many
 
 
 def describe_tables(study: Study, tables: Sequence[Parts], meter: Meter | None = None) -> TableOne:
@@ -62,7 +62,7 @@ async def describe(study: Study, joint: Joint) -> TableOne:
         target=target,
         groups=groups,
         wide_steps=bool(study.privacy.min_rows),
-        slack=slack(study.privacy) or UNSET,
+        slack=slack(study.privacy, len(joint.holders)) or UNSET,
         columns={
             name: Described(
                 **asdict(overall[name]),

@@ -95,7 +95,10 @@ class TableOne(msgspec.Struct, frozen=True, kw_only=True):
         return self.fewest
 
     def share(self, column: Described, summary: Summary, value: str) -> Rate | None:
-        """Of the known rows, from the middles of the steps, or a bound if it may be 1."""
+        """Of the known rows, from the middles of the steps, or a bound if it may be 1.
+
+        A bound under a half would only mislead, so there is none.
+        """
         narrow = Ladder.of_counts(self.privacy)
         ladder = Ladder.of_counts(self.privacy, bool(self.wide_steps) and summary is not column)
         if (part := summary.counts.get(value)) is None or (not part and ladder.unit):
@@ -108,7 +111,7 @@ class TableOne(msgspec.Struct, frozen=True, kw_only=True):
         if ladder.unit and ladder.step_of(part).high > summary.known:
             most = narrow.step_of(max(summary.known, part)).high
             least = part - (self.slack or 0)
-            return Rate(Fraction(least, most), True) if least > 0 else None
+            return Rate(Fraction(least, most), True) if 2 * least >= most else None
         return Rate(ladder.middle(part) / narrow.middle(summary.known), False)
 
     def missing_share(self, summary: Summary) -> Rate | None:

@@ -105,9 +105,12 @@ def site_step(privacy: Privacy) -> int:
     return 2 * privacy.min_rows
 
 
-def slack(privacy: Privacy) -> int:
-    """Evening out moves a joint count by fewer rows than this."""
-    return 2 * privacy.min_rows
+def slack(privacy: Privacy, sites: int) -> int:
+    """Evening out moves a joint count by fewer rows than this.
+
+    Three sites must never reach it, or one could tell that both others moved all that they can.
+    """
+    return privacy.min_rows * (3 if sites == 3 else 2)
 
 
 def lopsided_rows(privacy: Privacy) -> tuple[int, int]:

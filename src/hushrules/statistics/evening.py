@@ -26,7 +26,7 @@ async def joint_moves(joint: Joint, moves: Local, slack: int, bits: int) -> Secr
     """Secret inputs: the sites' local `moves`. Output: their sum, still secret. Reveals: nothing.
 
     Whole multiples of `slack` are taken off it, so that many sites move a count no further than
-    two. Each move is under `min_rows`, so one site's and a few rows elsewhere never make one.
+    a few. Each move is under `min_rows`, so it takes more than that elsewhere to make one.
     """
     if not slack:
         return 0
@@ -107,10 +107,8 @@ def line_moves(layout: Layout, site: Site, totals: Indices, unit: int) -> Indice
         if name != layout.target:  # its values' counts are mining's outcomes
             is_moved = in_categories[span] | in_categories[commonest]
             is_moved[-1] |= in_categories[known]
-            moves[span], moves[commonest] = (
-                np.where(is_moved[:, None], of_all[span], of_odd[span]),
-                0,
-            )
+            moves[span] = np.where(is_moved[:, None], of_all[span], of_odd[span])
+            moves[commonest] = 0
             moves[commonest] = -np.fmod(moves[span].sum(axis=0), unit)
         moves[gap] = of_all[gap] if in_any[gap] or in_any[known] else of_odd[gap]
         moves[known] = -moves[gap]

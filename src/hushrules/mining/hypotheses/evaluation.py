@@ -152,7 +152,7 @@ class _Evaluation:
 
     def _slack(self, has_thin: NDArray[np.bool_]) -> int:
         """Of the tables with a thin count. One alone can repeat no other."""
-        return slack(self._privacy) if has_thin.sum() > 1 else 0
+        return slack(self._privacy, len(self._joint.holders)) if has_thin.sum() > 1 else 0
 
     async def _open_cells(self, places: Indices, has_thin: NDArray[np.bool_]) -> Indices:
         """The four counts. A thin one is given all the same, so its table gets wide steps.

@@ -65,7 +65,6 @@ class Found(NamedTuple):
     rules: list[Lead]
     sums: Sums
     bits: int
-    more_others: Secret = 0  # for each goal, to add to its rows without the outcome
 
 
 class SumRequest:

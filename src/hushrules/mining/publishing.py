@@ -94,11 +94,10 @@ async def publish(
         with_it = site.members(vocabulary, targets)
         known = site.known(list(map(vocabulary.column, targets))) * ONE_ROW
         takes_part = [goal.group is None or site.index in goal.group for goal in goals.values()]
-        return np.stack([with_it, known - with_it]) * np.array(takes_part, int)
+        return (np.stack([with_it, known - with_it]) * np.array(takes_part, int)).reshape(-1)
 
     a, b = found.sums
-    by_goal = await joint.sum(local, found.bits)
-    secret = np.concatenate([by_goal[0], by_goal[1] + found.more_others, b, a - b])
+    secret = np.concatenate([await joint.sum(local, found.bits), b, a - b])
     about = "rows with each outcome, then without; rows that bear out each rule, then exceptions"
     most = int(rows.high)
     steps = iter(await open_counts(joint.calculator, kind, about, secret, ladder, most, ONE_ROW))

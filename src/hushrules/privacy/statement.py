@@ -127,10 +127,7 @@ def mining_disclosure(study: Study) -> Disclosure:
     if study.mining.search == "tested":
         openings["rules"] += (
             " Also each rule's expected share, as a count of all rows in steps at least as wide."
-        ) + (
-            " Where columns duplicate each other but for gaps, a site adds a few exceptions so "
-            "that their rules are rounded alike."
-        ) * bool(privacy.min_rows)
+        )
         openings["search"] = (
             "Each condition that wins a step of the search, the order of those finds, and which of "
             "them become rules. The others are in the result too, as steps without figures. "
@@ -154,8 +151,8 @@ def mining_disclosure(study: Study) -> Disclosure:
         "rows be mined with three sets of thresholds, and objects to more.",
         "The counts of many rules and outcomes overlap, and together they can narrow a count down "
         "within its step. So a history also objects to a third set of targets on the same rows.",
-        "A site that knows two rules to have the same exceptions elsewhere, as when a condition "
-        "always holds there, can now and then count those, even one.",
+        "Columns that duplicate each other give rules with the same exceptions. A site that knows "
+        "this can often count those, even one, so keep only one such column in the study.",
     ]
     if study.mining.absent_columns == "infer":
         openings |= _inference_openings(study)

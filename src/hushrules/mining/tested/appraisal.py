@@ -18,7 +18,6 @@ from numpy.typing import NDArray
 from hushrules.base.calculator import Calculator, Margin, Ratios, Secret
 from hushrules.mining.leads import Found, Lead, Sums
 from hushrules.mining.publishing import Published, publish, rule_ladder
-from hushrules.mining.tested.duplicates import added_exceptions
 from hushrules.mining.tested.heterogeneity import sites_differ
 from hushrules.mining.tested.local_sums import FindSums
 from hushrules.mining.tested.scope import Scope
@@ -88,14 +87,12 @@ async def appraise(
         kept = np.concatenate([kept, sums[:_TOTALS]], axis=1)
 
     totals = _Totals.of(kept)
-    added = await added_exceptions(joint, scope, found_rules, study.privacy)
     ratios = scope.strengths(totals.excess, totals.variance)
     order = await open_order(calculator, found_rules, ratios)
     marked += await open_marks() if open_marks else []  # the last were decided meanwhile
     marked, totals = [marked[index] for index in order], _Totals.of(kept[:, order])
+    found = Found([rule.lead for rule in marked], Sums(totals.a, totals.b), scope.bits)
     goals = dict(enumerate(scope.goals))
-    sums = Sums(totals.a + added[len(goals) + order], totals.b)
-    found = Found([rule.lead for rule in marked], sums, scope.bits, added[: len(goals)])
     digits = study.privacy.digits
     ladder = await rule_ladder(joint, study, found.rules, scope.goals, vocabulary)
     published = await publish(joint, "rules", found, goals, vocabulary, ladder, digits, rows)

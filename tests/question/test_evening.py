@@ -187,6 +187,20 @@ def test_a_hypothesis_that_is_also_a_rule_keeps_the_rules_edges():
     assert (misses("tested"), misses("none")) == (10, 0)
 
 
+def test_its_other_arm_is_still_evened_out():
+    """No rule counts the few events without the flags."""
+    stated, row = [TREATED, TREATED | {"if": [["twin", "yes"]]}], np.arange(200)
+    study = trial(5, stated, ["twin"], search="tested").with_targets(["event=yes"])
+
+    def site(events):
+        flag, event = np.int16(row >= 100), np.int16((row >= 100 + events) | (row < 20))
+        return Table({"arm": flag, "twin": flag, "event": event})
+
+    for few in range(5):
+        result = mine_tables(study, [site(6), site(0), site(few)])
+        assert len(result.rules) == 2 and result.hypotheses[0].others.hits == 0
+
+
 def alike_columns(seed):
     """Small sites whose flags and gaps mostly coincide, so that much is evened out."""
     rng = np.random.default_rng(seed)

@@ -47,14 +47,24 @@ async def evaluate(
         joint.calculator.meter.phase("publishing")
         stated = [study.hypotheses[place] for place in places]
         local = cache(partial(local_sums, stated, dict(columns), study.mining.adjust))
-        mined = [{name for name, _ in (*rule.conditions, rule.target)} for rule in rules]
-        is_mined = np.array([{name for name, _ in own.terms} in mined for own in stated])
+        is_mined = np.array([_mined_cells(findings[place], rules) for place in places]).T
         found = await _Evaluation(study, joint, local, rows, is_mined).run(
             [findings[p] for p in places]
         )
         for place, finding in zip(places, found, strict=True):
             findings[place] = finding
     return tuple(findings)
+
+
+def _mined_cells(stated: Finding, rules: Sequence[Rule]) -> list[bool]:
+    """Which of its four counts a rule on the same columns may give too."""
+    columns = {name for name, _ in stated.conditions}
+    is_same = [
+        {*rule.conditions} == {*stated.conditions}
+        for rule in rules
+        if rule.target[0] == stated.target[0] and {name for name, _ in rule.conditions} == columns
+    ]
+    return [any(is_same)] * 2 + [not all(is_same)] * 2
 
 
 class _Evaluation:
@@ -158,7 +168,7 @@ class _Evaluation:
         """The four counts. A thin one is given all the same, so its table gets wide steps.
 
         Several such tables may count the same few rows, so a site evens out what recurs in them.
-        Not where a rule has the same columns, since its exact step would tell what was moved.
+        Not a count that a rule gives too, since its exact step would tell what was moved.
         """
         joint, cells = self._joint, np.zeros((4, len(places)), np.intp)
         about = "rows with the conditions and then without, each with the outcome and then without"
@@ -171,7 +181,7 @@ class _Evaluation:
             counts, found = own(site)[:, in_thin], np.zeros_like(own(site))
             recurs = repeated(counts.reshape(-1), np.tile(in_thin, 4)).reshape(counts.shape)
             found[:, in_thin] = to_steps(counts, self._privacy.min_rows) * recurs
-            return found * ~self._is_mined[places]
+            return found * ~self._is_mined[:, places]
 
         bits = evened_bits(joint, self._rows, limit)
         counts = await joint.sum(own, bits) + await joint_moves(joint, moves, limit, bits)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 Integers: TypeAlias = NDArray[Any]  # of Python integers, so that nothing overflows
 Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.intp]
+Mask: TypeAlias = NDArray[np.bool_]
 
 
 def whole_numbers(values: Any) -> Integers:

@@ -5,12 +5,11 @@ from functools import cache, partial
 
 import numpy as np
 
-from hushrules.base.arrays import Integers
+from hushrules.base.arrays import Integers, Mask
 from hushrules.collaboration.features import labels_of
 from hushrules.collaboration.items import Conditions, degrees, item_blocks
 from hushrules.collaboration.plan import Footing
 from hushrules.rules.phrases import Columns
-from hushrules.statistics.lines import Mask
 from hushrules.statistics.site import Site
 from hushrules.study.table import Table
 from hushrules.study.terms import GRID
@@ -26,7 +25,7 @@ def item_products(footing: Footing, terms: Columns, items: Sequence[Conditions])
 def only(products: Products, is_kept: Mask) -> Products:
     """Those of some of the items."""
     gone = np.flatnonzero(~is_kept)
-    return lambda site: np.delete(np.delete(products(site), gone, axis=0), gone, axis=1)
+    return cache(lambda site: np.delete(np.delete(products(site), gone, axis=0), gone, axis=1))
 
 
 def _products(

@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from hushrules.base.arrays import Indices, Integers, bits_for, starts
+from hushrules.base.arrays import Indices, Integers, Mask, bits_for, starts
 from hushrules.base.calculator import Margin
 from hushrules.collaboration.items import Conditions, degrees, is_whole, item_blocks
 from hushrules.collaboration.products import Products
@@ -19,7 +19,6 @@ from hushrules.privacy.spread import Spread
 from hushrules.rules.phrases import Columns
 from hushrules.statistics.counts import by_part, open_all_hold
 from hushrules.statistics.joint import Joint
-from hushrules.statistics.lines import Mask
 from hushrules.statistics.site import Site
 from hushrules.study.settings import Privacy
 from hushrules.study.table import Table

@@ -13,13 +13,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hushrules.base.arrays import Indices
+from hushrules.base.arrays import Indices, Mask
 from hushrules.privacy.rounding import Ladder, Step, site_step, slack
 from hushrules.privacy.spread import Spread
 from hushrules.statistics.counts import by_part, open_all_hold, open_counts, spread_margin
 from hushrules.statistics.evening import evened_bits, evened_spread, joint_moves, line_moves
 from hushrules.statistics.joint import Joint, Local
-from hushrules.statistics.lines import Layout, Mask
+from hushrules.statistics.lines import Layout
 from hushrules.statistics.secret_rounding import ROUNDING_BITS, sum_in_steps
 from hushrules.statistics.site import Site
 from hushrules.study.settings import Study

@@ -9,7 +9,7 @@ import numpy as np
 from msgspec import UNSET
 from msgspec.structs import asdict, replace
 
-from hushrules.base.arrays import Indices, bits_for
+from hushrules.base.arrays import Indices, Mask, bits_for
 from hushrules.base.calculator import Margin
 from hushrules.base.meter import Meter
 from hushrules.describing.counting import open_table
@@ -20,7 +20,7 @@ from hushrules.privacy.rounding import slack
 from hushrules.statistics.clear import finish
 from hushrules.statistics.counts import open_all_hold, open_row_count
 from hushrules.statistics.joint import Joint
-from hushrules.statistics.lines import Layout, Mask
+from hushrules.statistics.lines import Layout
 from hushrules.statistics.percentiles import open_round_percentiles, rank_margin, values_needed
 from hushrules.statistics.secret_rounding import ROUNDING_BITS, sum_in_steps
 from hushrules.statistics.site import Site

@@ -2,10 +2,11 @@
 
 from typing import Any, NamedTuple
 
+from hushrules.base.arrays import Mask
 from hushrules.describing.counting import Steps, sizes_in
 from hushrules.describing.table_one import Summary
 from hushrules.privacy.rounding import Ladder, Step
-from hushrules.statistics.lines import Layout, Mask
+from hushrules.statistics.lines import Layout
 from hushrules.study.settings import Study
 
 

@@ -9,13 +9,13 @@ from functools import partial
 
 import numpy as np
 
-from hushrules.base.arrays import Indices, bits_for
+from hushrules.base.arrays import Indices, Mask, bits_for
 from hushrules.base.calculator import Margin, Secret
 from hushrules.privacy.spread import Spread
 from hushrules.statistics.cells import cell_margins
 from hushrules.statistics.counts import spread_margin
 from hushrules.statistics.joint import Joint, Local
-from hushrules.statistics.lines import Layout, Mask
+from hushrules.statistics.lines import Layout
 from hushrules.statistics.site import Site
 from hushrules.study.table import Table
 
@@ -32,7 +32,7 @@ async def joint_moves(joint: Joint, moves: Local, slack: int, bits: int) -> Secr
         return 0
     calculator, total = joint.calculator, await joint.sum(moves, bits)
     multiples = slack * np.arange(1, (len(joint.holders) + 1) // 2 + 1).astype(object)
-    width = bits_for(slack * (len(joint.holders) + 1))
+    width = evened_bits(joint, 0, slack)
 
     def reached(way: int) -> Secret:
         shape = (*total.shape, len(multiples))

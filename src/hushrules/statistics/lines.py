@@ -7,13 +7,10 @@ holds the rows that lack it.
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from hushrules.base.arrays import Indices, starts
+from hushrules.base.arrays import Indices, Mask, starts
 from hushrules.study.settings import Study
 from hushrules.study.table import Table, is_known
-
-Mask = NDArray[np.bool_]
 
 
 class Layout(NamedTuple):

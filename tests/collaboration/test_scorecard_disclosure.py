@@ -262,7 +262,6 @@ def twin_wards(differing_at):
     """A second column has the rare ward's rows, but for gaps in these."""
     ward, label = wards(0, 12)
     ward[6000:6012] = 2
-    label[:10] = label[3000:3010] = np.arange(10) % 2
     twin = np.where(ward == 2, 1, 0).astype(np.int16)
     twin[differing_at] = -1
     return ward, label, twin
@@ -275,8 +274,7 @@ def twin_wards(differing_at):
         ([*range(7)], False),  # the site's own, which would round the others' cases twice
         ([*range(7), *range(3000, 3004)], False),
         ([*range(6), *range(3000, 3005)], False),  # or the two steps and this could pin four
-        ([*range(6), *range(3000, 3006)], False),  # too few of each class
-        ([*range(10), *range(3000, 3010)], True),
+        ([*range(6), *range(3000, 3006)], True),
     ],
 )
 def test_a_value_that_nearly_repeats_another_gets_no_points(differing_at, is_scored):
@@ -296,20 +294,6 @@ def test_of_two_rare_values_each_needs_enough_rows_outside_the_other(own_gaps, l
     flag[: max(own_gaps, 5 * (lacking > 1))] = flag[3000 : 3000 + lacking] = -1
     items = [item.conditions[0] for item in ward_card(ward, label, 5, flag=flag).items]
     assert items.count(("ward", "2")) + items.count(("flag", "1")) == scored
-
-
-@pytest.mark.parametrize("own_further", [5, 100])
-@pytest.mark.parametrize(("cases", "scored"), [(0, 1), (10, 2)])
-def test_a_value_within_a_larger_one_needs_that_to_have_cases_to_spare(own_further, cases, scored):
-    """One person has the ward and not the flag. Without spare cases, a higher step is theirs."""
-    for person in (0, 1):
-        ward, label = wards(0, 10)
-        flag = (ward == 2).astype(np.int16)
-        flag[100 : 100 + own_further] = flag[4000:4020] = flag[6000:6020] = 1
-        label[4000:4020] = label[6000:6020] = np.arange(20) < cases
-        flag[3000], label[3000] = -1, person
-        items = [item.conditions[0] for item in ward_card(ward, label, 5, flag=flag).items]
-        assert items.count(("ward", "2")) + items.count(("flag", "1")) == scored
 
 
 def test_graded_terms_differ_by_their_degrees_and_real_parties_agree():

@@ -2,14 +2,10 @@
 
 Where two items differ in a few rows elsewhere, their points would give those rows' labels, or round
 the same cases at two places. So the rows that set them apart need the spread.
-
-Likewise where one nearly lies within the other. Points show the steps of an item's cases, and more
-in the inner item would be those of its few rows outside. So either those rows need the spread, or
-the outer item's surplus of each class does.
 """
 
 from collections.abc import Sequence
-from functools import partial, reduce
+from functools import partial
 
 import numpy as np
 
@@ -17,6 +13,7 @@ from hushrules.base.arrays import Indices, Integers, Mask, bits_for, starts
 from hushrules.base.calculator import Margin
 from hushrules.collaboration.items import Conditions, degrees, is_whole, item_blocks
 from hushrules.collaboration.products import Products
+from hushrules.collaboration.task import FEW_ROWS
 from hushrules.privacy.rounding import Step
 from hushrules.privacy.spread import Spread
 from hushrules.rules.phrases import Columns
@@ -26,6 +23,15 @@ from hushrules.statistics.site import Site
 from hushrules.study.settings import Privacy
 from hushrules.study.table import Table
 from hushrules.study.terms import GRID, ONE_ROW
+
+
+def rare_values(
+    items: Sequence[Conditions], rows: Sequence[Step], terms: Columns, min_rows: int
+) -> list[bool]:
+    return [
+        len(item) == 1 and is_whole(item, terms) and step.low < FEW_ROWS * min_rows
+        for item, step in zip(items, rows, strict=True)
+    ]
 
 
 async def open_distinct(
@@ -38,8 +44,8 @@ async def open_distinct(
 ) -> Mask:
     """Secret inputs: the sites' rows. Output and all that it reveals: which items stay.
 
-    None may be close to an item with more `rows`, or as many and an earlier place. Which of those
-    it is close to, and in which way, stays secret.
+    Each must differ in enough rows from every item with more `rows`, or as many and an earlier
+    place. Which of those it repeats stays secret.
     """
     spread, count = Spread.of(privacy, len(joint.holders)), len(items)
     stays = np.ones(count, bool)
@@ -47,45 +53,36 @@ async def open_distinct(
         return stays
     order = np.argsort([-int(step.low) for step in rows], kind="stable")
     smaller, larger = (order[places] for places in np.tril_indices(count, -1))
-    may_nest = _may_nest(terms, items)
+    is_rare = np.array(rare_values(items, rows, terms, spread.cap))
+
     # Were the bar at just `min_rows`, the verdict and the two items' steps could pin four rows.
     caps = spread.cap + np.array([[1], [0], [0]])
 
     def telling_rows(site: Site) -> Indices:
-        """For the three ways in which a pair can be close, two counts that must both fall short."""
-        own = products(site)
-        both, rows, by_class = own[:count, :count], own[:count, [count]], own[:count, count + 1 :]
-        apart = _rows_apart(terms, items, spread.cap + 1, both, site)[smaller, larger]
-        outside = np.where(may_nest, (rows - both) // ONE_ROW, spread.cap)
-        spare = reduce(np.minimum, (n - n[:, None] for n in by_class.T)) // ONE_ROW
-        found = [
-            [apart, outside[smaller, larger], outside[larger, smaller]],
-            [apart, spare[smaller, larger], spare[larger, smaller]],
-        ]
-        return np.clip(found, 0, caps)
+        """Two rare values' points show the steps of their cases. More cases in one would be those
+        of its rows outside the other, so each needs enough of these too."""
+        own = products(site)[:count, :count]
+        apart = _rows_apart(terms, items, spread.cap + 1, own, site)
+        outside = (own.diagonal()[:, None] - own) // ONE_ROW
+        outside[~np.outer(is_rare, is_rare)] = spread.cap
+        found = [apart[smaller, larger], outside[smaller, larger], outside[larger, smaller]]
+        return np.minimum(found, caps)
 
     calculator, bits = joint.calculator, bits_for((spread.cap + 1) * len(joint.holders))
-    capped = await joint.sum(telling_rows, max(bits, bits_for(3 * count)))
+    capped = await joint.sum(telling_rows, max(bits, bits_for(count)))
     needed = caps * (spread.needed // spread.cap)
-    is_close = calculator.holds(*by_part([Margin(needed - 1 - capped, bits)]))
+    is_apart = calculator.holds(*by_part([Margin(capped - needed, bits)]))
     firsts = starts(np.arange(1, count))
     close = calculator.linear(
-        lambda ways: np.add.reduceat(ways.sum(axis=0), firsts),
-        calculator.as_integers(is_close),
+        lambda apart: np.add.reduceat(1 - apart, firsts),
+        calculator.as_integers(is_apart),
         shape=(count - 1,),
     )
     about = "whether each term and rule differs from every larger one in enough rows"
     stays[order[1:]] = await open_all_hold(
-        joint, "features", about, Margin(-close, bits_for(3 * count))
+        joint, "features", about, Margin(-close, bits_for(count))
     )
     return stays
-
-
-def _may_nest(terms: Columns, items: Sequence[Conditions]) -> Mask:
-    """For each inner item and each outer one. A rule lies within its own terms by construction."""
-    columns = [{name for name, _ in item} for item in items]
-    has_another = np.array([[not outer <= inner for outer in columns] for inner in columns])
-    return has_another & np.array([[is_whole(item, terms)] for item in items])
 
 
 def _rows_apart(

@@ -89,9 +89,9 @@ def _scorecard_disclosure(study: Study) -> Disclosure:
     if fewest:
         openings["features"] = (
             f"For each term and each rule, whether it is kept. It needs {_spread(study)}, and as "
-            "many that do not meet it. Then whether it repeats a larger one, but not which. It "
-            "does if too few rows set them apart, or if one nearly lies within the other and that "
-            "has too few further rows of some class. For each column, whether under "
+            "many that do not meet it. Then whether it differs from every larger one in about as "
+            "many rows, and a rare value from every larger rare one both ways, but not which it "
+            "repeats. For each column, whether under "
             f"{FEW_ROWS * fewest:,} rows meet none of its commoner terms, counted in whole steps "
             "at each site."
         )
@@ -110,6 +110,8 @@ def _scorecard_disclosure(study: Study) -> Disclosure:
         caveats += [
             "Which rules are found depends on exact sums. So do the points, but only for how the "
             "terms of different columns, or of one number, go together, whatever the label.",
+            "If one known person is the only row elsewhere that has one value and not another, the "
+            "edge of a step can fall between their cases, and show that person's label.",
             _SIZE_CAVEAT,
             _RERUN_CAVEAT,
         ]

@@ -9,29 +9,18 @@ from functools import partial
 
 import numpy as np
 
-from hushrules.base.arrays import Indices, Integers, Mask, bits_for, starts
-from hushrules.base.calculator import Margin
-from hushrules.collaboration.items import Conditions, degrees, is_whole, item_blocks
+from hushrules.base.arrays import Indices, Integers, Mask
+from hushrules.collaboration.items import Conditions, degrees, item_blocks
 from hushrules.collaboration.products import Products
-from hushrules.collaboration.task import FEW_ROWS
 from hushrules.privacy.rounding import Step
 from hushrules.privacy.spread import Spread
 from hushrules.rules.phrases import Columns
-from hushrules.statistics.counts import by_part, open_all_hold
+from hushrules.statistics.counts import open_each_has_spread
 from hushrules.statistics.joint import Joint
 from hushrules.statistics.site import Site
 from hushrules.study.settings import Privacy
 from hushrules.study.table import Table
 from hushrules.study.terms import GRID, ONE_ROW
-
-
-def rare_values(
-    items: Sequence[Conditions], rows: Sequence[Step], terms: Columns, min_rows: int
-) -> list[bool]:
-    return [
-        len(item) == 1 and is_whole(item, terms) and step.low < FEW_ROWS * min_rows
-        for item, step in zip(items, rows, strict=True)
-    ]
 
 
 async def open_distinct(
@@ -48,41 +37,18 @@ async def open_distinct(
     place. Which of those it repeats stays secret.
     """
     spread, count = Spread.of(privacy, len(joint.holders)), len(items)
-    stays = np.ones(count, bool)
     if count < 2 or not spread.cap:
-        return stays
+        return np.ones(count, bool)
     order = np.argsort([-int(step.low) for step in rows], kind="stable")
     smaller, larger = (order[places] for places in np.tril_indices(count, -1))
-    is_rare = np.array(rare_values(items, rows, terms, spread.cap))
+    needed = spread.of_differences
 
-    # Were the bar at just `min_rows`, the verdict and the two items' steps could pin four rows.
-    caps = spread.cap + np.array([[1], [0], [0]])
-
-    def telling_rows(site: Site) -> Indices:
-        """Two rare values' points show the steps of their cases. More cases in one would be those
-        of its rows outside the other, so each needs enough of these too."""
+    def rows_apart(site: Site) -> Indices:
         own = products(site)[:count, :count]
-        apart = _rows_apart(terms, items, spread.cap + 1, own, site)
-        outside = (own.diagonal()[:, None] - own) // ONE_ROW
-        outside[~np.outer(is_rare, is_rare)] = spread.cap
-        found = [apart[smaller, larger], outside[smaller, larger], outside[larger, smaller]]
-        return np.minimum(found, caps)
+        return _rows_apart(terms, items, needed.cap, own, site)[smaller, larger]
 
-    calculator, bits = joint.calculator, bits_for((spread.cap + 1) * len(joint.holders))
-    capped = await joint.sum(telling_rows, max(bits, bits_for(count)))
-    needed = caps * (spread.needed // spread.cap)
-    is_apart = calculator.holds(*by_part([Margin(capped - needed, bits)]))
-    firsts = starts(np.arange(1, count))
-    close = calculator.linear(
-        lambda apart: np.add.reduceat(1 - apart, firsts),
-        calculator.as_integers(is_apart),
-        shape=(count - 1,),
-    )
     about = "whether each term and rule differs from every larger one in enough rows"
-    stays[order[1:]] = await open_all_hold(
-        joint, "features", about, Margin(-close, bits_for(count))
-    )
-    return stays
+    return await open_each_has_spread(joint, "features", about, rows_apart, needed, smaller, count)
 
 
 def _rows_apart(

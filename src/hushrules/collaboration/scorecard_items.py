@@ -16,13 +16,14 @@ from hushrules.collaboration.features import class_rows
 from hushrules.collaboration.items import (
     Conditions,
     degrees,
+    is_whole,
     item_blocks,
     scored_labels,
     table_lines,
 )
 from hushrules.collaboration.plan import Footing
 from hushrules.collaboration.products import Products, item_products, only
-from hushrules.collaboration.repeats import open_distinct, rare_values
+from hushrules.collaboration.repeats import open_distinct
 from hushrules.collaboration.taking_part import TakingPart
 from hushrules.mining.knots import find_terms
 from hushrules.mining.tested.scope import Scope
@@ -106,7 +107,11 @@ async def select_items(footing: Footing, part: TakingPart) -> tuple[Selection, P
     stays = await open_distinct(joint, study.privacy, terms, counted, steps[:count], products)
     items, places = [*compress(counted, stays)], [*compress(places, stays)]
     item_rows = [*compress(steps, stays)]
-    is_rare = rare_values(items, item_rows, terms, study.privacy.min_rows)
+    few = task.FEW_ROWS * study.privacy.min_rows
+    is_rare = [
+        len(item) == 1 and is_whole(item, terms) and step.low < few
+        for item, step in zip(items, item_rows, strict=True)
+    ]
     common: dict[str, list[int]] = {}
     for at, ((name, label), *others) in enumerate(items):
         if not (others or is_rare[at]) and label in terms[name].names:

@@ -16,3 +16,14 @@ class Spread(NamedTuple):
         """With one or two tables, this is the same as having `min_rows` rows in all."""
         sites = min(privacy.min_sites, tables)
         return cls(privacy.min_rows, max(sites - 1, 1) * privacy.min_rows)
+
+    @property
+    def takes_two_sites(self) -> bool:
+        """Otherwise a figure may be one site's anyway."""
+        return self.needed > self.cap
+
+    @property
+    def of_differences(self) -> "Spread":
+        """For the rows in which two counts differ. Were the bar at just `min_rows`, a verdict and
+        the two counts' steps could pin four rows."""
+        return Spread(self.cap + 1, self.needed + self.needed // self.cap)

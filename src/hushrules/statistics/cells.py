@@ -17,11 +17,12 @@ from hushrules.statistics.site import Site
 
 
 async def cell_margins(
-    joint: Joint, counts: Local, spread: Spread, one_row: int = 1
+    joint: Joint, counts: Local, spread: Spread, one_row: int = 1, array_bits: int = 0
 ) -> list[Margin]:
     """All hold for each of the sites' local `counts` that has this spread. Reveals: nothing."""
-    margins, unit = [await spread_margin(joint, counts, spread, one_row)], spread.cap * one_row
-    if spread.needed <= spread.cap:  # one site may have it alone, so its step says whether it does
+    margins = [await spread_margin(joint, counts, spread, one_row, array_bits)]
+    unit = spread.cap * one_row
+    if not spread.takes_two_sites:  # its step then says whether it has the spread
         return margins
 
     def own(site: Site) -> Indices:

@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 from numpy.typing import NDArray
 
-from hushrules.base.arrays import bits_for
+from hushrules.base.arrays import Indices, Integers, bits_for
 from hushrules.base.calculator import CHEAP_BATCH, Calculator, Margin, Ratios, Secret
 from hushrules.base.limits import MAX_ROWS
 from hushrules.privacy.rounding import Ladder, Step
@@ -74,11 +74,36 @@ async def open_steps(
     return list(map(ladder.step, found))
 
 
-async def spread_margin(joint: Joint, counts: Local, spread: Spread, one_row: int = 1) -> Margin:
-    """Holds for each of the sites' local `counts` that has the spread. Reveals: nothing."""
-    bits = bits_for(spread.cap * len(joint.holders) * one_row + 1)
-    capped = await joint.sum(lambda site: np.minimum(counts(site), spread.cap * one_row), bits)
+async def spread_margin(
+    joint: Joint, counts: Local, spread: Spread, one_row: int = 1, array_bits: int = 0
+) -> Margin:
+    """Holds for each of the sites' local `counts` that has the spread. Reveals: nothing.
+
+    With `array_bits`, its verdicts as integers can meet other arrays of that bit length.
+    """
+    bits, cap = bits_for(spread.cap * len(joint.holders) * one_row + 1), spread.cap * one_row
+    capped = await joint.sum(lambda site: np.minimum(counts(site), cap), array_bits or bits)
     return Margin(capped - spread.needed * one_row, bits)
+
+
+async def open_each_has_spread(
+    joint: Joint, kind: str, about: str, counts: Local, spread: Spread, owners: Indices, size: int
+) -> NDArray[np.bool_]:
+    """Secret inputs: the sites' local `counts`, each of which belongs to one of `size` owners.
+
+    Output and all that it reveals: for each owner, whether all of its counts have the spread.
+    """
+    calculator, bits = joint.calculator, bits_for(len(owners))
+    array_bits = max(bits, bits_for(spread.cap * len(joint.holders) + 1))
+    has_spread = calculator.holds(await spread_margin(joint, counts, spread, 1, array_bits))
+
+    def lacking(has_spread: Integers) -> Integers:
+        found = np.zeros(size, object)
+        np.add.at(found, owners, has_spread - 1)
+        return found
+
+    margins = calculator.linear(lacking, calculator.as_integers(has_spread), shape=(size,))
+    return await open_all_hold(joint, kind, about, Margin(margins, bits))
 
 
 def by_part(margins: Iterable[Margin]) -> list[Margin]:

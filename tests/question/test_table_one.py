@@ -42,6 +42,19 @@ def test_without_the_controls_every_figure_is_the_pooled_one():
             assert list(summary.knots) == ([] if values else knots)
 
 
+def with_the_few_merged(sites, column):
+    """A site's few rows of a value without the spread, or of scarce gaps, join its largest line."""
+    is_shown = np.array([*(column.counts.get(value, 0) > 0 for value in column.values), True])
+    is_scarce = ~is_shown | np.isin([*column.values, "None"], [*map(str, column.alike or ())])
+    merged = sites.copy()
+    for own in merged:
+        is_few = is_scarce & (own.sum(axis=1) < 5)
+        largest, few = np.where(is_shown, own.sum(axis=1), -1).argmax(), own[is_few].sum(axis=0)
+        own[is_few] = 0
+        own[largest] += few
+    return merged.sum(axis=0)
+
+
 @pytest.mark.parametrize("seed", range(30))
 def test_each_count_is_the_true_one_rounded_down(seed):
     rng, values, groups = np.random.default_rng(seed), 2 + seed % 9, 2 + seed % 5
@@ -52,9 +65,11 @@ def test_each_count_is_the_true_one_rounded_down(seed):
     sites[:, :, 0] += 1  # so that no line of x has just the rows of one of y
     for counts in (sites, sites + 9):
         true, column = counts.sum(axis=0), described(survey(values, groups), counts).columns["x"]
+        merged = with_the_few_merged(counts, column)
+        assert counts is sites or (merged == true).all()
         for summary, cells, step in [
             (column, true.sum(axis=1), 5),
-            *((s, true[:, int(g)], 10) for g, s in column.by.items()),
+            *((s, merged[:, int(g)], 10) for g, s in column.by.items()),
         ]:
             assert counts is sites or (summary.known and len(summary.counts) == values)
             for value, given in summary.counts.items():

@@ -68,6 +68,7 @@ async def describe(study: Study, joint: Joint) -> TableOne:
                 **asdict(overall[name]),
                 by={value: summaries[name] for value, summaries in by_group.items()},
                 values=column.categories,
+                alike=opened.alike(name) or UNSET,
                 description=column.description,
                 unit=column.unit,
                 meanings=column.meanings,

@@ -34,13 +34,18 @@ def describing_disclosure(study: Study) -> Disclosure:
             * (study.privacy.min_sites > 2)
             + "."
             + f" For each number, {where}: whether it has enough values for percentiles."
+            + (
+                " For each value and each column's gaps: whether enough rows at enough sites set "
+                "it apart from all the others, and from having no rows."
+            )
+            * bool(target)
         )
         counts += (
             f"They are rounded down to steps of {fewest:,} rows or more, and to twice that "
             "within a group. A count that lacks those rows is not opened, "
             "but for a column's missing values among thousands of rows, which each site "
             f"rounds first. {evening_sentence(study)}"
-        )
+        ) + (" Within groups, it counts those alike that too few rows set apart.") * bool(target)
         caveats = [
             "A withheld count can often be worked out from the others and the total, to within "
             "their rounding. If one site lacks a whole column, that column's missing count is "
@@ -48,8 +53,8 @@ def describing_disclosure(study: Study) -> Disclosure:
             "Counts overlap, here and with rules and hypotheses on the same rows, and a site's own "
             "gaps shift their steps for it. Together they can narrow a count down within its step, "
             "and give the other sites' total to the row.",
-            "If two counts differ by one known person, the edge of a step can fall between them, "
-            "and show that person's group.",
+            "If a site knows that one person alone sets some counts apart, the edges of their "
+            "steps can now and then show that person's group.",
         ]
     openings["counts"] = counts + "These counts are exact." * (not fewest)
     if numbers := ", ".join(name for name, column in study.columns.items() if column.is_number):

@@ -1,5 +1,6 @@
 """From the steps that were opened to each column's counts. All of it is done in the clear."""
 
+from itertools import compress
 from typing import Any, NamedTuple
 
 from hushrules.base.arrays import Mask
@@ -18,12 +19,17 @@ class Opened(NamedTuple):
     rows: Step
     has_spread: Mask
     steps: Steps
+    is_alike: Mask
 
     def size(self, place: int) -> Step:
         return sizes_in(self.layout, self.steps, self.rows)[place]
 
     def is_given(self, name: str, place: int) -> bool:
         return self.has_spread[self.layout.place(name, None), place]
+
+    def alike(self, name: str) -> tuple[str | None, ...]:
+        lines = [*(self.study.columns[name].categories or [""]), None]
+        return tuple(compress(lines, self.is_alike[self.layout.span(name)]))
 
     def summary(self, name: str, place: int) -> Summary:
         values, size = self.study.columns[name].categories, int(self.size(place).low)

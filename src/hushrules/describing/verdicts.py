@@ -1,0 +1,105 @@
+"""Which of Table 1's counts have the spread, and so may be opened."""
+
+import numpy as np
+
+from hushrules.base.arrays import Indices, Mask
+from hushrules.describing.repeats import Own
+from hushrules.privacy.spread import Spread
+from hushrules.statistics.counts import by_part, open_all_hold, spread_margin
+from hushrules.statistics.evening import evened_spread
+from hushrules.statistics.joint import Joint, Local
+from hushrules.statistics.lines import Layout
+from hushrules.statistics.site import Site
+
+
+class Verdicts:
+    """Secret inputs: the sites' `totals` and moves. Output and all that it reveals: `has_spread`.
+
+    Nothing more is asked within a column, a value or a group that lacks it.
+    """
+
+    def __init__(self, joint: Joint, layout: Layout, totals: Own, spread: Spread) -> None:
+        self._joint, self._layout, self._totals, self._spread = joint, layout, totals, spread
+        self.has_spread = np.zeros((layout.lines + len(layout.names), 1 + layout.groups), bool)
+        is_known_line, is_gap, _ = layout.masks
+        is_target = np.array([name == layout.target for name in layout.names])
+        self._is_target = is_target[layout.owners, None]
+        # A number's one line would repeat its known rows.
+        has_values = ((layout.sizes > 2) | is_target)[layout.owners, None]
+        self._is_value = ~is_known_line & ~is_gap & has_values
+
+    async def open_in_all_rows(self, moves: Own) -> None:
+        is_known_line, _, is_all = self._layout.masks
+        about = "whether each column's known values have the spread"
+        await self._ask(about, moves, is_known_line & is_all)
+        values = self._is_value & is_all & self._is_well_known()
+        await self._ask("whether each of their values has", moves, values)
+
+    def shown(self) -> Mask:
+        """The lines that may be counted within groups, if there are any."""
+        is_given = (self.has_spread | ~self._is_value) & self._is_well_known() & ~self._is_target
+        return is_given[: self._layout.lines, 0] & self._is_group().any()
+
+    async def open_within_groups(self, moves: Own) -> None:
+        layout, is_group = self._layout, self._is_group()
+        if not is_group.any():
+            return
+        is_inside = self.has_spread[:, :1] & ~self._is_target & is_group
+        await self._open_known(is_inside[layout.lines :])
+
+        def by_group(cells: Mask) -> list[Mask]:
+            """The lines that have a cell in every group."""
+            in_all = cells.sum(axis=1, keepdims=True) == is_group.sum()
+            return [in_all & (np.arange(len(is_group)) == at) for at in np.flatnonzero(is_group)]
+
+        # A thin count would follow from its line's others: closely with two groups, and exactly if
+        # it is one of gaps that many columns share.
+        _, is_gap, is_all = layout.masks
+        gaps = is_gap & ~is_all & self._is_well_known()
+        values = is_inside & self._is_value & self._is_well_known()
+        if is_group[1:-1].all():  # or what is left would be a withheld group's
+            await self._ask("whether its gaps have in every group", moves, *by_group(gaps))
+        if is_group.sum() == 2:
+            await self._ask("whether each value has in both groups", moves, *by_group(values))
+        else:
+            await self._ask("whether each value has in each group", moves, values)
+
+    def _is_well_known(self) -> Mask:
+        return self.has_spread[self._layout.lines + self._layout.owners]
+
+    def _is_group(self) -> Mask:
+        target = self._layout.target
+        return np.append(False, self.has_spread[self._layout.span(target), 0] if target else False)
+
+    async def _ask(self, about: str, moves: Own, *asked: Mask) -> None:
+        """With several masks, one verdict is for a count of each together."""
+
+        def picked(table: Own) -> Local:
+            return lambda site: [table(site)[own] for own in asked]
+
+        joint, spread, verdicts = self._joint, self._spread, np.ones(asked[0].sum(), bool)
+        if spread.cap and len(verdicts):
+            margins = await evened_spread(joint, picked(self._totals), picked(moves), spread)
+            verdicts = await open_all_hold(joint, "spread", about, *by_part(margins))
+        for own in asked:
+            self.has_spread[own] = verdicts
+
+    async def _open_known(self, asked: Mask) -> None:
+        """Whether the `asked` columns' known rows within groups have the plain spread.
+
+        A site's own gaps must not move the bar from column to column, or many columns would count
+        the others' rows. They would move the stricter spread's, so this is the plain one. And a
+        site that they leave with under `min_rows` counts as having none.
+        """
+        joint, layout, spread = self._joint, self._layout, self._spread
+
+        def own(site: Site) -> Indices:
+            known, gaps = self._totals(site)[layout.lines :], self._totals(site)[layout.gaps]
+            return np.where((known < spread.cap) & (gaps > 0), 0, known)[asked]
+
+        verdicts = np.ones(asked.sum(), bool)
+        if spread.cap and asked.any():
+            about = "whether each column's known values in each group have the spread"
+            margin = await spread_margin(joint, own, spread)
+            verdicts = await open_all_hold(joint, "spread", about, margin)
+        self.has_spread[layout.lines :][asked] = verdicts

@@ -89,10 +89,11 @@ def mining(targets: Iterable[int] = (0,), stated: bool = False, search: str = "t
             yield Count(_cell(_opposite(outcome.term)), outcome.others, width)
         for rule in result.rules:
             yield Count(_cell(*rule.conditions, rule.target), rule.hits or 0, width, True)
-            yield Count(_cell(*rule.conditions, _opposite(rule.target)), rule.misses or 0, width)
+            exceptions = _cell(*rule.conditions, _opposite(rule.target))
+            yield Count(exceptions, rule.misses or 0, width, slack=int(rule.slack or 0))
         for finding in result.hypotheses:
             (condition,), slack = finding.conditions, finding.slack or 0
-            width = finding.fewest(study.privacy) - slack
+            width = finding.step_width(study.privacy)
             for term, arm in [(condition, finding.meeting), (_opposite(condition), finding.others)]:
                 if arm:
                     yield Count(_cell(term, finding.target), arm.hits, width, slack=slack)

@@ -78,15 +78,19 @@ def widening(rules, parts, study):
     return 2 ** ((len(outcomes) >= 2) + is_lopsided) if len(columns) >= 3 else 1
 
 
-def four_steps(a, b, b0, known, privacy, wide):
+def four_steps(a, b, b0, known, privacy, wide, stand_in=None):
     hits, misses, yes, no = (step(x, privacy, wide) for x in (b, a - b, b0, known - b0))
+    if stand_in is not None:
+        low, high = step(stand_in, privacy, wide)
+        misses = low, high + privacy.min_rows
+        assert misses[0] <= a - b < misses[1]
     hits, yes = ((max(low, privacy.min_rows), high) for low, high in (hits, yes))
     return hits, misses, yes, no
 
 
-def figures(a, b, b0, known, privacy, wide):
+def figures(a, b, b0, known, privacy, wide, stand_in=None):
     """P, C and base, each with whether it is a lower bound."""
-    hits, misses, yes, no = four_steps(a, b, b0, known, privacy, wide)
+    hits, misses, yes, no = four_steps(a, b, b0, known, privacy, wide, stand_in)
 
     def shown(x, z, is_bound):
         rate, places = Fraction(x) / z, privacy.digits

@@ -5,15 +5,15 @@ from functools import partial
 import numpy as np
 import polars as pl
 import pytest
-from question_cases import FLAG, TREATED, trial
+from question_cases import FLAG, trial
 
 import hushrules
 import protocols
 from hushrules.app.api import read_tables
 from hushrules.collaboration.reference import sums_reference
+from hushrules.describing import repeats
 from hushrules.describing.job import describe_tables
 from hushrules.examples import HEART_STUDY, HEART_TABLES
-from hushrules.mining.hypotheses import evaluation
 from hushrules.mining.job import mine_tables
 from hushrules.statistics import evening
 from hushrules.study.loading import parse_study
@@ -77,6 +77,7 @@ def test_table_one_is_the_same_whatever_a_few_rows_share(openings, monkeypatch, 
 
     assert views(0) == views(1) == 1
     monkeypatch.setattr(evening, "to_steps", lambda counts, _: counts * 0)
+    monkeypatch.setattr(repeats, "_following", lambda _, totals, *__: totals * 0)
     assert views(0) + views(1) > 2
 
 
@@ -92,22 +93,6 @@ def test_nor_do_a_models_counts_show_the_rows_that_lack_a_panel(openings, monkey
     assert views() == 1
     monkeypatch.setattr(evening, "to_steps", lambda counts, _: counts * 0)
     assert views() > 3
-
-
-def test_hypotheses_on_subgroups_do_not_count_the_few_events_that_they_split(monkeypatch):
-    stated = [TREATED | {"if": [["arm", "yes"], [x, v]]} for x in NAMES for v in ("yes", "no")]
-    study, rng, row = trial(5, stated, NAMES), np.random.default_rng(0), np.arange(200)
-    codes = rng.integers(2, size=(3, 2 + len(NAMES), 200), dtype=np.int16)
-    codes[:, 0] = row >= 80
-
-    def hits(events):
-        codes[:, 1] = (row >= [[40], [0], [events]]) & (row < 150)
-        tables = [Table(dict(zip(study.columns, own, strict=True))) for own in codes.copy()]
-        return tuple(finding.meeting.hits for finding in mine_tables(study, tables).hypotheses)
-
-    assert len(set(map(hits, range(5)))) == 1
-    monkeypatch.setattr(evaluation, "to_steps", lambda counts, _: counts * 0)
-    assert len(set(map(hits, range(5)))) > 2
 
 
 def test_verdicts_within_three_groups_do_not_count_the_rows_of_alike_flags(openings):
@@ -178,29 +163,6 @@ def test_a_few_rows_at_each_of_many_sites_keep_their_count():
     assert by_group["no"].counts["yes"] == 30
 
 
-def test_a_hypothesis_that_is_also_a_rule_keeps_the_rules_edges():
-    def misses(search):
-        stated = [TREATED, TREATED | {"if": [["twin", "yes"]]}]
-        study = trial(5, stated, ["twin"], search=search).with_targets(["event=yes"])
-        return mine_tables(study, [*alike_flags(6, 0, 4)]).hypotheses[0].meeting.misses
-
-    assert (misses("tested"), misses("none")) == (10, 0)
-
-
-def test_its_other_arm_is_still_evened_out():
-    """No rule counts the few events without the flags."""
-    stated, row = [TREATED, TREATED | {"if": [["twin", "yes"]]}], np.arange(200)
-    study = trial(5, stated, ["twin"], search="tested").with_targets(["event=yes"])
-
-    def site(events):
-        flag, event = np.int16(row >= 100), np.int16((row >= 100 + events) | (row < 20))
-        return Table({"arm": flag, "twin": flag, "event": event})
-
-    for few in range(5):
-        result = mine_tables(study, [site(6), site(0), site(few)])
-        assert len(result.rules) == 2 and result.hypotheses[0].others.hits == 0
-
-
 def alike_columns(seed):
     """Small sites whose flags and gaps mostly coincide, so that much is evened out."""
     rng = np.random.default_rng(seed)
@@ -233,7 +195,7 @@ def test_each_evened_count_is_within_the_slack_and_each_bound_holds(seed):
     for name, finding in zip(NAMES, mine_tables(study, tables).hypotheses, strict=False):
         for code, arm in enumerate([finding.meeting, finding.others] * bool(finding.meeting)):
             hits, misses = np.bincount(pooled["y"][pooled[name] == code], minlength=2)
-            assert -(finding.slack or 1) < hits - arm.hits < finding.fewest(study.privacy)
+            assert 0 <= hits - arm.hits < finding.fewest(study.privacy)
             assert arm.bound != "upper" or hits / (hits + misses) <= arm.rate
             assert arm.bound != "lower" or hits / (hits + misses) >= arm.rate
 
@@ -263,13 +225,8 @@ def test_equal_counts_of_other_rows_stay_exact():
 def test_real_parties_even_out_as_the_reference_does(seed, monkeypatch):
     texts = partial(np.choose, choices=["yes", "no", ""], mode="wrap")
     frames = [pl.DataFrame({n: texts(v) for n, v in own.items()}) for own in alike_columns(seed)]
-    stated = [{"if": [[x, "yes"]], "then": ["y", "yes"]} for x in NAMES[:5]]
     study = {"columns": dict.fromkeys(frames[0].columns, FLAG), "targets": ["y"]}
-    asked = study | {"hypotheses": stated}
-    table, findings = hushrules.describe(frames, study), hushrules.mine(frames, asked).hypotheses
+    table = hushrules.describe(frames, study)
     assert protocols.rehearse_description(frames, study, parties=3).columns == table.columns
-    assert protocols.rehearse(frames, asked, parties=3).hypotheses == findings
-    for module in (evening, evaluation):
-        monkeypatch.setattr(module, "to_steps", lambda counts, _: counts * 0)
+    monkeypatch.setattr(evening, "to_steps", lambda counts, _: counts * 0)
     assert hushrules.describe(frames, study).columns != table.columns
-    assert hushrules.mine(frames, asked).hypotheses != findings

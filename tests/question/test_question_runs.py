@@ -66,7 +66,7 @@ def test_secure_gaps_among_thousands_of_rows_at_seven_sites_are_the_references()
 @pytest.mark.parametrize("min_rows", [0, 5])
 def test_secure_hypotheses_are_the_references(min_rows):
     stated = [TREATED, *(TREATED | {"if": [term]} for term in (["age", "large"], ["rare", "yes"]))]
-    stated.append(TREATED | {"if": [["rare", "yes"], ["arm", "no"]]})
+    stated += [TREATED | {"if": [["rare", "yes"], ["arm", arm]]} for arm in ("no", "yes")]
     study = {
         "columns": COLUMNS,
         "cohort": {"age": {"min": 18}},
@@ -78,7 +78,10 @@ def test_secure_hypotheses_are_the_references(min_rows):
     secure = protocols.rehearse(tables, study, parties=3)
     assert secure.hypotheses == hushrules.mine(tables, study).hypotheses
     assert secure.hypotheses[0].odds_ratio and secure.cohort == ("age at least 18",)
-    assert not min_rows or secure.hypotheses[-1].obstacle == "small cell"
+    assert not min_rows or [own.obstacle for own in secure.hypotheses[-2:]] == [
+        "repeat",
+        "small cell",
+    ]
     assert not min_rows or not any(
         o.numbers for o in secure.joint_run.opened if o.kind != "holders"
     )

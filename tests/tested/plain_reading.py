@@ -200,10 +200,11 @@ class Reading:
         excess, variance, _ = self.whole(rule, outcome)
         return excess**2 / variance if excess > 0 and variance > 0 else 0
 
-    def counts(self, rule, outcome):
+    def counts(self, rule, outcome, site=None):
         """a, b, b0 and the rows that know the outcome, with filled-in values."""
         w, x, y = self.product(rule[:-1]), self.member[rule[-1]], self.member[outcome]
         known = [i for i, row in enumerate(self.filled) if row[outcome[0]] is not None]
+        known = [i for i in known if site in (None, self.site[i])]
         a = sum(w[i] * x[i] for i in known)
         b = sum(times(w[i], y[i]) * x[i] for i in known)
         return Fraction(a, GRID**2), Fraction(b, GRID**2), Fraction(sum(y), GRID), len(known)
@@ -264,7 +265,22 @@ class Reading:
                         steps.append((rule, outcome, None if is_last else rank))
             rules += [(rule, outcome) for rule in self.by_strength(reached, outcome)]
         wide = widening(rules, self.parts, self.study)
-        return [self.published(*rule, wide) for rule in rules], steps
+        stand_ins = self.stand_ins(rules)
+        return [self.published(*rule, wide, stand_ins.get(rule)) for rule in rules], steps
+
+    def stand_ins(self, rules):
+        """The largest site's exceptions, for the rules that have few elsewhere."""
+        m, found = self.privacy.min_rows, {}
+        columns = {name for rule, outcome in rules for name, _ in (*rule, outcome)}
+        if not m or min(self.privacy.min_sites, len(self.parts)) < 3 or len(columns) < 3:
+            return {}
+        for rule in rules:
+            by_site = (self.counts(*rule, site) for site in range(len(self.parts)))
+            misses = [a - b for a, b, _, _ in by_site]
+            if sum(misses) // m * m < max(*misses, m) + m:
+                found[rule] = max(misses)
+        self.events["stand-ins" if len(found) > 1 else "exact exceptions"] += bool(found)
+        return found if len(found) > 1 else {}
 
     def expected(self, rule, outcome):
         a, b, _, _ = self.counts(rule, outcome)
@@ -275,10 +291,10 @@ class Reading:
         by_lift = typed(self.mining.min_lift) * self.expected(rule, outcome)
         return b / a >= max(typed(self.mining.min_proportion), by_lift)
 
-    def published(self, rule, outcome, wide):
+    def published(self, rule, outcome, wide, stand_in):
         """`expected` and `interval` are as they follow from the steps, with all their digits."""
         a, b, b0, known = self.counts(rule, outcome)
-        hits, misses, yes, no = four_steps(a, b, b0, known, self.privacy, wide)
+        hits, misses, yes, no = four_steps(a, b, b0, known, self.privacy, wide, stand_in)
         wider = max(yes[0] // (hits[1] + misses[1]), 1)
         by_chance = step(self.expected(rule, outcome) * known / wider, self.privacy, wide)
         expected = Fraction(sum(by_chance) * wider) / (sum(yes) + sum(no))
@@ -289,7 +305,7 @@ class Reading:
         return {
             "if": rule,
             "then": outcome,
-            "figures": figures(a, b, b0, known, self.privacy, wide),
+            "figures": figures(a, b, b0, known, self.privacy, wide, stand_in),
             "counts": (hits[0], misses[0]),
             "expected": expected,
             "lift": p / expected,

@@ -120,6 +120,7 @@ def test_the_cases_reach_every_part_of_the_search():
         *("tie", "narrow beam", "a step with a rank", "a step without a rank"),
         *("exact counts", "rounded counts", "gaps", "an empty site", "a column left out"),
         *("an inferred condition", "an inferred target", "reverses", "sites differ"),
+        *("stand-ins", "exact exceptions"),
     }
     assert wanted <= reached.keys()
 

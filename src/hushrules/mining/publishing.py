@@ -1,6 +1,6 @@
 """Publishing: the one step from a search's secret sums to the counts and figures in the result."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from itertools import compress
 from typing import NamedTuple
 
@@ -44,7 +44,7 @@ async def rule_ladder(
 
 async def _open_lopsided(joint: Joint, study: Study) -> bool:
     spread, (many, few) = Spread.of(study.privacy, len(joint.holders)), lopsided_rows(study.privacy)
-    if spread.needed <= spread.cap:  # then a figure may be one site's anyway
+    if not spread.takes_two_sites:
         return False
 
     def own(site: Site) -> list[int]:
@@ -81,11 +81,13 @@ async def publish(
     ladder: Ladder,
     digits: int,
     rows: Step,
+    stood_in: Container[int] = (),
 ) -> Published:
     """Secret inputs: the rules' sums, and the sites' counts for these goals.
 
     Output and all that it reveals: the steps of four counts. Those are each goal's rows with and
     without its outcome, and each rule's. Every figure is worked out from the steps in the clear.
+    The sums of the rules at the places `stood_in` hold a stand-in for their exceptions.
     """
     joint.calculator.meter.phase("publishing")
 
@@ -109,6 +111,7 @@ async def publish(
 
     with_it, without = {goal: supported() for goal in goals}, {goal: next(steps) for goal in goals}
     hits, misses = [supported() for _ in found.rules], [next(steps) for _ in found.rules]
+    slacks = [ladder.unit * (place in stood_in) for place in range(len(misses))]
 
     terms = vocabulary.terms
     outcomes = {
@@ -116,8 +119,8 @@ async def publish(
         for i, goal in goals.items()
     }
     counts = [
-        Counts(hit, miss, with_it[goal], without[goal])
-        for (goal, _), hit, miss in zip(found.rules, hits, misses, strict=True)
+        Counts(hit, Step(miss.low, miss.high + slack), with_it[goal], without[goal], slack)
+        for (goal, _), hit, miss, slack in zip(found.rules, hits, misses, slacks, strict=True)
     ]
     rules = [
         rule_from(tuple(terms[i] for i in path), outcomes[goal].term, own, digits)

@@ -108,7 +108,8 @@ def _obstacle(rule: Rule, sums: _Sums, absent: Container[str], fewest: int) -> s
 def _with_own_figures(rule: Rule, sums: _Sums, digits: int) -> Rule:
     a, b, known, b0, excess, _ = sums
     rows = (Fraction(max(total, 0), ONE_ROW) for total in (b, a - b, b0, known - b0))
-    counts = Counts(*(Step(count, count) for count in rows))
+    hits, misses, with_outcome, without = (Step(count, count) for count in rows)
+    counts = Counts(hits, misses, with_outcome, without)
     own = rule_from(rule.conditions, rule.target, counts, digits)
     if not rule.is_tested:
         return own

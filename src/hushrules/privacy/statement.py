@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from hushrules.base.limits import MAX_PARTIES, MIN_PARTIES, threshold
 from hushrules.base.text import counted
-from hushrules.privacy.rounding import lopsided_rows
+from hushrules.privacy.rounding import NARROW_HYPOTHESES, lopsided_rows
 from hushrules.study.settings import ROWS_FOR_TAILS, Study
 
 
@@ -127,7 +127,11 @@ def mining_disclosure(study: Study) -> Disclosure:
     if study.mining.search == "tested":
         openings["rules"] += (
             " Also each rule's expected share, as a count of all rows in steps at least as wide."
-        )
+        ) + (
+            " If several rules name three columns or more, whether each has few exceptions outside "
+            "one site. If several do, their exceptions are given as that site's alone, rounded "
+            "down, but the site is not named."
+        ) * (privacy.min_rows > 0 and privacy.min_sites > 2)
         openings["search"] = (
             "Each condition that wins a step of the search, the order of those finds, and which of "
             "them become rules. The others are in the result too, as steps without figures. "
@@ -151,9 +155,14 @@ def mining_disclosure(study: Study) -> Disclosure:
         "rows be mined with three sets of thresholds, and objects to more.",
         "The counts of many rules and outcomes overlap, and together they can narrow a count down "
         "within its step. So a history also objects to a third set of targets on the same rows.",
-        "Columns that duplicate each other give rules with the same exceptions. A site that knows "
-        "this can often count those, even one, so keep only one such column in the study.",
+        "If a site knows that two conditions differ in just one person, the order and the counts "
+        "of their rules can show that person's outcome. So keep only one of two such columns.",
     ]
+    if study.mining.search == "thesis":
+        caveats.append(
+            "In the thesis's search, a site that knows columns to duplicate each other can often "
+            "count their rules' exceptions, even one."
+        )
     if study.mining.absent_columns == "infer":
         openings |= _inference_openings(study)
         caveats.append(
@@ -191,7 +200,10 @@ def _hypothesis_openings(study: Study) -> dict[str, str]:
             f"Rounded down, a count must still exceed every site's own by {fewest:,}. "
             "If one of the four falls short, the steps are twice as wide, and it is also opened "
             "whether three sites know the columns, which the verdict then needs. "
-            "A site first rounds a count of its own that recurs in several such tables."
+            "Beside other such counts, one with few rows outside one site is given as that site's "
+            f"alone. The steps are also wider if over {NARROW_HYPOTHESES} hypotheses share an "
+            "outcome's column. Before any count, it is opened whether enough rows at enough sites "
+            "set the hypothesis apart from each earlier one, and from itself less any condition."
         ),
         "odds": (
             f"{odds}, on a ladder no finer than {fewest:,} rows could move them. That needs enough "
@@ -206,8 +218,8 @@ def _hypothesis_caveats(study: Study) -> list[str]:
     return [
         "A hypothesis's verdict depends on exact sums. In a borderline case, it can narrow a small "
         "count down for a site that knows the other sites' totals from elsewhere.",
-        "The counts of many hypotheses overlap. Two whose conditions differ in just a few rows can "
-        "show that those rows exist, so read the hypotheses before you agree to the study.",
+        "The counts of many hypotheses overlap, and together they can narrow a count down within "
+        "its step. So read the hypotheses before you agree to the study.",
     ]
 
 

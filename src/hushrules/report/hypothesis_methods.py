@@ -32,4 +32,18 @@ def hypothesis_methods(result: Result) -> list[str]:
         "0.01, and each interval was rounded outwards on that ladder.",
         "A ratio was withheld if one of its four counts rested on too few rows or sites. Then the "
         "counts' steps were twice as wide, and a verdict needed three sites to know its columns.",
+        *(text for text, applies in _further_limits(result).items() if applies),
     ]
+
+
+def _further_limits(result: Result) -> dict[str, bool]:
+    findings = result.hypotheses
+    return {
+        "The counts' steps were also wider where many hypotheses shared an outcome.": any(
+            finding.step_factor for finding in findings
+        ),
+        "A hypothesis was not tested if too few rows or sites set it apart from an earlier one, or "
+        "from itself without a condition.": any(
+            finding.obstacle == "repeat" for finding in findings
+        ),
+    }

@@ -227,7 +227,11 @@ def _rounding(result: Result) -> list[str]:
         f"As the rules' counts overlapped closely, {result.step_factor} such steps were taken as "
         f"one, but hits and outcomes on the lowest were given as {step:,}."
     )
-    return sentences + [wide] * (result.step_factor > 1)
+    thin = (
+        "Where a rule had few exceptions outside one site, only that site's were counted, and its "
+        f"figures allow for {result.slack:,} more."
+    )
+    return sentences + [wide] * (result.step_factor > 1) + [thin] * bool(result.slack)
 
 
 def _publication(result: Result) -> list[str]:
@@ -236,7 +240,8 @@ def _publication(result: Result) -> list[str]:
     if result.format > 1:
         rates += " (under 0.1, to at least two significant digits)"
     if privacy.min_rows:
-        were, exceptions = "may be" if step else "were", counted(result.ladder.width, "exception")
+        were = "may be" if step else "were"
+        exceptions = counted(result.ladder.width + result.slack, "exception")
         rates += f", and as lower bounds where there {were} fewer than {exceptions}"
     return [*sentences, f"{rates}."]
 

@@ -24,6 +24,7 @@ class Counts(NamedTuple):
     misses: Step  # with the conditions and without the outcome
     with_outcome: Step
     without_outcome: Step
+    slack: int = 0  # by how many rows `misses` is wider than a step
 
     @property
     def p(self) -> Rate:
@@ -55,6 +56,7 @@ def rule_from(conditions: tuple[Term, ...], target: Term, counts: Counts, digits
         *(conditions, target, *quantify(p), p, c, base, bounded),
         hits=counts.hits.published,
         misses=counts.misses.published,
+        slack=counts.slack or None,
         lift=float(round(counts.p.value / counts.base.value, 2)),
     )
 

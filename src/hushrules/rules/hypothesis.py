@@ -26,7 +26,7 @@ from hushrules.study.settings import Privacy
 Count = Annotated[int, msgspec.Meta(ge=0, le=10**12)]
 Ratio = Annotated[float, msgspec.Meta(ge=1e-12, le=1e12)]
 Verdict = Literal["more", "less", "null", "untested"]
-Obstacle = Literal["no such term", "too few rows", "not estimable", "small cell"]
+Obstacle = Literal["no such term", "too few rows", "not estimable", "repeat", "small cell"]
 
 _VERDICTS = {
     "more": "The outcome is more common with the conditions",
@@ -38,12 +38,15 @@ _OBSTACLES = {
     "no such term": "a number column has no such term, as its knots coincide or were withheld",
     "too few rows": "too few rows, or too few sites, know all its columns",
     "not estimable": "within the strata, too few rows or sites compare both arms and both outcomes",
+    "repeat": "too few rows or sites set it apart from an earlier hypothesis, or from itself "
+    "without one of its conditions, so no count is given",
     "small cell": "among rows that can be compared, a count rests on too few rows or sites",
 }
 _REMEDIES = {
     "no such term": "Give that column knots in the study.",
     "too few rows": "Leave out the column that is least known, or add sites that know it.",
     "not estimable": "More sites, broader terms or fewer columns under adjust can help.",
+    "repeat": "State only one of two that are so alike, or leave out the idle condition.",
     "small cell": "More sites, broader terms or fewer columns under adjust can help.",
 }
 
@@ -60,12 +63,12 @@ class Arm(msgspec.Struct, frozen=True):
     def of(cls, hits: int, misses: int, ladder: Ladder, digits: int, slack: int = 0) -> "Arm":
         """From counts as they are published."""
         fewest = ladder.width + slack
-        if not hits + misses or (not hits * misses and hits + misses <= slack):
+        if not hits + misses:
             return cls(hits, misses, None)
         if not fewest:
             return cls(hits, misses, rounded_down(Fraction(hits, hits + misses), digits))
         # The share of a count given as 0.
-        most = Fraction(fewest - 1, hits + misses - slack + fewest - 1)
+        most = Fraction(fewest - 1, hits + misses + fewest - 1)
         if not hits:
             return cls(hits, misses, rounded_up(most, digits), "upper")
         if not misses:
@@ -86,7 +89,8 @@ class Finding(msgspec.Struct, frozen=True, rename={"conditions": "if", "target":
     meeting: Arm | None = None
     others: Arm | None = None
     wide_steps: bool | UnsetType = UNSET  # of the four counts, if one lacks the spread
-    slack: Count | UnsetType = UNSET  # the sites evened each of those out by fewer rows than this
+    step_factor: Annotated[int, msgspec.Meta(ge=1, le=4)] | UnsetType = UNSET  # if wider still
+    slack: Count | UnsetType = UNSET  # if they can lie this far off their steps
     thin: tuple[str, ...] | UnsetType = UNSET  # which do; only in files of 0.3.0
     odds_ratio: Ratio | None = None
     odds_interval: tuple[Ratio, Ratio] | None = None
@@ -97,13 +101,16 @@ class Finding(msgspec.Struct, frozen=True, rename={"conditions": "if", "target":
     def terms(self) -> tuple[Term, ...]:
         return (*self.conditions, self.target)
 
+    def step_width(self, privacy: Privacy) -> int:
+        return privacy.min_rows * (self.step_factor or 1 + bool(self.wide_steps))
+
     def fewest(self, privacy: Privacy) -> int:
         """A count that is given as 0 is under this."""
-        return Ladder.of_counts(privacy, bool(self.wide_steps)).width + (self.slack or 0)
+        return self.step_width(privacy) + (self.slack or 0)
 
     def steps_text(self, privacy: Privacy) -> str:
-        width = Ladder.of_counts(privacy, bool(self.wide_steps)).width
-        further = f", and can be off by up to {self.slack - 1:,} more" if self.slack else ""
+        width = self.step_width(privacy)
+        further = f", and can be off by up to {self.slack:,} more" if self.slack else ""
         return f"Those counts are rounded down to steps of {width:,} rows or more{further}."
 
     def question(self, columns: Columns) -> str:
@@ -207,7 +214,7 @@ def finding_lines(
                     f"{name} the conditions: rate {arm.rate_text(privacy.digits)}, "
                     f"{hits} rows with the outcome and {misses} without"
                 )
-        if finding.wide_steps:
+        if finding.wide_steps or finding.step_factor:
             details.append(finding.steps_text(privacy))
         lines += wrapped(f"Hypothesis {number}: {finding.question(columns)}", "", "    ")
         lines += [*(line for text in details for line in wrapped(text, "  ", "    ")), ""]

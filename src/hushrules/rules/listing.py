@@ -88,7 +88,7 @@ def figures_text(rule: Rule, digits: int) -> str:
     return (
         f"{p} ({rule.interval_text(digits)}), expected {rule.figure_text('expected', digits)}, "
         f"lift {rule.lift_text}, {c}, hits {rows_text(rule.hits or 0)}, "
-        f"misses {rows_text(rule.misses or 0)}"
+        f"misses {rows_text(rule.misses or 0)}{'+' * bool(rule.slack)}"
     )
 
 

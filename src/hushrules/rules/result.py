@@ -139,6 +139,11 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
         return Ladder.of_counts(self.settings.privacy).times(self.step_factor)
 
     @property
+    def slack(self) -> int:
+        """By how many rows some rules' exceptions can lie above their step."""
+        return int(max((rule.slack or 0 for rule in self.rules), default=0))
+
+    @property
     def is_tested(self) -> bool:
         return self.settings.mining.search == "tested"
 
@@ -193,7 +198,10 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
         if self.rules:
             listing = strongest_lines if self.is_tested else table_lines
             digits = self.settings.privacy.digits
-            lines += ["", *listing(self.rules, self.columns, digits, self.ladder.width)]
+            lines += [
+                "",
+                *listing(self.rules, self.columns, digits, self.ladder.width + self.slack),
+            ]
         if notes := [line for note in self._notes() for line in wrapped(note, "", "  ")]:
             lines += ["", *notes]
         return joined_lines(lines)
@@ -224,6 +232,8 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
             yield f"Counts are rounded down to steps of {steps}, the total to {2 * step:,}."
             if self.step_factor > 1 and any(rule.hits == step for rule in self.rules):
                 yield f"Hits on the lowest step are given as {step:,}, which every rule needs."
+            if self.slack:
+                yield f"Misses with a + are few outside one site, and can be {self.slack:,} more."
         if self.left_out:
             yield f"Left out, with too few rows or at too few sites: {', '.join(self.left_out)}"
         if self.inferred_columns:

@@ -57,6 +57,7 @@ class Rule(
     interval: tuple[Share, Share] | None = None
     reverses_within: tuple[str, ...] | None = None
     sites_differ: bool | None = None
+    slack: Rows | None = None  # if the exceptions can lie this far above the step of `misses`
 
     @property
     def is_tested(self) -> bool:

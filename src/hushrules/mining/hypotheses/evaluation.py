@@ -1,6 +1,7 @@
 """From the sites' tables to each hypothesis's counts, verdict and odds ratio."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from functools import cache, partial
 
 import numpy as np
@@ -8,25 +9,25 @@ from msgspec import UNSET
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from hushrules.base.arrays import Indices
+from hushrules.base.arrays import Indices, bits_for
 from hushrules.base.calculator import Margin
-from hushrules.mining.hypotheses.local_sums import LocalSums, local_sums
+from hushrules.mining.hypotheses.local_sums import KIND, local_sums
 from hushrules.mining.hypotheses.odds import KIND as ODDS
 from hushrules.mining.hypotheses.odds import Odds, least_step, odds_bits, open_odds
+from hushrules.mining.hypotheses.repeats import open_distinct
 from hushrules.mining.tested.significance import Bar, Evidence, critical_value
-from hushrules.privacy.rounding import Ladder, slack
+from hushrules.privacy.rounding import Ladder, hypothesis_factor
 from hushrules.privacy.spread import Spread
 from hushrules.rules.hypothesis import Arm, Finding, Obstacle, Verdict
 from hushrules.rules.rule import Rule
 from hushrules.statistics.cells import cell_margins
 from hushrules.statistics.counts import by_part, open_all_hold, open_counts, spread_margin
-from hushrules.statistics.evening import evened_bits, joint_moves, repeated, to_steps
 from hushrules.statistics.joint import Joint, Local
 from hushrules.statistics.site import Site
-from hushrules.study.settings import Study
+from hushrules.statistics.thin_counts import thin_counts
+from hushrules.study.settings import Hypothesis, Study
 from hushrules.study.terms import ColumnTerms
 
-KIND = "hypotheses"
 _SITES_FOR_THIN = 3
 
 
@@ -46,25 +47,12 @@ async def evaluate(
     if places:
         joint.calculator.meter.phase("publishing")
         stated = [study.hypotheses[place] for place in places]
-        local = cache(partial(local_sums, stated, dict(columns), study.mining.adjust))
-        is_mined = np.array([_mined_cells(findings[place], rules) for place in places]).T
-        found = await _Evaluation(study, joint, local, rows, is_mined).run(
-            [findings[p] for p in places]
-        )
+        beside_stand_ins = any(rule.slack for rule in rules)
+        evaluation = _Evaluation(study, joint, stated, columns, rows, beside_stand_ins)
+        found = await evaluation.run([findings[place] for place in places])
         for place, finding in zip(places, found, strict=True):
             findings[place] = finding
     return tuple(findings)
-
-
-def _mined_cells(stated: Finding, rules: Sequence[Rule]) -> list[bool]:
-    """Which of its four counts a rule on the same columns may give too."""
-    columns = {name for name, _ in stated.conditions}
-    is_same = [
-        {*rule.conditions} == {*stated.conditions}
-        for rule in rules
-        if rule.target[0] == stated.target[0] and {name for name, _ in rule.conditions} == columns
-    ]
-    return [any(is_same)] * 2 + [not all(is_same)] * 2
 
 
 class _Evaluation:
@@ -74,12 +62,14 @@ class _Evaluation:
         self,
         study: Study,
         joint: Joint,
-        local: Callable[[Site], LocalSums],
+        stated: Sequence[Hypothesis],
+        columns: Mapping[str, ColumnTerms],
         rows: int,
-        is_mined: NDArray[np.bool_],
+        beside_stand_ins: bool,
     ) -> None:
-        self._is_mined = is_mined
-        self._joint, self._local, self._rows = joint, local, rows
+        self._joint, self._stated, self._columns, self._rows = joint, stated, columns, rows
+        self._beside_stand_ins = beside_stand_ins
+        self._local = cache(partial(local_sums, stated, dict(columns), study.mining.adjust))
         self._privacy = study.privacy
         self._spread = Spread.of(study.privacy, len(joint.holders))
         cap, needed = self._spread
@@ -95,25 +85,35 @@ class _Evaluation:
             findings[place] = replace(blank[place], obstacle="not estimable")
         if not len(known := await self._with_wide_margins(known)):
             return findings
+        is_distinct = await open_distinct(
+            self._joint, [self._stated[place] for place in known], self._columns, self._cell_spread
+        )
+        for place in known[~is_distinct]:
+            findings[place] = replace(blank[place], obstacle="repeat")
+        if not len(known := known[is_distinct]):
+            return findings
         has_thin = await self._open_thin(known)
-        cells, meets = await self._open_cells(known, has_thin), await self._open_meeting(known)
+        factors, slack = self._step_factors(known, has_thin), self._slack(has_thin)
+        cells = await self._open_cells(known, factors, has_thin & (slack > 0))
+        meets = await self._open_meeting(known)
         testable = [*known[meets & ~has_thin], *await self._at_three_sites(known[meets & has_thin])]
         verdicts = await self._open_verdicts(sorted(testable))
         wanted = meets & ~has_thin
-        found = await self._open_odds(known[wanted], cells.min(axis=0)[wanted].tolist())
-        for place, (a, b, c, d), thin, meet in zip(
-            known, cells.T.tolist(), has_thin.tolist(), meets, strict=True
+        smallest = np.maximum(cells.min(axis=0), self._cell_spread.needed)
+        found = await self._open_odds(known[wanted], smallest[wanted].tolist())
+        for place, (a, b, c, d), thin, factor, meet in zip(
+            known, cells.T.tolist(), has_thin.tolist(), factors.tolist(), meets, strict=True
         ):
-            odds, ladder = found.get(place), Ladder.of_counts(self._privacy, thin)
+            odds, ladder = found.get(place), Ladder.of_counts(self._privacy).times(factor)
             obstacle: Obstacle = "small cell" if self._spread.cap and meet else "not estimable"
-            evened = self._slack(has_thin) * thin
             findings[place] = replace(
                 blank[place],
                 verdict=verdicts.get(place, "untested"),
-                meeting=Arm.of(a, b, ladder, self._privacy.digits, evened),
-                others=Arm.of(c, d, ladder, self._privacy.digits, evened),
+                meeting=Arm.of(a, b, ladder, self._privacy.digits, slack * thin),
+                others=Arm.of(c, d, ladder, self._privacy.digits, slack * thin),
                 wide_steps=thin,
-                slack=evened or UNSET,
+                step_factor=factor if factor > 1 + thin else UNSET,
+                slack=slack * thin or UNSET,
                 **(odds._asdict() if odds else {}),
                 obstacle=None if odds else obstacle,
             )
@@ -160,36 +160,37 @@ class _Evaluation:
     async def _in_all_four(self, counts: Local, spread: Spread) -> list[Margin]:
         return by_part(await cell_margins(self._joint, counts, spread))
 
+    def _step_factors(self, places: Indices, has_thin: NDArray[np.bool_]) -> Indices:
+        """A thin count is given all the same, so its table gets wide steps at least."""
+        outcomes = [self._stated[place].target[0] for place in places]
+        sharing = Counter(outcomes if self._spread.cap else [])
+        return np.maximum([hypothesis_factor(sharing[name]) for name in outcomes], 1 + has_thin)
+
     def _slack(self, has_thin: NDArray[np.bool_]) -> int:
-        """Of the tables with a thin count. One alone can repeat no other."""
-        return slack(self._privacy, len(self._joint.holders)) if has_thin.sum() > 1 else 0
+        """Thin counts give way to their stand-ins, unless there is just one table with any."""
+        is_needed = has_thin.sum() > 1 or self._beside_stand_ins
+        return self._spread.cap * (is_needed and self._cell_spread.takes_two_sites)
 
-    async def _open_cells(self, places: Indices, has_thin: NDArray[np.bool_]) -> Indices:
-        """The four counts. A thin one is given all the same, so its table gets wide steps.
-
-        Several such tables may count the same few rows, so a site evens out what recurs in them.
-        Not a count that a rule gives too, since its exact step would tell what was moved.
-        """
+    async def _open_cells(
+        self, places: Indices, factors: Indices, stands_in: NDArray[np.bool_]
+    ) -> Indices:
+        """The four counts of each. Which of them a stand-in is given for stays secret."""
         joint, cells = self._joint, np.zeros((4, len(places)), np.intp)
         about = "rows with the conditions and then without, each with the outcome and then without"
-        limit, in_thin = self._slack(has_thin), np.flatnonzero(has_thin)
+        bits = bits_for(self._rows + self._spread.cap * len(joint.holders))
 
         def own(site: Site) -> Indices:
             return self._local(site).cells[:, places]
 
-        def moves(site: Site) -> Indices:
-            counts, found = own(site)[:, in_thin], np.zeros_like(own(site))
-            recurs = repeated(counts.reshape(-1), np.tile(in_thin, 4)).reshape(counts.shape)
-            found[:, in_thin] = to_steps(counts, self._privacy.min_rows) * recurs
-            return found * ~self._is_mined[:, places]
-
-        bits = evened_bits(joint, self._rows, limit)
-        counts = await joint.sum(own, bits) + await joint_moves(joint, moves, limit, bits)
-        for wide in sorted({*has_thin.tolist()}):
-            alike, ladder = np.flatnonzero(has_thin == wide), Ladder.of_counts(self._privacy, wide)
+        counts = await joint.sum(own, bits)
+        if stands_in.any():
+            is_thin, stand_ins = await thin_counts(joint, own, self._spread.cap, bits)
+            counts = counts + (stand_ins - counts) * is_thin * stands_in.astype(int)
+        for factor in np.unique(factors).tolist():
+            alike, ladder = np.flatnonzero(factors == factor), Ladder.of_counts(self._privacy)
             asked = counts[:, alike].reshape(-1)
             steps = await open_counts(
-                joint.calculator, KIND, about, asked, ladder, self._rows + limit
+                joint.calculator, KIND, about, asked, ladder.times(factor), self._rows
             )
             cells[:, alike] = np.reshape([int(step.low) for step in steps], (4, -1))
         return cells

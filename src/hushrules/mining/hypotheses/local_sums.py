@@ -6,13 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hushrules.base.arrays import Indices, Integers
+from hushrules.base.arrays import Indices, Integers, Mask
 from hushrules.mining.tested.significance import stratum_evidence
+from hushrules.rules.phrases import Term
 from hushrules.statistics.site import Fixed, Site, strata_of_rows
 from hushrules.study.settings import Hypothesis
 from hushrules.study.table import Table, is_known
 from hushrules.study.terms import GRID, ONE_ROW, ColumnTerms
 
+KIND = "hypotheses"
 ODDS_GRID = 1 << 32
 
 
@@ -52,6 +54,12 @@ def local_sums(
     )
 
 
+def rows_meeting(
+    terms: Sequence[Term], columns: Mapping[str, ColumnTerms], part: Table
+) -> list[Mask]:
+    return [part.membership(name, columns[name], label) >= GRID // 2 for name, label in terms]
+
+
 def _tables(
     hypotheses: Sequence[Hypothesis], columns: Mapping[str, ColumnTerms], fixed: Fixed, part: Table
 ) -> Indices:
@@ -60,10 +68,7 @@ def _tables(
     tables = []
     for hypothesis in hypotheses:
         knows = np.all([is_known(part.columns[name]) for name, _ in hypothesis.terms], axis=0)
-        *conditions, outcome = (
-            part.membership(name, columns[name], label) >= GRID // 2
-            for name, label in hypothesis.terms
-        )
+        *conditions, outcome = rows_meeting(hypothesis.terms, columns, part)
         cells = 2 * ~np.all(conditions, axis=0) + ~outcome
         tables.append(np.bincount((cells * count + strata)[knows], minlength=4 * count))
     return np.stack(tables, axis=1).reshape(4, count, len(hypotheses))

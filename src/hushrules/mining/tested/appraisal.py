@@ -2,7 +2,7 @@
 
 Secret inputs: every site's `FindSums`. Output: the rules and the steps. Reveals: which finds reach
 `min_proportion` and `min_lift`, and for those alone their order, their two marks, what `publish`
-opens, and the step of the expected count.
+and `start_standing_in` open, and the step of the expected count.
 """
 
 from collections import Counter
@@ -15,9 +15,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from hushrules.base.arrays import Integers
 from hushrules.base.calculator import Calculator, Margin, Ratios, Secret
 from hushrules.mining.leads import Found, Lead, Sums
 from hushrules.mining.publishing import Published, publish, rule_ladder
+from hushrules.mining.tested.exceptions import start_standing_in
 from hushrules.mining.tested.heterogeneity import sites_differ
 from hushrules.mining.tested.local_sums import FindSums
 from hushrules.mining.tested.scope import Scope
@@ -28,6 +30,7 @@ from hushrules.rules.figures import Counts, with_test_figures
 from hushrules.rules.result import Waypoint
 from hushrules.statistics.counts import open_steps
 from hushrules.statistics.joint import Joint
+from hushrules.statistics.site import Site
 from hushrules.study.settings import Study, exact
 from hushrules.study.terms import GRID, ONE_ROW
 
@@ -72,13 +75,19 @@ async def appraise(
     open_marks = None
     kept = calculator.public(np.zeros((_TOTALS, 0), int), scope.bits)
     batch = max(_BATCH_CELLS // len(vocabulary), 1)
+    misses: dict[Site, list[int]] = {site: [] for site in joint.sites}  # of every find
+
+    def local(find_sums: FindSums, site: Site) -> Integers:
+        own = find_sums(site, scope.columns, scope.spread.cap)
+        misses[site] += (own[0] - own[1]).tolist()
+        return own
+
     for start in range(0, len(finds), batch):
         marked += await open_marks() if open_marks else []
         leads = finds[start : start + batch]
         calculator.meter.phase("sums")
         find_sums = FindSums(scope.goals, vocabulary, scope.settings.adjust, leads)
-        local = partial(find_sums, columns=scope.columns, cap=scope.spread.cap)
-        sums = await joint.sum(local, scope.bits)
+        sums = await joint.sum(partial(local, find_sums), scope.bits)
         calculator.meter.phase("checks")
         is_rule = await _open_thresholds(calculator, scope, _Totals.of(sums))
         sums = sums[:, np.flatnonzero(is_rule)]
@@ -86,6 +95,10 @@ async def appraise(
         open_marks = _start_marks(joint, scope, own, sums)
         kept = np.concatenate([kept, sums[:_TOTALS]], axis=1)
 
+    is_kept = list(map(set(found_rules).__contains__, finds))
+    stand_in = await start_standing_in(
+        joint, scope, found_rules, lambda site: list(compress(misses[site], is_kept))
+    )
     totals = _Totals.of(kept)
     ratios = scope.strengths(totals.excess, totals.variance)
     order = await open_order(calculator, found_rules, ratios)
@@ -95,7 +108,8 @@ async def appraise(
     goals = dict(enumerate(scope.goals))
     digits = study.privacy.digits
     ladder = await rule_ladder(joint, study, found.rules, scope.goals, vocabulary)
-    published = await publish(joint, "rules", found, goals, vocabulary, ladder, digits, rows)
+    found, thin = await stand_in(found, order)
+    published = await publish(joint, "rules", found, goals, vocabulary, ladder, digits, rows, thin)
     expected = await _open_expected(calculator, scope, totals, published.counts, ladder)
     rules = [
         with_test_figures(rule, counts, share, digits, *marks[1:])

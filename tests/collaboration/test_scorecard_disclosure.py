@@ -16,7 +16,6 @@ from sklearn.preprocessing import StandardScaler
 
 import hushrules
 import protocols
-from hushrules.collaboration import scorecard_method
 from hushrules.collaboration.reference import sums_reference
 from hushrules.collaboration.taking_part import TakingPart
 from hushrules.study.loading import parse_study
@@ -260,11 +259,12 @@ def test_the_rows_of_a_class_that_is_left_out_move_nothing():
 
 
 def twin_wards(differing_at):
-    """A second column has the rare ward's rows, but for gaps in these."""
+    """A second column has the rare ward's rows, but one or the other has a gap in these."""
     ward, label = wards(0, 12)
     ward[6000:6012] = 2
     twin = np.where(ward == 2, 1, 0).astype(np.int16)
-    twin[differing_at] = -1
+    twin[differing_at[::2]] = -1
+    ward[differing_at[1::2]] = -1
     return ward, label, twin
 
 
@@ -285,52 +285,30 @@ def test_a_value_that_nearly_repeats_another_gets_no_points(differing_at, is_sco
         assert (("ward", "2"),) in scored and ((("twin", "1"),) in scored) == expected
 
 
-def nested_wards(shared_cases, own_flags, is_case):
-    """One person elsewhere is in the rare ward without the flag. Ten others have just the flag,
-    and are no cases. Someone with neither has the label that the person has not."""
+@pytest.mark.parametrize("own_gaps", [0, 10])
+@pytest.mark.parametrize(("lacking", "scored"), [(1, 1), (5, 2)])
+def test_of_two_rare_values_each_needs_enough_rows_outside_the_other(own_gaps, lacking, scored):
+    """With one person outside, more cases in the ward than in the flag would be that person's."""
+    ward, label = wards(0, 5)
+    flag = (ward == 2).astype(np.int16)
+    flag[100:105] = flag[6000:6005] = 1
+    flag[: max(own_gaps, 5 * (lacking > 1))] = flag[3000 : 3000 + lacking] = -1
+    items = [item.conditions[0] for item in ward_card(ward, label, 5, flag=flag).items]
+    assert items.count(("ward", "2")) + items.count(("flag", "1")) == scored
+
+
+@pytest.mark.parametrize(
+    ("lacking", "to_spare", "is_scored"),
+    [(1, 10, False), (0, 10, False), (3, 10, True), (1, 30, True)],
+)
+def test_so_does_one_within_a_common_value_that_has_few_rows_to_spare(lacking, to_spare, is_scored):
+    """The site's own hundred rows make the flag common, but it can take their cases off."""
     ward, label = wards(0, 12)
     flag = (ward == 2).astype(np.int16)
-    flag[3000], flag[6000:6010], flag[100 : 100 + own_flags] = -1, 1, 1
-    label[:15] = label[100 : 100 + own_flags] = label[6000:6010] = 0
-    label[3001:3012] = np.arange(11) < shared_cases
-    ward[3050], flag[3050], label[[3000, 3050]] = -1, -1, (is_case, not is_case)
-    return ward, label, flag
-
-
-@pytest.mark.parametrize("own_flags", [6, 10, 100])
-def test_the_one_row_with_a_value_and_not_a_larger_one_does_not_give_its_label(
-    own_flags, monkeypatch
-):
-    """More cases in the ward than with the flag could only be that person's."""
-
-    def telling():
-        cards = [
-            [ward_card(*rows[:2], 5, flag=rows[2]) for rows in both]
-            for cases in range(2, 7)
-            for both in [[nested_wards(cases, own_flags, is_case) for is_case in (0, 1)]]
-        ]
-        assert not any(card.unscored() for both in cards for card in both)
-        return sum(first != second for first, second in cards)
-
-    async def none(*_):
-        return 0
-
-    assert telling() == 0
-    monkeypatch.setattr(scorecard_method, "telling_cases", none)
-    assert telling() > 0
-
-
-def test_real_parties_leave_that_row_out_as_the_reference_does():
-    def tables(is_case):
-        rows = pl.DataFrame(nested_wards(4, 10, is_case), ["ward", "label", "flag"], orient="col")
-        return split(rows.select(pl.all().replace(-1, None).cast(str)), 3000, 3000, 3000)
-
-    columns = {name: {"type": "category", "values": [0, 1]} for name in ("label", "flag")}
-    columns["ward"] = {"type": "category", "values": [0, 1, 2]}
-    study = {"columns": columns, "targets": ["label"]}
-    assert protocols.rehearse_collaboration(tables(1), study) == hushrules.collaborate(
-        tables(0), study
-    )
+    flag[100:200] = flag[6000 : 6000 + to_spare] = 1
+    flag[3000 : 3000 + lacking] = -1
+    items = [item.conditions[0] for item in ward_card(ward, label, 5, flag=flag).items]
+    assert ("flag", "1") in items and (("ward", "2") in items) == is_scored
 
 
 def test_graded_terms_differ_by_their_degrees_and_real_parties_agree():

@@ -11,7 +11,6 @@ import hushrules
 import protocols
 from hushrules.app.api import read_tables
 from hushrules.collaboration.reference import sums_reference
-from hushrules.describing import repeats
 from hushrules.describing.job import describe_tables
 from hushrules.examples import HEART_STUDY, HEART_TABLES
 from hushrules.mining.job import mine_tables
@@ -61,10 +60,7 @@ def nested(*sizes):
     [
         (NUMBERS, 0, few(GAP, 2)),
         (NUMBERS, 0, few(GAP, 16)),
-        (FLAGS, 0.3, few(GAP, 2)),
-        (FLAGS, 0.3, few(GAP, 16)),
         (FLAGS, 0, few(YES, 16)),
-        (FLAGS, 0, [[([row], range(16), YES)] for row in (0, 1)]),
         (NUMBERS, 0, nested(20, 21, 22)),
         (NUMBERS, 0, among_strays(GAP)),
         (FLAGS, 0, among_strays(YES)),
@@ -77,7 +73,38 @@ def test_table_one_is_the_same_whatever_a_few_rows_share(openings, monkeypatch, 
 
     assert views(0) == views(1) == 1
     monkeypatch.setattr(evening, "to_steps", lambda counts, _: counts * 0)
-    monkeypatch.setattr(repeats, "_following", lambda _, totals, *__: totals * 0)
+    assert views(0) + views(1) > 2
+
+
+@pytest.mark.parametrize("columns", [2, 16])
+def test_of_rows_that_lack_some_flags_only_the_exact_values_within_groups_tell_anything(
+    openings, monkeypatch, columns
+):
+    """Those must agree with a rule's steps. Beside the evened ones they leave the number open."""
+    study = FLAGS.read_by("describe")
+
+    def views(seed):
+        ledgers = [
+            openings(describe_tables, study, sites(FLAGS, *world, seed=seed))
+            for world in few(GAP, columns)
+        ]
+        return len(
+            {repr([line for line in own if "within groups" not in line[1]]) for own in ledgers}
+        )
+
+    def numbers_that_fit(seed, world):
+        table, fitting = describe_tables(study, sites(FLAGS, *world, seed=seed)), range(5)
+        for column in (table.columns[name] for name in NAMES[:columns]):
+            least = column.counts["no"] - sum(own.counts["no"] + 9 for own in column.by.values())
+            # The first site knows how it evened out its own rows, which here is not at all.
+            fitting = [rows for rows in fitting if least <= rows <= least + 22]
+        return fitting
+
+    assert views(0) == views(1) == 1
+    for seed in range(10):
+        for rows, world in enumerate(few(GAP, columns)):
+            assert rows in (fitting := numbers_that_fit(seed, world)) and len(fitting) > 1
+    monkeypatch.setattr(evening, "to_steps", lambda counts, _: counts * 0)
     assert views(0) + views(1) > 2
 
 
@@ -158,9 +185,10 @@ def test_a_sites_own_evened_count_does_not_ask_whether_the_others_have_under_fiv
 
 
 def test_a_few_rows_at_each_of_many_sites_keep_their_count():
-    study = trial(extra=["twin"]).with_targets(["event"]).read_by("describe")
-    by_group = describe_tables(study, [*alike_flags(*[3] * 10)]).columns["arm"].by
-    assert by_group["no"].counts["yes"] == 30
+    row = np.arange(100)
+    values, groups = np.where(row < 6, np.nan, 1.0), {"y": np.int16(row % 2)}
+    tables = [Table(dict.fromkeys(NAMES, values) | groups)] * 10
+    assert describe_tables(NUMBERS.read_by("describe"), tables).columns["x0"].by["no"].missing == 30
 
 
 def alike_columns(seed):

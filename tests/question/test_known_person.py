@@ -7,8 +7,8 @@ from question_cases import FLAG, TREATED, trial
 
 import hushrules
 import protocols
-from hushrules.describing import repeats
 from hushrules.describing.job import describe_tables
+from hushrules.describing.verdicts import Verdicts
 from hushrules.mining.job import mine_tables
 from hushrules.study.loading import parse_study
 from hushrules.study.table import Table
@@ -43,11 +43,9 @@ def within_groups(columns, document=STUDY):
     [
         (0, YES, "by"),  # the only row with a flag
         (0, GAP, "by"),
-        (0.3, 2, "by"),  # the only one with a third value
-        (0.3, GAP, "by"),
         (0.3, YES, "aby"),  # the only one in which two columns differ
         (0.5, YES, "aby"),
-        (0.05, YES, "aby"),
+        (0.1, YES, "aby"),
     ],
 )
 def test_table_one_is_the_same_in_whichever_group_the_person_is(share, code, columns, monkeypatch):
@@ -60,28 +58,47 @@ def test_table_one_is_the_same_in_whichever_group_the_person_is(share, code, col
             for seed in range(40)
         )
 
+    async def all_lines(_):
+        return True
+
     assert differing() == 0
-    monkeypatch.setattr(repeats, "_following", lambda _, totals, *__: totals * 0)
+    monkeypatch.setattr(Verdicts, "_open_split", all_lines)
     assert differing() > 0
 
 
-def frames(columns):
+@pytest.mark.parametrize("lacking", [1, 12])
+def test_nor_does_it_part_from_a_hypothesiss_counts_where_the_person_has_gaps(lacking):
+    """Wherever the two gave different steps for one count, that would be the person's group."""
+    names = [f"x{place}" for place in range(12)]
+    study = trial(5, [TREATED | {"if": [[name, "yes"]]} for name in names], names)
+    for seed in range(10):
+        codes = np.random.default_rng(seed).integers(2, size=(3, 14, 150), dtype=np.int16)
+        codes[2, 2 : 2 + lacking, 0] = GAP
+        tables = [Table(dict(zip(study.columns, own, strict=True))) for own in codes]
+        table = describe_tables(study.with_targets(["event"]).read_by("describe"), tables)
+        for name, found in zip(names, mine_tables(study, tables).hypotheses, strict=True):
+            assert [own.counts for own in table.columns[name].by.values()] == [
+                {"yes": found.meeting.hits, "no": found.others.hits},
+                {"yes": found.meeting.misses, "no": found.others.misses},
+            ]
+
+
+def test_real_parties_find_the_same_columns_alike_and_the_table_names_them():
     texts = np.array(["yes", "no", "other", ""])
-    return [pl.DataFrame({name: texts[codes] for name, codes in own.items()}) for own in columns]
-
-
-def test_real_parties_count_alike_as_the_reference_does(monkeypatch):
-    tables = frames(sites(3, 0.3, YES))
+    tables = [pl.DataFrame({n: texts[v] for n, v in own.items()}) for own in sites(3, 0.3, YES)]
     clear = hushrules.describe(tables, STUDY)
     assert protocols.rehearse_description(tables, STUDY).columns == clear.columns
     assert clear.columns["b"].alike == ("yes", "no", None)
+    assert "alike columns in the study: a, b" in " ".join(str(clear).split())
 
 
-def test_a_value_that_enough_rows_set_apart_keeps_a_small_sites_rows():
-    row, groups = np.arange(100), np.arange(100, dtype=np.int16) % 2
-    tables = [{"b": np.where(row < n, YES, NO).astype(np.int16), "y": groups} for n in (18, 18, 4)]
-    document = STUDY | {"columns": {"b": FLAG, "y": FLAG}}
-    assert within_groups(tables, document)[0] == [{"yes": 20, "no": 130}] * 2
+def test_of_columns_with_the_same_gaps_the_first_has_them_split():
+    codes = np.random.default_rng(0).integers(2, size=(3, 3, 150), dtype=np.int16)
+    codes[:, :2, :40] = GAP
+    tables = [Table(dict(zip("aby", own, strict=True))) for own in codes]
+    columns = describe_tables(parse_study(STUDY).read_by("describe"), tables).columns
+    assert columns["a"].by["yes"].missing and columns["b"].by["yes"].missing is None
+    assert all(columns["b"].by["yes"].counts[value] for value in ("yes", "no"))
 
 
 def obstacles(stated, apart, min_rows=5):
@@ -96,7 +113,9 @@ def obstacles(stated, apart, min_rows=5):
         return Table({"arm": arm, "event": event} | odd)
 
     findings = mine_tables(study, [*map(site, apart)]).hypotheses
-    assert all((own.obstacle == "repeat") == (own.meeting is None) for own in findings)
+    for own in findings:
+        assert (own.obstacle in ("repeat", "idle condition")) == (own.meeting is None)
+        assert (own.obstacle == "repeat") == (own.verdict == "untested")
     return [own.obstacle for own in findings]
 
 
@@ -117,11 +136,11 @@ def test_a_hypothesis_that_few_rows_set_apart_from_another_is_not_evaluated(seco
     assert obstacles([TREATED, second], (0, 0, 1), min_rows=0) == [None, None]
 
 
-def test_nor_is_one_with_a_condition_that_excludes_few_rows():
+def test_one_with_a_condition_that_excludes_few_rows_gets_a_verdict_alone():
     """Table 1 or a rule may count the rows that meet the others."""
-    assert obstacles([TREATED | {"if": [["arm", "yes"], ["usual", "yes"]]}], (0, 0, 1)) == [
-        "repeat"
-    ]
+    idle = TREATED | {"if": [["arm", "yes"], ["usual", "yes"]]}
+    assert obstacles([idle], (0, 0, 1)) == ["idle condition"]
+    assert obstacles([idle, TREATED], (0, 0, 1)) == ["repeat", None]
 
 
 def test_the_same_table_can_be_stated_either_way_round():

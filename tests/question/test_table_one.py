@@ -42,19 +42,6 @@ def test_without_the_controls_every_figure_is_the_pooled_one():
             assert list(summary.knots) == ([] if values else knots)
 
 
-def with_the_few_merged(sites, column):
-    """A site's few rows of a value without the spread, or of scarce gaps, join its largest line."""
-    is_shown = np.array([*(column.counts.get(value, 0) > 0 for value in column.values), True])
-    is_scarce = ~is_shown | np.isin([*column.values, "None"], [*map(str, column.alike or ())])
-    merged = sites.copy()
-    for own in merged:
-        is_few = is_scarce & (own.sum(axis=1) < 5)
-        largest, few = np.where(is_shown, own.sum(axis=1), -1).argmax(), own[is_few].sum(axis=0)
-        own[is_few] = 0
-        own[largest] += few
-    return merged.sum(axis=0)
-
-
 @pytest.mark.parametrize("seed", range(30))
 def test_each_count_is_the_true_one_rounded_down(seed):
     rng, values, groups = np.random.default_rng(seed), 2 + seed % 9, 2 + seed % 5
@@ -65,11 +52,9 @@ def test_each_count_is_the_true_one_rounded_down(seed):
     sites[:, :, 0] += 1  # so that no line of x has just the rows of one of y
     for counts in (sites, sites + 9):
         true, column = counts.sum(axis=0), described(survey(values, groups), counts).columns["x"]
-        merged = with_the_few_merged(counts, column)
-        assert counts is sites or (merged == true).all()
         for summary, cells, step in [
             (column, true.sum(axis=1), 5),
-            *((s, merged[:, int(g)], 10) for g, s in column.by.items()),
+            *((s, true[:, int(g)], 10) for g, s in column.by.items()),
         ]:
             assert counts is sites or (summary.known and len(summary.counts) == values)
             for value, given in summary.counts.items():
@@ -106,8 +91,9 @@ def test_a_share_that_may_be_all_is_a_lower_bound():
     sites = np.zeros((3, 3, 3), int)
     sites[:, :2, :2] = [[10, 10], [1, 1]]
     assert "≥" not in str(described(survey(2, 2), sites))  # after the slack, 30 of 33 says little
-    sites[:, 0, :2] = 30
-    assert str(described(survey(2, 2), sites)).count("90 (≥78%)") == 2  # of 93
+    sites = np.zeros((3, 3, 4), int)
+    sites[:, :2, :3] = [[30, 30, 30], [1, 1, 20]]
+    assert str(described(survey(2, 3), sites)).count("90 (≥78%)") == 2  # of 93
 
 
 def test_a_group_of_three_rows_at_each_of_many_sites_has_a_median():

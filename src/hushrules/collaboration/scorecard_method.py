@@ -14,7 +14,6 @@ from hushrules.base.arrays import Floats, Integers, bits_for
 from hushrules.base.calculator import Calculator, Margin, Secret
 from hushrules.collaboration.items import is_whole, table_lines
 from hushrules.collaboration.model import class_order, provenance
-from hushrules.collaboration.nesting import telling_cases
 from hushrules.collaboration.plan import find_footing
 from hushrules.collaboration.products import Products
 from hushrules.collaboration.regression import Regression
@@ -73,14 +72,10 @@ async def _open_coefficients(
     met = await part.sum(lambda s: products(s)[:, size] // GRID, lines, widths.product, GRID, 1)
     await calculator.settle(sums, met)
     calculator.meter.phase("solving")
-    cases, spread = sums[len(upper[0]) :].reshape(size + 1, -1), part.spread
-    if spread.cap:
-        hidden = await telling_cases(
-            joint, products, size, regression.solved, spread, widths.product
-        )
-        cases = np.concatenate([cases[:size] - hidden, cases[size:]])
-    counts = np.concatenate([cases, met.reshape(-1, 1)], axis=1)
-    if spread.cap:
+    counts = np.concatenate(
+        [sums[len(upper[0]) :].reshape(size + 1, -1), met.reshape(-1, 1)], axis=1
+    )
+    if regression.footing.study.privacy.min_rows:
         counts = _blurred(calculator, regression, counts)
     targets = _targets(calculator, regression, counts)
     system = symmetric(sums[: len(upper[0])], size)

@@ -57,10 +57,6 @@ class TakingPart:
         return self.study.privacy
 
     @property
-    def spread(self) -> Spread:
-        return Spread.of(self.privacy, len(self.joint.holders))
-
-    @property
     def _slack(self) -> int:
         return slack(self.privacy, len(self.joint.holders))
 
@@ -80,7 +76,7 @@ class TakingPart:
 
     async def margins(self, counts: Local, moves: Local, one_row: int = 1) -> list[Margin]:
         """All hold for each of the sites' local `counts` that has the spread. Reveals: nothing."""
-        spread = self.spread
+        spread = Spread.of(self.privacy, len(self.joint.holders))
 
         def aligned(site: Site) -> Indices:
             return np.add(counts(site), _left_out(counts, site) % (spread.cap * one_row or 1))

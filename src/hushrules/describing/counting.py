@@ -13,7 +13,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hushrules.base.arrays import Mask
-from hushrules.describing.repeats import open_alike
 from hushrules.describing.verdicts import Verdicts
 from hushrules.privacy.rounding import Ladder, Step, site_step, slack
 from hushrules.privacy.spread import Spread
@@ -45,12 +44,12 @@ async def open_table(
     sites = len(joint.holders)
     spread, limit = Spread.of(study.privacy, sites), slack(study.privacy, sites)
     most = int(rows.high) + limit
-    evened = cache(lambda site: line_moves(layout, site, totals(site), spread.cap))
-    verdicts = Verdicts(joint, layout, totals, spread)
-    await verdicts.open_in_all_rows(evened)
-    is_alike, moves = await open_alike(joint, layout, totals, evened, verdicts.shown(), spread)
-    await verdicts.open_within_groups(moves)
-    has_spread = verdicts.has_spread
+    moves = cache(lambda site: line_moves(layout, site, totals(site), spread.cap))
+    verdicts = Verdicts(joint, layout, totals, moves, spread)
+    await verdicts.open()
+    has_spread, (is_known_line, is_gap, is_all) = verdicts.has_spread, layout.masks
+    # Rules and hypotheses give a value's exact step within a group. Beside that, a moved row shows.
+    is_evened = is_all | is_gap | is_known_line
     steps = np.full(has_spread.shape, None, object)
 
     async def open_steps(about: str, asked: Mask, ladder: Ladder, own_step: int = 0) -> None:
@@ -59,11 +58,13 @@ async def open_table(
         bits = ROUNDING_BITS if own_step else evened_bits(joint, most, limit)
         counts = await sum_in_steps(joint, lambda site: totals(site)[asked], own_step, bits)
         if not own_step:
-            counts = counts + await joint_moves(joint, lambda site: moves(site)[asked], limit, bits)
+            counts = counts + await joint_moves(
+                joint, lambda s: (moves(s) * is_evened)[asked], limit, bits
+            )
         found = await open_counts(joint.calculator, "counts", about, counts, ladder, most)
         steps[asked] = np.fromiter(found, object)
 
-    (is_known_line, is_gap, is_all), narrow = layout.masks, Ladder.of_counts(study.privacy)
+    narrow = Ladder.of_counts(study.privacy)
     await open_steps("Table 1, in all rows", has_spread & is_all, narrow)
     # Among this few rows no step is cut, so known and missing rows follow from each other closely.
     sizes = sizes_in(layout, steps, rows)
@@ -74,4 +75,4 @@ async def open_table(
         await open_steps("Table 1, gaps in all rows", gaps, narrow, site_step(study.privacy))
     within = has_spread & ~is_all & ~(is_known_line & is_small)
     await open_steps("Table 1, within groups", within, Ladder.of_counts(study.privacy, wide=True))
-    return has_spread, steps, is_alike
+    return has_spread, steps, verdicts.is_alike

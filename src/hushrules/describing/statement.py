@@ -36,7 +36,7 @@ def describing_disclosure(study: Study) -> Disclosure:
             + f" For each number, {where}: whether it has enough values for percentiles."
             + (
                 " For each value and each column's gaps: whether enough rows at enough sites set "
-                "it apart from all the others, and from having no rows."
+                "it apart from those of every other column."
             )
             * bool(target)
         )
@@ -45,7 +45,7 @@ def describing_disclosure(study: Study) -> Disclosure:
             "within a group. A count that lacks those rows is not opened, "
             "but for a column's missing values among thousands of rows, which each site "
             f"rounds first. {evening_sentence(study)}"
-        ) + (" Within groups, it counts those alike that too few rows set apart.") * bool(target)
+        )
         caveats = [
             "A withheld count can often be worked out from the others and the total, to within "
             "their rounding. If one site lacks a whole column, that column's missing count is "

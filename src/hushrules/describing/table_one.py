@@ -40,7 +40,7 @@ class Described(Summary, frozen=True, kw_only=True):
 
     by: dict[str, Summary]
     values: tuple[str, ...]  # none for a number
-    # The values, and as None the gaps, that few rows set apart from another's, or from none.
+    # The values, and as None the gaps, that too few rows set apart from another column's.
     alike: tuple[str | None, ...] | UnsetType = UNSET
     description: str
     unit: str
@@ -178,10 +178,14 @@ class TableOne(msgspec.Struct, frozen=True, kw_only=True):
             yield (
                 "Where several columns single out the same rows at a site, their counts can be "
                 f"off by up to {self.slack - 1:,} more, either way."
-            ) + (
-                " So can a column's commonest value within a group, which takes in the few rows "
-                "with a withheld value or a gap."
-            ) * any(column.alike for column in self.columns.values())
+            )
+        if alike := [
+            c.description or name for name, c in self.columns.items() if any(c.alike or ())
+        ]:
+            yield (
+                "Values that nearly repeat another column's are not split by group. For that, keep "
+                f"only one of the alike columns in the study: {', '.join(alike)}"
+            )
         if self.left_out:
             yield f"Left out, with too few rows or at too few sites: {', '.join(self.left_out)}"
         if not self.target:

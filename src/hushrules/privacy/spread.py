@@ -21,9 +21,3 @@ class Spread(NamedTuple):
     def takes_two_sites(self) -> bool:
         """Otherwise a figure may be one site's anyway."""
         return self.needed > self.cap
-
-    @property
-    def of_differences(self) -> "Spread":
-        """For the rows in which two counts differ. Were the bar at just `min_rows`, a verdict and
-        the two counts' steps could pin four rows."""
-        return Spread(self.cap + 1, self.needed + self.needed // self.cap)

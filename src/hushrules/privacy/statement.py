@@ -203,7 +203,7 @@ def _hypothesis_openings(study: Study) -> dict[str, str]:
             "Beside other such counts, one with few rows outside one site is given as that site's "
             f"alone. The steps are also wider if over {NARROW_HYPOTHESES} hypotheses share an "
             "outcome's column. Before any count, it is opened whether enough rows at enough sites "
-            "set the hypothesis apart from each earlier one, and from itself less any condition."
+            "set the hypothesis apart from the others, and from itself less any condition."
         ),
         "odds": (
             f"{odds}, on a ladder no finer than {fewest:,} rows could move them. That needs enough "

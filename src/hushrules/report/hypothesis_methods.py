@@ -37,13 +37,15 @@ def hypothesis_methods(result: Result) -> list[str]:
 
 
 def _further_limits(result: Result) -> dict[str, bool]:
-    findings = result.hypotheses
+    findings, obstacles = result.hypotheses, {own.obstacle for own in result.hypotheses}
     return {
         "The counts' steps were also wider where many hypotheses shared an outcome.": any(
             finding.step_factor for finding in findings
         ),
-        "A hypothesis was not tested if too few rows or sites set it apart from an earlier one, or "
-        "from itself without a condition.": any(
-            finding.obstacle == "repeat" for finding in findings
+        "A hypothesis was not tested if too few rows or sites set it apart from another.": (
+            "repeat" in obstacles
+        ),
+        "One was given no figures if one of its conditions excluded too few rows.": (
+            "idle condition" in obstacles
         ),
     }

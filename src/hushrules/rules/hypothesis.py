@@ -26,7 +26,9 @@ from hushrules.study.settings import Privacy
 Count = Annotated[int, msgspec.Meta(ge=0, le=10**12)]
 Ratio = Annotated[float, msgspec.Meta(ge=1e-12, le=1e12)]
 Verdict = Literal["more", "less", "null", "untested"]
-Obstacle = Literal["no such term", "too few rows", "not estimable", "repeat", "small cell"]
+Obstacle = Literal[
+    "no such term", "too few rows", "not estimable", "repeat", "idle condition", "small cell"
+]
 
 _VERDICTS = {
     "more": "The outcome is more common with the conditions",
@@ -38,15 +40,16 @@ _OBSTACLES = {
     "no such term": "a number column has no such term, as its knots coincide or were withheld",
     "too few rows": "too few rows, or too few sites, know all its columns",
     "not estimable": "within the strata, too few rows or sites compare both arms and both outcomes",
-    "repeat": "too few rows or sites set it apart from an earlier hypothesis, or from itself "
-    "without one of its conditions, so no count is given",
+    "repeat": "too few rows or sites set it apart from another hypothesis, so no count is given",
+    "idle condition": "one of its conditions excludes too few rows, so no count is given",
     "small cell": "among rows that can be compared, a count rests on too few rows or sites",
 }
 _REMEDIES = {
     "no such term": "Give that column knots in the study.",
     "too few rows": "Leave out the column that is least known, or add sites that know it.",
     "not estimable": "More sites, broader terms or fewer columns under adjust can help.",
-    "repeat": "State only one of two that are so alike, or leave out the idle condition.",
+    "repeat": "State only one of two that are so alike.",
+    "idle condition": "Leave out the condition that nearly all rows with the others meet.",
     "small cell": "More sites, broader terms or fewer columns under adjust can help.",
 }
 

@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 from numpy.typing import NDArray
 
-from hushrules.base.arrays import Indices, Integers, bits_for
+from hushrules.base.arrays import bits_for
 from hushrules.base.calculator import CHEAP_BATCH, Calculator, Margin, Ratios, Secret
 from hushrules.base.limits import MAX_ROWS
 from hushrules.privacy.rounding import Ladder, Step
@@ -84,26 +84,6 @@ async def spread_margin(
     bits, cap = bits_for(spread.cap * len(joint.holders) * one_row + 1), spread.cap * one_row
     capped = await joint.sum(lambda site: np.minimum(counts(site), cap), array_bits or bits)
     return Margin(capped - spread.needed * one_row, bits)
-
-
-async def open_each_has_spread(
-    joint: Joint, kind: str, about: str, counts: Local, spread: Spread, owners: Indices, size: int
-) -> NDArray[np.bool_]:
-    """Secret inputs: the sites' local `counts`, each of which belongs to one of `size` owners.
-
-    Output and all that it reveals: for each owner, whether all of its counts have the spread.
-    """
-    calculator, bits = joint.calculator, bits_for(len(owners))
-    array_bits = max(bits, bits_for(spread.cap * len(joint.holders) + 1))
-    has_spread = calculator.holds(await spread_margin(joint, counts, spread, 1, array_bits))
-
-    def lacking(has_spread: Integers) -> Integers:
-        found = np.zeros(size, object)
-        np.add.at(found, owners, has_spread - 1)
-        return found
-
-    margins = calculator.linear(lacking, calculator.as_integers(has_spread), shape=(size,))
-    return await open_all_hold(joint, kind, about, Margin(margins, bits))
 
 
 def by_part(margins: Iterable[Margin]) -> list[Margin]:

@@ -26,12 +26,12 @@ async def joint_moves(joint: Joint, moves: Local, slack: int, bits: int) -> Secr
     """Secret inputs: the sites' local `moves`. Output: their sum, still secret. Reveals: nothing.
 
     Whole multiples of `slack` are taken off it, so that many sites move a count no further than
-    a few. Each move is under the slack, and most are under `min_rows`.
+    a few. Each move is under `min_rows`, so it takes more than that elsewhere to make one.
     """
     if not slack:
         return 0
     calculator, total = joint.calculator, await joint.sum(moves, bits)
-    multiples = slack * np.arange(1, len(joint.holders)).astype(object)
+    multiples = slack * np.arange(1, (len(joint.holders) + 1) // 2 + 1).astype(object)
     width = evened_bits(joint, 0, slack)
 
     def reached(way: int) -> Secret:
@@ -50,7 +50,7 @@ async def joint_moves(joint: Joint, moves: Local, slack: int, bits: int) -> Secr
 
 def evened_bits(joint: Joint, most: int, slack: int) -> int:
     """Enough for `joint_moves`, and for counts of at most `most` rows that it has moved."""
-    return bits_for(most + 2 * slack * len(joint.holders))
+    return bits_for(most + slack * (len(joint.holders) + 1))
 
 
 def to_steps(counts: Indices, unit: int) -> Indices:
@@ -152,10 +152,14 @@ def _repeated_lines(layout: Layout, site: Site, counts: Indices, unit: int) -> t
 def _marks(layout: Layout, columns: Indices, part: Table) -> Indices:
     """A checksum of the rows on each line of these columns, however they are ordered or split.
 
-    It is the sum of those rows' own, modulo 2^64. Two agree if their lines share as many rows with
-    every line.
+    Each line has a fixed random number, each row the sum of its lines', and each mark that of its
+    rows', modulo 2^64. Two marks agree if their lines share as many rows with every line.
     """
-    of_rows, marks = layout.row_marks(columns, part), np.zeros(layout.lines, np.intp)
-    for name in (layout.names[place] for place in columns):
+    numbers = np.random.default_rng(0).integers(1 << 63, size=layout.lines)
+    of_rows, marks = np.zeros(part.rows, np.intp), np.zeros(layout.lines, np.intp)
+    names = [layout.names[place] for place in columns]
+    for name in names:
+        of_rows += numbers[layout.span(name)][layout.of_rows(name, part)]
+    for name in names:
         np.add.at(marks[layout.span(name)], layout.of_rows(name, part), of_rows)
     return layout.with_totals(marks[:, None])[:, 0]

@@ -4,13 +4,17 @@ A number has one line for all its values. A target splits each line into groups,
 holds the rows that lack it.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from hushrules.base.arrays import Indices, Mask, starts
+from hushrules.statistics.site import Site
 from hushrules.study.settings import Study
 from hushrules.study.table import Table, is_known
+
+Own = Callable[[Site], Indices]  # a site's table `with_totals`
 
 
 class Layout(NamedTuple):
@@ -47,11 +51,6 @@ class Layout(NamedTuple):
         place, group = np.ogrid[: self.lines + len(self.names), : 1 + self.groups]
         return place >= self.lines, np.isin(place, self.gaps), group == 0
 
-    @property
-    def is_of_numbers(self) -> Mask:
-        """The lines that hold all of a column's values."""
-        return np.isin(np.arange(self.lines), self.gaps[self.sizes == 2] - 1)
-
     def span(self, name: str) -> slice:
         place = self.names.index(name)
         return slice(self.gaps[place] + 1 - self.sizes[place], self.gaps[place] + 1)
@@ -75,23 +74,10 @@ class Layout(NamedTuple):
     def cells(self, part: Table) -> Indices:
         """The rows on each line, by group."""
         groups = self.of_rows(self.target, part) if self.target else 0
-        return self.counted(np.arange(len(self.names)), part, groups, self.groups)
-
-    def counted(self, columns: Indices, part: Table, kinds: Indices | int, count: int) -> Indices:
-        """The rows on each line of these columns, by which of `count` kinds they are."""
         tables = [
             np.bincount(
-                self.of_rows(self.names[place], part) * count + kinds,
-                minlength=self.sizes[place] * count,
+                self.of_rows(name, part) * self.groups + groups, minlength=size * self.groups
             )
-            for place in columns.tolist()
+            for name, size in zip(self.names, self.sizes.tolist(), strict=True)
         ]
-        return np.concatenate(tables).reshape(-1, count)
-
-    def row_marks(self, columns: Indices, part: Table) -> Indices:
-        """A checksum of each row's lines in these columns, each of which has a fixed number."""
-        numbers = np.random.default_rng(0).integers(1 << 63, size=self.lines)
-        marks = np.zeros(part.rows, np.intp)
-        for name in (self.names[place] for place in columns):
-            marks += numbers[self.span(name)][self.of_rows(name, part)]
-        return marks
+        return np.concatenate(tables).reshape(-1, self.groups)

@@ -7,14 +7,13 @@ from functools import cache, partial
 import numpy as np
 from msgspec import UNSET
 from msgspec.structs import replace
-from numpy.typing import NDArray
 
-from hushrules.base.arrays import Indices, bits_for
+from hushrules.base.arrays import Indices, Mask, bits_for
 from hushrules.base.calculator import Margin
 from hushrules.mining.hypotheses.local_sums import KIND, local_sums
 from hushrules.mining.hypotheses.odds import KIND as ODDS
 from hushrules.mining.hypotheses.odds import Odds, least_step, odds_bits, open_odds
-from hushrules.mining.hypotheses.repeats import open_distinct
+from hushrules.mining.hypotheses.repeats import open_idle, open_repeats
 from hushrules.mining.tested.significance import Bar, Evidence, critical_value
 from hushrules.privacy.rounding import Ladder, hypothesis_factor
 from hushrules.privacy.spread import Spread
@@ -79,36 +78,60 @@ class _Evaluation:
 
     async def run(self, blank: Sequence[Finding]) -> list[Finding]:
         findings = [replace(finding, obstacle="too few rows") for finding in blank]
+
+        def stop(places: Indices, obstacle: Obstacle) -> None:
+            for place in places:
+                findings[place] = replace(blank[place], obstacle=obstacle)
+
         if not len(known := await self._known_widely(len(findings))):
             return findings
-        for place in known:
-            findings[place] = replace(blank[place], obstacle="not estimable")
+        stop(known, "not estimable")
         if not len(known := await self._with_wide_margins(known)):
             return findings
-        is_distinct = await open_distinct(
-            self._joint, [self._stated[place] for place in known], self._columns, self._cell_spread
-        )
-        for place in known[~is_distinct]:
-            findings[place] = replace(blank[place], obstacle="repeat")
-        if not len(known := known[is_distinct]):
-            return findings
-        has_thin = await self._open_thin(known)
-        factors, slack = self._step_factors(known, has_thin), self._slack(has_thin)
-        cells = await self._open_cells(known, factors, has_thin & (slack > 0))
-        meets = await self._open_meeting(known)
+        stop(known, "repeat")
+        known, is_idle = await self._distinct(known)
+        has_thin, meets = await self._open_thin(known), await self._open_meeting(known)
         testable = [*known[meets & ~has_thin], *await self._at_three_sites(known[meets & has_thin])]
         verdicts = await self._open_verdicts(sorted(testable))
-        wanted = meets & ~has_thin
+        stop(known[is_idle], "idle condition")
+        counted = known[~is_idle], has_thin[~is_idle], meets[~is_idle]
+        for place, finding in (await self._with_figures(blank, *counted)).items():
+            findings[place] = finding
+        return [
+            replace(own, verdict=verdicts.get(at, "untested")) for at, own in enumerate(findings)
+        ]
+
+    async def _distinct(self, places: Indices) -> tuple[Indices, Mask]:
+        """Those that repeat no other, and which of them have an idle condition. Such a one gives
+        way to any without, so that the simpler of two is evaluated."""
+        joint, columns, spread = self._joint, self._columns, self._cell_spread
+        if not spread.cap:
+            return places, np.zeros(len(places), bool)
+        is_idle = await open_idle(joint, [self._stated[at] for at in places], columns, spread)
+        order = np.argsort(is_idle, kind="stable")
+        repeats = await open_repeats(
+            joint, [self._stated[at] for at in places[order]], columns, spread
+        )
+        kept = np.sort(order[~repeats])
+        return places[kept], is_idle[kept]
+
+    async def _with_figures(
+        self, blank: Sequence[Finding], places: Indices, has_thin: Mask, meets: Mask
+    ) -> dict[int, Finding]:
+        if not len(places):
+            return {}
+        factors, slack = self._step_factors(places, has_thin), self._slack(has_thin)
+        cells = await self._open_cells(places, factors, has_thin & (slack > 0))
+        wanted, findings = meets & ~has_thin, {}
         smallest = np.maximum(cells.min(axis=0), self._cell_spread.needed)
-        found = await self._open_odds(known[wanted], smallest[wanted].tolist())
+        found = await self._open_odds(places[wanted], smallest[wanted].tolist())
         for place, (a, b, c, d), thin, factor, meet in zip(
-            known, cells.T.tolist(), has_thin.tolist(), factors.tolist(), meets, strict=True
+            places, cells.T.tolist(), has_thin.tolist(), factors.tolist(), meets, strict=True
         ):
             odds, ladder = found.get(place), Ladder.of_counts(self._privacy).times(factor)
             obstacle: Obstacle = "small cell" if self._spread.cap and meet else "not estimable"
             findings[place] = replace(
                 blank[place],
-                verdict=verdicts.get(place, "untested"),
                 meeting=Arm.of(a, b, ladder, self._privacy.digits, slack * thin),
                 others=Arm.of(c, d, ladder, self._privacy.digits, slack * thin),
                 wide_steps=thin,
@@ -144,7 +167,7 @@ class _Evaluation:
         all_four = await self._in_all_four(margins, self._spread)
         return places[await open_all_hold(self._joint, KIND, about, *all_four)]
 
-    async def _open_thin(self, places: Indices) -> NDArray[np.bool_]:
+    async def _open_thin(self, places: Indices) -> Mask:
         """Whether any of the four counts lacks the spread.
 
         Which do is not opened: beside a small cell, a verdict on another would be one more edge.
@@ -160,20 +183,18 @@ class _Evaluation:
     async def _in_all_four(self, counts: Local, spread: Spread) -> list[Margin]:
         return by_part(await cell_margins(self._joint, counts, spread))
 
-    def _step_factors(self, places: Indices, has_thin: NDArray[np.bool_]) -> Indices:
+    def _step_factors(self, places: Indices, has_thin: Mask) -> Indices:
         """A thin count is given all the same, so its table gets wide steps at least."""
         outcomes = [self._stated[place].target[0] for place in places]
         sharing = Counter(outcomes if self._spread.cap else [])
         return np.maximum([hypothesis_factor(sharing[name]) for name in outcomes], 1 + has_thin)
 
-    def _slack(self, has_thin: NDArray[np.bool_]) -> int:
+    def _slack(self, has_thin: Mask) -> int:
         """Thin counts give way to their stand-ins, unless there is just one table with any."""
         is_needed = has_thin.sum() > 1 or self._beside_stand_ins
         return self._spread.cap * (is_needed and self._cell_spread.takes_two_sites)
 
-    async def _open_cells(
-        self, places: Indices, factors: Indices, stands_in: NDArray[np.bool_]
-    ) -> Indices:
+    async def _open_cells(self, places: Indices, factors: Indices, stands_in: Mask) -> Indices:
         """The four counts of each. Which of them a stand-in is given for stays secret."""
         joint, cells = self._joint, np.zeros((4, len(places)), np.intp)
         about = "rows with the conditions and then without, each with the outcome and then without"
@@ -195,7 +216,7 @@ class _Evaluation:
             cells[:, alike] = np.reshape([int(step.low) for step in steps], (4, -1))
         return cells
 
-    async def _open_meeting(self, places: Indices) -> NDArray[np.bool_]:
+    async def _open_meeting(self, places: Indices) -> Mask:
         """A verdict rests on the rows that can be compared, so it is those that need the spread."""
         joint, about = self._joint, "whether the arms meet within the strata"
         spread = self._cell_spread if self._spread.cap else Spread(1, 1)

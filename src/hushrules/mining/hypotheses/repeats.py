@@ -7,16 +7,15 @@ hypothesis apart need the spread.
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from itertools import combinations
+from itertools import chain, combinations
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hushrules.base.arrays import Indices, Mask
 from hushrules.mining.hypotheses.local_sums import KIND, rows_meeting
 from hushrules.privacy.spread import Spread
 from hushrules.rules.phrases import Term
-from hushrules.statistics.counts import open_each_has_spread
+from hushrules.statistics.differences import Apart, for_differences, open_set_apart, rows_apart
 from hushrules.statistics.joint import Joint
 from hushrules.statistics.site import Site
 from hushrules.study.settings import Hypothesis
@@ -26,34 +25,46 @@ from hushrules.study.terms import ColumnTerms
 Columns = Mapping[str, ColumnTerms]
 
 
-async def open_distinct(
+async def open_idle(
     joint: Joint, stated: Sequence[Hypothesis], columns: Columns, spread: Spread
 ) -> Mask:
-    """Secret inputs: the sites' rows. Output and all that it reveals: which are distinct.
+    """Secret inputs: the sites' rows. Output and all that it reveals: which have an idle condition.
 
-    Each must differ in enough rows from every earlier one, unless it states the very same table.
-    And each of its conditions must exclude enough rows that the others let in.
+    That is one that excludes too few of the rows that the others let in. Table 1 or a rule may
+    count those rows.
     """
+    compound = [place for place, own in enumerate(stated) if len(own.conditions) > 1]
+    owners = np.array([place for place in compound for _ in stated[place].conditions])
+
+    def excluded(site: Site) -> Indices:
+        table = site.recorded.table
+        return np.concatenate(
+            [table.total(partial(_excluded, stated[at], columns)) for at in compound]
+        )
+
+    about = "whether every condition of each excludes enough rows at enough sites"
+    bar = Apart(excluded, for_differences(spread), owners)
+    return ~await open_set_apart(joint, KIND, about, len(stated), bar)
+
+
+async def open_repeats(
+    joint: Joint, stated: Sequence[Hypothesis], columns: Columns, spread: Spread
+) -> Mask:
+    """Secret inputs: the sites' rows. Output and all that it reveals: which of them differ in too
+    few rows from an earlier one. It is no repeat to state the very same table."""
     tables = [_table_stated(hypothesis, columns) for hypothesis in stated]
     pairs = [(a, b) for a, b in combinations(range(len(stated)), 2) if tables[a] != tables[b]]
-    compound = [place for place, own in enumerate(stated) if len(own.conditions) > 1]
-    owners = [b for _, b in pairs] + [at for at in compound for _ in stated[at].conditions]
-    if not (spread.cap and owners):
-        return np.ones(len(stated), bool)
 
-    def rows_apart(site: Site) -> list[int]:
-        table = site.recorded.table
-        between = table.total(partial(_sides_apart, stated, columns)).min(axis=(2, 5))
+    def apart(site: Site) -> list[int]:
+        between = site.recorded.table.total(partial(_sides_apart, stated, columns)).min(axis=(2, 5))
         # Two tables are alike if their arms and their outcomes are, or each is the other's.
         straight = between[:, 0, :, 0] + between[:, 1, :, 1]
-        apart = np.minimum(straight, between[:, 0, :, 1] + between[:, 1, :, 0])
-        excluded = [table.total(partial(_excluded, stated[at], columns)) for at in compound]
-        return [*(apart[pair] for pair in pairs), *(rows for own in excluded for rows in own)]
+        found = np.minimum(straight, between[:, 0, :, 1] + between[:, 1, :, 0])
+        return [found[pair] for pair in pairs]
 
-    about = "whether enough rows at enough sites set each apart from the earlier ones and its parts"
-    return await open_each_has_spread(
-        joint, KIND, about, rows_apart, spread.of_differences, np.array(owners), len(stated)
-    )
+    about = "whether enough rows at enough sites set each apart from the earlier ones"
+    bar = Apart(apart, for_differences(spread), np.array([later for _, later in pairs]))
+    return ~await open_set_apart(joint, KIND, about, len(stated), bar)
 
 
 def _table_stated(hypothesis: Hypothesis, columns: Columns) -> set[str | frozenset[Term]]:
@@ -69,15 +80,18 @@ def _table_stated(hypothesis: Hypothesis, columns: Columns) -> set[str | frozens
 def _sides_apart(stated: Sequence[Hypothesis], columns: Columns, part: Table) -> Indices:
     """The rows in just one of two sides. Three axes name a side: its hypothesis, whether it is an
     arm or an outcome, and whether its rows are those with that or those without."""
-    sides: list[NDArray[np.uint8]] = []
-    for hypothesis in stated:
+
+    def sides(hypothesis: Hypothesis) -> list[Mask]:
         *conditions, outcome = rows_meeting(hypothesis.terms, columns, part)
         known = [is_known(part.columns[name]) for name, _ in hypothesis.terms]
         arm, knows = np.all(conditions, axis=0), np.all(known, axis=0)
-        sides += map(np.packbits, (arm & knows, ~arm & knows, outcome, ~outcome & known[-1]))
-    bits = np.array(sides)
-    apart = [np.bitwise_count(bits ^ side).sum(axis=1, dtype=np.intp) for side in bits]
-    return np.reshape(apart, (len(stated), 2, 2) * 2)
+        return [arm & knows, ~arm & knows, outcome, ~outcome & known[-1]]
+
+    first, second = np.triu_indices(4 * len(stated))
+    apart = np.zeros((4 * len(stated),) * 2, np.intp)
+    sets = chain.from_iterable(map(sides, stated))
+    apart[first, second] = apart[second, first] = rows_apart(sets, np.column_stack([first, second]))
+    return apart.reshape((len(stated), 2, 2) * 2)
 
 
 def _excluded(hypothesis: Hypothesis, columns: Columns, part: Table) -> Indices:

@@ -131,7 +131,7 @@ def test_a_small_study_keeps_the_columns_that_its_rules_name(sizes, room, monkey
     monkeypatch.setattr(scorecard_items, "open_distinct", counted)
     frame = patients(sum(sizes), width=30).select(pl.exclude("column_0"), "column_0")
     card = trained(frame, *sizes)
-    assert room - 2 < len(stays) <= room and len(stays) - 2 <= len(card.items) == sum(stays)
+    assert room - 3 < len(stays) <= room and len(stays) - 1 <= len(card.items) == sum(stays)
     assert "column_0" in card.used_columns
     assert card.crowded_out >= 90 - room
 

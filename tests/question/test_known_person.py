@@ -89,7 +89,7 @@ def test_real_parties_find_the_same_columns_alike_and_the_table_names_them():
     clear = hushrules.describe(tables, STUDY)
     assert protocols.rehearse_description(tables, STUDY).columns == clear.columns
     assert clear.columns["b"].alike == ("yes", "no", None)
-    assert "alike columns in the study: a, b" in " ".join(str(clear).split())
+    assert "leave out of the study: a, b" in " ".join(str(clear).split())
 
 
 def test_of_columns_with_the_same_gaps_the_first_has_them_split():
@@ -99,6 +99,22 @@ def test_of_columns_with_the_same_gaps_the_first_has_them_split():
     columns = describe_tables(parse_study(STUDY).read_by("describe"), tables).columns
     assert columns["a"].by["yes"].missing and columns["b"].by["yes"].missing is None
     assert all(columns["b"].by["yes"].counts[value] for value in ("yes", "no"))
+
+
+@pytest.mark.parametrize("factor", [1, 0.3, -1])
+def test_a_number_that_lacks_only_the_person_of_another_has_no_percentiles_by_group(factor):
+    """Those would differ in the person's group alone. A column that is merely close keeps them."""
+    rng, names = np.random.default_rng(0), ["x", "copy", "close"]
+    document = STUDY | {"columns": {name: {"type": "number"} for name in names} | {"y": FLAG}}
+    x, noise, y = *rng.normal(50, 10, (2, 3, 150)), rng.choice(["yes", "no"], (3, 150))
+    copy = x * factor
+    copy[2, 0] = copy[0, :40] = np.nan
+    columns = zip(x, copy, x + noise / 3, y, strict=True)
+    tables = [pl.DataFrame(dict(zip([*names, "y"], own, strict=True))) for own in columns]
+    found = hushrules.describe(tables, document).columns
+    assert [len(found[name].by["yes"].knots) for name in names] == [3, 0, 3]
+    assert len(found["copy"].knots) == 3 and "knots" in found["copy"].alike
+    assert factor > 0 or protocols.rehearse_description(tables, document).columns == found
 
 
 def obstacles(stated, apart, min_rows=5):

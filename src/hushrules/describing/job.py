@@ -15,7 +15,7 @@ from hushrules.base.meter import Meter
 from hushrules.describing.counting import open_table
 from hushrules.describing.statement import grouping_target
 from hushrules.describing.summaries import Opened
-from hushrules.describing.table_one import Described, Summary, TableOne
+from hushrules.describing.table_one import KNOTS, Described, Summary, TableOne
 from hushrules.privacy.rounding import slack
 from hushrules.statistics.clear import finish
 from hushrules.statistics.counts import open_all_hold, open_row_count
@@ -92,6 +92,7 @@ async def _summaries(joint: Joint, opened: Opened, place: int) -> dict[str, Summ
     columns, fewest = opened.study.columns, opened.study.privacy.min_rows
     summaries = {name: opened.summary(name, place) for name in columns}
     numbers = [name for name in columns if columns[name].is_number and opened.is_given(name, place)]
+    numbers = [name for name in numbers if not (place and KNOTS in opened.alike(name))]
     # A rank is kept clear of both ends, so with fewer values the outer two would be other centiles.
     needed = np.maximum([0, 10 * (rank_margin(fewest) - 1) + 1], values_needed(fewest))
     most = int(opened.rows.high)

@@ -35,8 +35,8 @@ def describing_disclosure(study: Study) -> Disclosure:
             + "."
             + f" For each number, {where}: whether it has enough values for percentiles."
             + (
-                " For each value and each column's gaps: whether enough rows at enough sites set "
-                "it apart from those of every other column."
+                " For each value, number and column's gaps: whether enough rows at enough "
+                "sites set it apart from those of every other column."
             )
             * bool(target)
         )

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from hushrules.base.arrays import Mask
 from hushrules.describing.counting import Steps, sizes_in
-from hushrules.describing.table_one import Summary
+from hushrules.describing.table_one import KNOTS, Summary
 from hushrules.privacy.rounding import Ladder, Step
 from hushrules.statistics.lines import Layout
 from hushrules.study.settings import Study
@@ -28,7 +28,7 @@ class Opened(NamedTuple):
         return self.has_spread[self.layout.place(name, None), place]
 
     def alike(self, name: str) -> tuple[str | None, ...]:
-        lines = [*(self.study.columns[name].categories or [""]), None]
+        lines = [*(self.study.columns[name].categories or [KNOTS]), None]
         return tuple(compress(lines, self.is_alike[self.layout.span(name)]))
 
     def summary(self, name: str, place: int) -> Summary:

@@ -24,6 +24,7 @@ from hushrules.study.loading import check_settings
 from hushrules.study.settings import Privacy
 
 WITHHELD = "withheld"
+KNOTS = "knots"
 
 
 class Summary(msgspec.Struct, frozen=True):
@@ -40,7 +41,7 @@ class Described(Summary, frozen=True, kw_only=True):
 
     by: dict[str, Summary]
     values: tuple[str, ...]  # none for a number
-    # The values, and as None the gaps, that too few rows set apart from another column's.
+    # What too few rows set apart from another column: values or KNOTS, and as None the gaps.
     alike: tuple[str | None, ...] | UnsetType = UNSET
     description: str
     unit: str
@@ -183,8 +184,8 @@ class TableOne(msgspec.Struct, frozen=True, kw_only=True):
             c.description or name for name, c in self.columns.items() if any(c.alike or ())
         ]:
             yield (
-                "Values that nearly repeat another column's are not split by group. For that, keep "
-                f"only one of the alike columns in the study: {', '.join(alike)}"
+                "Not split by group where they nearly repeat another column, which you could "
+                f"leave out of the study: {', '.join(alike)}"
             )
         if self.left_out:
             yield f"Left out, with too few rows or at too few sites: {', '.join(self.left_out)}"

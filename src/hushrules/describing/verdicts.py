@@ -73,12 +73,14 @@ class Verdicts:
         layout, is_gap = self._layout, self._layout.masks[1][:, 0]
         if not self._spread.cap:
             return np.ones((len(is_gap), 1), bool)
+        is_number = np.isin(np.arange(len(is_gap)), [layout.place(n, 0) for n in layout.numbers])
         is_given = (self.has_spread & self._is_value)[:, 0]
         has_several = np.bincount(layout.owners, is_given)[layout.owners] > 1
         is_usable = (self._is_well_known() & ~self._is_target)[:, 0]
         asked = is_usable & (is_gap | (is_given & has_several))
+        lines, numbers = np.flatnonzero(asked), np.flatnonzero(is_usable & is_number)
         self.is_alike[: layout.lines] = await open_alike(
-            self._joint, layout, self._totals, asked, self._spread
+            self._joint, layout, self._totals, lines, numbers, self._spread
         )
         return (asked & ~self.is_alike)[:, None]
 

@@ -24,12 +24,14 @@ class Layout(NamedTuple):
     sizes: Indices  # with the line for gaps, which is last
     target: str | None
     groups: int
+    numbers: list[str]
 
     @classmethod
     def of(cls, study: Study, target: str | None) -> "Layout":
         sizes = np.array([(len(c.categories) or 1) + 1 for c in study.columns.values()])
         groups = len(study.columns[target].categories) + 1 if target else 1
-        return cls(list(study.columns), sizes, target, groups)
+        numbers = [name for name, column in study.columns.items() if column.is_number]
+        return cls(list(study.columns), sizes, target, groups, numbers)
 
     @property
     def lines(self) -> int:

@@ -65,6 +65,12 @@ class Site:
         """How many values of each column lie below each limit in its row of `limits`."""
         return self._ranks.below(columns, limits)
 
+    def percentiles(self, column: str, percents: Sequence[int]) -> Floats:
+        """NaN if it has no values."""
+        if not (known := self.known([column])[0]):
+            return np.full(len(percents), np.nan)
+        return self._ranks.values_at(column, [known * percent // 100 for percent in percents])
+
     def positive_median(self, column: str, needed: int) -> float:
         """The lower median of the positive values, or NaN if there are fewer than `needed`."""
         others, known = self.below([column], np.array([[np.nextafter(0, 1), np.inf]]))[0].tolist()

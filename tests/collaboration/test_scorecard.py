@@ -10,7 +10,7 @@ from sklearn import metrics
 import hushrules
 from benchmarks import rules_tables
 from benchmarks import scorecard as benchmark
-from hushrules.collaboration import reference, scorecard_items
+from hushrules.collaboration import reference
 from hushrules.collaboration.scorecard_method import STRETCHES
 from hushrules.collaboration.summary import heading_text
 from hushrules.reading.reader import read_table
@@ -122,16 +122,10 @@ def test_what_lacks_the_spread_is_left_out_and_named():
 
 
 @pytest.mark.parametrize(("sizes", "room"), [((500, 25, 25), 50 // 3), ((50, 500, 50), 100 // 3)])
-def test_a_small_study_keeps_the_columns_that_its_rules_name(sizes, room, monkeypatch):
-    async def counted(*arguments):
-        stays.extend(found := await open_distinct(*arguments))
-        return found
-
-    stays, open_distinct = [], scorecard_items.open_distinct
-    monkeypatch.setattr(scorecard_items, "open_distinct", counted)
+def test_a_small_study_keeps_the_columns_that_its_rules_name(sizes, room):
     frame = patients(sum(sizes), width=30).select(pl.exclude("column_0"), "column_0")
     card = trained(frame, *sizes)
-    assert room - 3 < len(stays) <= room and len(stays) - 1 <= len(card.items) == sum(stays)
+    assert room - 3 < len(card.items) <= room
     assert "column_0" in card.used_columns
     assert card.crowded_out >= 90 - room
 

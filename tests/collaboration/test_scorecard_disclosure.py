@@ -259,12 +259,11 @@ def test_the_rows_of_a_class_that_is_left_out_move_nothing():
 
 
 def twin_wards(differing_at):
-    """A second column has the rare ward's rows, but one or the other has a gap in these."""
+    """A second column has the rare ward's rows, but for gaps in these."""
     ward, label = wards(0, 12)
     ward[6000:6012] = 2
     twin = np.where(ward == 2, 1, 0).astype(np.int16)
-    twin[differing_at[::2]] = -1
-    ward[differing_at[1::2]] = -1
+    twin[differing_at] = -1
     return ward, label, twin
 
 
@@ -285,30 +284,21 @@ def test_a_value_that_nearly_repeats_another_gets_no_points(differing_at, is_sco
         assert (("ward", "2"),) in scored and ((("twin", "1"),) in scored) == expected
 
 
-@pytest.mark.parametrize("own_gaps", [0, 10])
-@pytest.mark.parametrize(("lacking", "scored"), [(1, 1), (5, 2)])
-def test_of_two_rare_values_each_needs_enough_rows_outside_the_other(own_gaps, lacking, scored):
-    """With one person outside, more cases in the ward than in the flag would be that person's."""
-    ward, label = wards(0, 5)
+@pytest.mark.parametrize(
+    ("own_gaps", "lacking", "more", "scored"),
+    [(0, 1, 4, 1), (6, 1, 7, 1), (6, 5, 7, 1), (6, 6, 5, 1), (6, 6, 7, 2), (8, 6, 7, 2)],
+)
+def test_of_two_rare_values_each_needs_enough_rows_outside_the_other(
+    own_gaps, lacking, more, scored
+):
+    """With one person outside, more cases in the ward than in the flag would be that person's.
+    With a bar of five, the verdict and two steps could show that there are one to four."""
+    ward, label = wards(0, 6)
     flag = (ward == 2).astype(np.int16)
-    flag[100:105] = flag[6000:6005] = 1
-    flag[: max(own_gaps, 5 * (lacking > 1))] = flag[3000 : 3000 + lacking] = -1
+    flag[100 : 100 + min(more, 6)] = flag[6000 : 6000 + more] = 1
+    flag[:own_gaps] = flag[3000 : 3000 + lacking] = -1
     items = [item.conditions[0] for item in ward_card(ward, label, 5, flag=flag).items]
     assert items.count(("ward", "2")) + items.count(("flag", "1")) == scored
-
-
-@pytest.mark.parametrize(
-    ("lacking", "to_spare", "is_scored"),
-    [(1, 10, False), (0, 10, False), (3, 10, True), (1, 30, True)],
-)
-def test_so_does_one_within_a_common_value_that_has_few_rows_to_spare(lacking, to_spare, is_scored):
-    """The site's own hundred rows make the flag common, but it can take their cases off."""
-    ward, label = wards(0, 12)
-    flag = (ward == 2).astype(np.int16)
-    flag[100:200] = flag[6000 : 6000 + to_spare] = 1
-    flag[3000 : 3000 + lacking] = -1
-    items = [item.conditions[0] for item in ward_card(ward, label, 5, flag=flag).items]
-    assert ("flag", "1") in items and (("ward", "2") in items) == is_scored
 
 
 def test_graded_terms_differ_by_their_degrees_and_real_parties_agree():

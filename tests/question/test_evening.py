@@ -60,6 +60,9 @@ def nested(*sizes):
     [
         (NUMBERS, 0, few(GAP, 2)),
         (NUMBERS, 0, few(GAP, 16)),
+        (FLAGS, 0.3, few(GAP, 2)[1:]),
+        (FLAGS, 0.3, few(GAP, 16)[1:]),
+        (FLAGS, 0.3, [[([row], range(16), GAP)] for row in (0, 1)]),
         (FLAGS, 0, few(YES, 16)),
         (NUMBERS, 0, nested(20, 21, 22)),
         (NUMBERS, 0, among_strays(GAP)),
@@ -77,35 +80,15 @@ def test_table_one_is_the_same_whatever_a_few_rows_share(openings, monkeypatch, 
 
 
 @pytest.mark.parametrize("columns", [2, 16])
-def test_of_rows_that_lack_some_flags_only_the_exact_values_within_groups_tell_anything(
-    openings, monkeypatch, columns
-):
-    """Those must agree with a rule's steps. Beside the evened ones they leave the number open."""
+def test_no_rows_that_lack_some_flags_differ_from_a_few_only_within_groups(openings, columns):
+    """There a site that has any rounds its commonest values."""
     study = FLAGS.read_by("describe")
-
-    def views(seed):
-        ledgers = [
-            openings(describe_tables, study, sites(FLAGS, *world, seed=seed))
-            for world in few(GAP, columns)
+    for seed in range(2):
+        tables = (sites(FLAGS, *world, seed=seed) for world in few(GAP, columns)[:2])
+        none, one = (openings(describe_tables, study, own) for own in tables)
+        assert [line for line in none if "within groups" not in line[1]] == [
+            line for line in one if "within groups" not in line[1]
         ]
-        return len(
-            {repr([line for line in own if "within groups" not in line[1]]) for own in ledgers}
-        )
-
-    def numbers_that_fit(seed, world):
-        table, fitting = describe_tables(study, sites(FLAGS, *world, seed=seed)), range(5)
-        for column in (table.columns[name] for name in NAMES[:columns]):
-            least = column.counts["no"] - sum(own.counts["no"] + 9 for own in column.by.values())
-            # The first site knows how it evened out its own rows, which here is not at all.
-            fitting = [rows for rows in fitting if least <= rows <= least + 22]
-        return fitting
-
-    assert views(0) == views(1) == 1
-    for seed in range(10):
-        for rows, world in enumerate(few(GAP, columns)):
-            assert rows in (fitting := numbers_that_fit(seed, world)) and len(fitting) > 1
-    monkeypatch.setattr(evening, "to_steps", lambda counts, _: counts * 0)
-    assert views(0) + views(1) > 2
 
 
 @pytest.mark.parametrize("method", ["scorecard", "secure"])

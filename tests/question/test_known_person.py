@@ -66,21 +66,30 @@ def test_table_one_is_the_same_in_whichever_group_the_person_is(share, code, col
     assert differing() > 0
 
 
-@pytest.mark.parametrize("lacking", [1, 12])
-def test_nor_does_it_part_from_a_hypothesiss_counts_where_the_person_has_gaps(lacking):
-    """Wherever the two gave different steps for one count, that would be the person's group."""
+def steps_apart(seed, lacking):
+    """By group, how far Table 1's counts lie above the hypotheses'. The person is in the first."""
     names = [f"x{place}" for place in range(12)]
     study = trial(5, [TREATED | {"if": [[name, "yes"]]} for name in names], names)
-    for seed in range(10):
-        codes = np.random.default_rng(seed).integers(2, size=(3, 14, 150), dtype=np.int16)
-        codes[2, 2 : 2 + lacking, 0] = GAP
-        tables = [Table(dict(zip(study.columns, own, strict=True))) for own in codes]
-        table = describe_tables(study.with_targets(["event"]).read_by("describe"), tables)
-        for name, found in zip(names, mine_tables(study, tables).hypotheses, strict=True):
-            assert [own.counts for own in table.columns[name].by.values()] == [
-                {"yes": found.meeting.hits, "no": found.others.hits},
-                {"yes": found.meeting.misses, "no": found.others.misses},
-            ]
+    codes = np.random.default_rng(seed).integers(2, size=(3, 14, 150), dtype=np.int16)
+    codes[2, 1, 0], codes[2, 2 : 2 + lacking, 0] = YES, GAP
+    tables = [Table(dict(zip(study.columns, own, strict=True))) for own in codes]
+    table = describe_tables(study.with_targets(["event"]).read_by("describe"), tables)
+    given = [[[*own.counts.values()] for own in table.columns[x].by.values()] for x in names]
+    exact = [
+        [[own.meeting.hits, own.others.hits], [own.meeting.misses, own.others.misses]]
+        for own in mine_tables(study, tables).hypotheses
+    ]
+    return np.subtract(given, exact).swapaxes(0, 1).reshape(2, -1)
+
+
+def test_one_gap_does_not_part_table_one_from_the_hypotheses():
+    assert not np.any([steps_apart(seed, 1) for seed in range(10)])
+
+
+def test_where_a_panel_of_gaps_does_it_is_in_both_groups_and_both_ways():
+    """Were it only in the person's group, or only there upwards, that would name the group."""
+    for group in np.concatenate([steps_apart(seed, 12) for seed in range(20)], axis=1):
+        assert {*group} == {-10, 0, 10}
 
 
 def test_real_parties_find_the_same_columns_alike_and_the_table_names_them():
@@ -89,15 +98,17 @@ def test_real_parties_find_the_same_columns_alike_and_the_table_names_them():
     clear = hushrules.describe(tables, STUDY)
     assert protocols.rehearse_description(tables, STUDY).columns == clear.columns
     assert clear.columns["b"].alike == ("yes", "no", None)
-    assert "leave out of the study: a, b" in " ".join(str(clear).split())
+    assert "Some figures of a, b are not split" in " ".join(str(clear).split())
 
 
 def test_of_columns_with_the_same_gaps_the_first_has_them_split():
     codes = np.random.default_rng(0).integers(2, size=(3, 3, 150), dtype=np.int16)
     codes[:, :2, :40] = GAP
     tables = [Table(dict(zip("aby", own, strict=True))) for own in codes]
-    columns = describe_tables(parse_study(STUDY).read_by("describe"), tables).columns
+    table = describe_tables(parse_study(STUDY).read_by("describe"), tables)
+    columns = table.columns
     assert columns["a"].by["yes"].missing and columns["b"].by["yes"].missing is None
+    assert "Missing values are not split" in str(table)
     assert all(columns["b"].by["yes"].counts[value] for value in ("yes", "no"))
 
 
@@ -165,7 +176,7 @@ def test_the_same_table_can_be_stated_either_way_round():
 
 
 @pytest.mark.parametrize(("count", "step"), [(4, 5), (5, 10), (16, 10), (17, 20)])
-def test_many_hypotheses_on_one_outcome_get_wider_steps(count, step):
+def test_many_hypotheses_on_one_column_get_wider_steps(count, step):
     names = [f"x{place}" for place in range(count)]
     stated = [TREATED | {"if": [[name, "yes"]]} for name in names]
     study = trial(5, [*stated, {"if": [["x0", "yes"]], "then": ["arm", "yes"]}], names)
@@ -174,5 +185,7 @@ def test_many_hypotheses_on_one_outcome_get_wider_steps(count, step):
     *many, alone = mine_tables(study, tables).hypotheses
     true = [((codes[:, 2 + at] == YES) & (codes[:, 1] == YES)).sum() for at in range(count)]
     assert [own.meeting.hits for own in many] == [hits // step * step for hits in true]
+    turned = trial(5, [{"if": [TREATED["then"]], "then": [name, "yes"]} for name in names], names)
+    many += mine_tables(turned, tables).hypotheses
     assert {own.step_width(study.privacy) for own in many} == {step}
     assert alone.step_width(study.privacy) == 5 and all(own.odds_ratio for own in many)

@@ -15,14 +15,12 @@ from hushrules.collaboration.products import Products
 from hushrules.privacy.rounding import Step
 from hushrules.privacy.spread import Spread
 from hushrules.rules.phrases import Columns
-from hushrules.statistics.differences import Apart, for_differences, open_set_apart
+from hushrules.statistics.differences import Apart, open_set_apart
 from hushrules.statistics.joint import Joint
 from hushrules.statistics.site import Site
 from hushrules.study.settings import Privacy
 from hushrules.study.table import Table
 from hushrules.study.terms import GRID, ONE_ROW
-
-_SPARE_ROWS = 6  # of the other item, stand for one row outside it
 
 
 async def open_distinct(
@@ -40,42 +38,25 @@ async def open_distinct(
     place. Which of those it repeats stays secret.
     """
     spread, count = Spread.of(privacy, len(joint.holders)), len(items)
-    if not spread.cap:
-        return np.ones(count, bool)
     order = np.argsort([-int(step.low) for step in rows], kind="stable")
     smaller, larger = (order[places] for places in np.tril_indices(count, -1))
-    may_stick_out = ~_are_nested(items)[smaller, larger]
-    one, other = smaller[may_stick_out], larger[may_stick_out]
+    are_rare = is_rare[smaller] & is_rare[larger]
+    one, other = smaller[are_rare], larger[are_rare]
 
     def either_way(site: Site) -> Indices:
         own = products(site)[:count, :count]
         return _rows_apart(terms, items, spread.cap + 1, own, site)[smaller, larger]
 
     def one_way(site: Site) -> Indices:
-        """More cases with one item than another would be those of its rows outside that one, so it
-        needs some of these too. Two rare values need the plain spread, as their points show the
-        steps of their cases. Others need half, or so many rows to spare that some will be cases."""
-        own = products(site)[:count]
-        outside = own[:, count, None] - own[:, :count]
-        eased = np.maximum(outside // (ONE_ROW // 2), outside.T // (_SPARE_ROWS * ONE_ROW))
-        telling = np.where(np.outer(is_rare, is_rare), outside // ONE_ROW, eased)
-        return np.append(telling[one, other], telling[other, one])
+        """Two rare values' points show the steps of their cases. More cases in one would be those
+        of its rows outside the other, so each needs enough of these too."""
+        own = products(site)[:count, :count]
+        outside = (own.diagonal()[:, None] - own) // ONE_ROW
+        return np.append(outside[one, other], outside[other, one])
 
     about = "whether each term and rule differs from every larger one in enough rows"
-    bars = (
-        Apart(either_way, for_differences(spread), smaller),
-        Apart(one_way, spread, np.tile(one, 2)),
-    )
-    return await open_set_apart(joint, "features", about, count, *bars)
-
-
-def _are_nested(items: Sequence[Conditions]) -> Mask:
-    """For each pair, whether one names all of the other's columns, as a rule does its terms'.
-
-    Any row that is then in one and not the other is so by their definitions.
-    """
-    columns = [{name for name, _ in item} for item in items]
-    return np.array([[one <= other or other <= one for other in columns] for one in columns])
+    aparts = Apart(either_way, smaller), Apart(one_way, np.tile(one, 2))
+    return await open_set_apart(joint, "features", about, spread, count, *aparts)
 
 
 def _rows_apart(

@@ -105,17 +105,11 @@ async def select_items(footing: Footing, part: TakingPart) -> tuple[Selection, P
     steps = await part.open_counts(about, counts, footing.rows, lines, GRID)
     products = item_products(footing, terms, counted)
     few = task.FEW_ROWS * study.privacy.min_rows
-    is_few = np.array(
-        [
-            len(item) == 1 and is_whole(item, terms) and step.low < few
-            for item, step in zip(counted, steps, strict=False)
-        ]
-    )
-    stays = await open_distinct(
-        joint, study.privacy, terms, counted, steps[:count], is_few, products
-    )
+    is_value = np.array([len(item) == 1 and is_whole(item, terms) for item in counted])
+    rare = is_value & [step.low < few for step in steps[:count]]
+    stays = await open_distinct(joint, study.privacy, terms, counted, steps[:count], rare, products)
     items, places = [*compress(counted, stays)], [*compress(places, stays)]
-    item_rows, is_rare = [*compress(steps, stays)], is_few[stays].tolist()
+    item_rows, is_rare = [*compress(steps, stays)], rare[stays].tolist()
     common: dict[str, list[int]] = {}
     for at, ((name, label), *others) in enumerate(items):
         if not (others or is_rare[at]) and label in terms[name].names:

@@ -111,7 +111,8 @@ def _scorecard_disclosure(study: Study) -> Disclosure:
             "Which rules are found depends on exact sums. So do the points, but only for how the "
             "terms of different columns, or of one number, go together, whatever the label.",
             "If one known person is the only row elsewhere that has one value and not another, the "
-            "edge of a step can fall between their cases, and show that person's label.",
+            "edge of a step can fall between their cases, and show that person's label. If two "
+            "columns differ in just that person, so can which of them a rule names.",
             _SIZE_CAVEAT,
             _RERUN_CAVEAT,
         ]

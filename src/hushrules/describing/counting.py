@@ -17,7 +17,7 @@ from hushrules.describing.verdicts import Verdicts
 from hushrules.privacy.rounding import Ladder, Step, site_step, slack
 from hushrules.privacy.spread import Spread
 from hushrules.statistics.counts import open_counts
-from hushrules.statistics.evening import evened_bits, joint_moves, line_moves
+from hushrules.statistics.evening import evened_bits, joint_moves, line_moves, moves_within_groups
 from hushrules.statistics.joint import Joint
 from hushrules.statistics.lines import Layout
 from hushrules.statistics.secret_rounding import ROUNDING_BITS, sum_in_steps
@@ -48,8 +48,8 @@ async def open_table(
     verdicts = Verdicts(joint, layout, totals, moves, spread)
     await verdicts.open()
     has_spread, (is_known_line, is_gap, is_all) = verdicts.has_spread, layout.masks
-    # Rules and hypotheses give a value's exact step within a group. Beside that, a moved row shows.
-    is_evened = is_all | is_gap | is_known_line
+    is_given = (has_spread & ~is_gap & ~is_known_line)[:, 0]
+    evened = cache(lambda s: moves_within_groups(layout, totals(s), moves(s), is_given, spread.cap))
     steps = np.full(has_spread.shape, None, object)
 
     async def open_steps(about: str, asked: Mask, ladder: Ladder, own_step: int = 0) -> None:
@@ -59,7 +59,7 @@ async def open_table(
         counts = await sum_in_steps(joint, lambda site: totals(site)[asked], own_step, bits)
         if not own_step:
             counts = counts + await joint_moves(
-                joint, lambda s: (moves(s) * is_evened)[asked], limit, bits
+                joint, lambda site: evened(site)[asked], limit, bits
             )
         found = await open_counts(joint.calculator, "counts", about, counts, ladder, most)
         steps[asked] = np.fromiter(found, object)

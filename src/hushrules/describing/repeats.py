@@ -7,7 +7,7 @@ import numpy as np
 
 from hushrules.base.arrays import Floats, Indices, Mask
 from hushrules.privacy.spread import Spread
-from hushrules.statistics.differences import Apart, for_differences, open_set_apart, rows_apart
+from hushrules.statistics.differences import Apart, open_set_apart, rows_apart
 from hushrules.statistics.joint import Joint
 from hushrules.statistics.lines import Layout, Own
 from hushrules.statistics.site import Site
@@ -22,32 +22,33 @@ async def open_alike(
     Output and all that it reveals: which of those and of the other `lines` too few rows set apart
     from another. Which one that is stays secret.
     """
-    needed = for_differences(spread)
-    bars = _between_lines(layout, totals, lines, needed), _between_numbers(layout, numbers, needed)
+    aparts = _between_lines(layout, totals, lines, spread.cap), _between_numbers(layout, numbers)
     about = "whether each value, number and column's gaps differ from all others in enough rows"
-    return ~await open_set_apart(joint, "spread", about, layout.lines, *bars)
+    return ~await open_set_apart(joint, "spread", about, spread, layout.lines, *aparts)
 
 
 def _pairs(count: int) -> Indices:
     return np.column_stack(np.triu_indices(count, 1))
 
 
-def _between_lines(layout: Layout, totals: Own, lines: Indices, needed: Spread) -> Apart:
+def _between_lines(layout: Layout, totals: Own, lines: Indices, few: int) -> Apart:
     """Of two alike values neither is spared, as a rule or a hypothesis may count either by group.
-    Of alike gaps the first is."""
-    pairs = lines[_pairs(len(lines))]
+    Gaps give way to a value, and to earlier gaps."""
+    is_gap = np.isin(lines, layout.gaps)
+    pairs = np.append(lines[~is_gap], lines[is_gap]).astype(np.int16)[_pairs(len(lines))]
     pairs = pairs[layout.owners[pairs[:, 0]] != layout.owners[pairs[:, 1]]]
-    (first, second), is_of_gaps = pairs.T, np.isin(pairs, layout.gaps).all(axis=1)
+    first, second = pairs.T
+    has_gaps = np.isin(second, layout.gaps)
 
     def apart(site: Site) -> Indices:
         """Lines whose counts are far apart need no second look, which mostly saves the pass."""
-        counts = totals(site)[:, 0][pairs]
-        found = np.ptp(counts, axis=1)
-        if (is_near := (found < needed.cap) & counts.all(axis=1)).any():
+        counts = totals(site)[:, 0]
+        found, has_rows = abs(counts[first] - counts[second]), counts > 0
+        if (is_near := (found <= few) & has_rows[first] & has_rows[second]).any():
             found[is_near] = site.table.total(partial(_lines_apart, layout, pairs[is_near]))
-        return found
+        return found.clip(max=few + 1).astype(np.int32)
 
-    return Apart(apart, needed, np.stack([second, np.where(is_of_gaps, second, first)]))
+    return Apart(apart, np.stack([second, np.where(has_gaps, second, first)]))
 
 
 def _lines_apart(layout: Layout, pairs: Indices, part: Table) -> Indices:
@@ -60,7 +61,7 @@ def _lines_apart(layout: Layout, pairs: Indices, part: Table) -> Indices:
     return rows_apart(sets, places.reshape(pairs.shape))
 
 
-def _between_numbers(layout: Layout, lines: Indices, needed: Spread) -> Apart:
+def _between_numbers(layout: Layout, lines: Indices) -> Apart:
     """A copy of a number, in any unit or reversed, has the same rows beyond each of a site's
     percentiles. The first of two is spared."""
     names, pairs = [layout.names[owner] for owner in layout.owners[lines]], _pairs(len(lines))
@@ -73,7 +74,7 @@ def _between_numbers(layout: Layout, lines: Indices, needed: Spread) -> Apart:
         rows = site.table.total(partial(_ends_apart, cuts, sides.reshape(-1, 2))).reshape(-1, 2, 4)
         return (rows + rows[..., ::-1]).max(axis=2).min(axis=1)
 
-    return Apart(apart, needed, lines[pairs[:, 1]])
+    return Apart(apart, lines[pairs[:, 1]])
 
 
 def _ends_apart(cuts: Mapping[str, Floats], pairs: Indices, part: Table) -> Indices:

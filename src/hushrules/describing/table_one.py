@@ -180,13 +180,13 @@ class TableOne(msgspec.Struct, frozen=True, kw_only=True):
                 "Where several columns single out the same rows at a site, their counts can be "
                 f"off by up to {self.slack - 1:,} more, either way."
             )
-        if alike := [
-            c.description or name for name, c in self.columns.items() if any(c.alike or ())
-        ]:
+        if alike := [c.description or n for n, c in self.columns.items() if any(c.alike or ())]:
             yield (
-                "Not split by group where they nearly repeat another column, which you could "
-                f"leave out of the study: {', '.join(alike)}"
+                f"Some figures of {', '.join(alike)} are not split by group, as they nearly repeat "
+                "another column's. To have them split, keep just one of each such pair."
             )
+        if any(c.missing and None in (c.alike or ()) for c in self.columns.values()):
+            yield "Missing values are not split by group if another line has nearly the same rows."
         if self.left_out:
             yield f"Left out, with too few rows or at too few sites: {', '.join(self.left_out)}"
         if not self.target:

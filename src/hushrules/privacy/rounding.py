@@ -9,7 +9,7 @@ from hushrules.study.settings import Privacy
 
 # What two sites drop in rounding their own counts down never comes near this many steps.
 SHARED_STEPS = 4
-NARROW_HYPOTHESES = 4  # so many on one outcome's column keep the narrowest steps
+NARROW_HYPOTHESES = 4  # so many that name one column keep the narrowest steps
 
 
 class Step(NamedTuple):
@@ -100,12 +100,12 @@ def step_factor(
     return (2 if len(outcome_columns) > 1 else 1) * (2 if is_lopsided else 1)
 
 
-def hypothesis_factor(on_its_column: int) -> int:
-    """How much wider a hypothesis's steps must be, among so many with outcomes in one column.
+def hypothesis_factor(sharing: int) -> int:
+    """How much wider a hypothesis's steps must be, among so many that share a column with it.
 
     Each splits the same rows anew, and the average of n roundings is √n times as fine as one.
     """
-    return 1 if on_its_column <= NARROW_HYPOTHESES else 2 if on_its_column <= 16 else 4
+    return 1 if sharing <= NARROW_HYPOTHESES else 2 if sharing <= 16 else 4
 
 
 def site_step(privacy: Privacy) -> int:

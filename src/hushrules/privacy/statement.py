@@ -201,8 +201,8 @@ def _hypothesis_openings(study: Study) -> dict[str, str]:
             "If one of the four falls short, the steps are twice as wide, and it is also opened "
             "whether three sites know the columns, which the verdict then needs. "
             "Beside other such counts, one with few rows outside one site is given as that site's "
-            f"alone. The steps are also wider if over {NARROW_HYPOTHESES} hypotheses share an "
-            "outcome's column. Before any count, it is opened whether enough rows at enough sites "
+            f"alone. The steps are also wider if over {NARROW_HYPOTHESES} hypotheses share a "
+            "column. Before any count, it is opened whether enough rows at enough sites "
             "set the hypothesis apart from the others, and from itself less any condition."
         ),
         "odds": (

@@ -39,7 +39,7 @@ def hypothesis_methods(result: Result) -> list[str]:
 def _further_limits(result: Result) -> dict[str, bool]:
     findings, obstacles = result.hypotheses, {own.obstacle for own in result.hypotheses}
     return {
-        "The counts' steps were also wider where many hypotheses shared an outcome.": any(
+        "The counts' steps were also wider where many hypotheses shared a column.": any(
             finding.step_factor for finding in findings
         ),
         "A hypothesis was not tested if too few rows or sites set it apart from another.": (

@@ -5,17 +5,19 @@ show that person's. So before both are published, the rows that set them apart n
 """
 
 from collections.abc import Iterable
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from hushrules.base.arrays import Indices, Integers, Mask, bits_for
-from hushrules.base.calculator import Margin
+from hushrules.base.calculator import Margin, Secret
 from hushrules.privacy.spread import Spread
 from hushrules.statistics.counts import open_all_hold, spread_margin
 from hushrules.statistics.joint import Joint, Local
 
 _BATCH_BYTES = 1 << 22
+_BATCH_COUNTS = 1 << 17  # bounds a party's memory
 
 
 def rows_apart(sets: Iterable[Mask], pairs: Indices) -> Indices:
@@ -26,39 +28,48 @@ def rows_apart(sets: Iterable[Mask], pairs: Indices) -> Indices:
     return np.concatenate([np.bitwise_count(own).sum(axis=1, dtype=np.intp) for own in differing])
 
 
-def for_differences(spread: Spread) -> Spread:
-    """Were the bar at just `min_rows`, a verdict and the two sets' steps could pin four rows."""
-    return Spread(spread.cap + 1, spread.needed + spread.needed // spread.cap)
-
-
 class Apart(NamedTuple):
-    """Counts of rows that set two things apart, each of which needs this spread."""
+    """Counts of the rows that set two things apart."""
 
     rows: Local
-    spread: Spread
     owners: Indices  # whom each counts against; with two rows, against both
 
 
-async def open_set_apart(joint: Joint, kind: str, about: str, size: int, *aparts: Apart) -> Mask:
+async def open_set_apart(
+    joint: Joint, kind: str, about: str, spread: Spread, size: int, *aparts: Apart
+) -> Mask:
     """Secret inputs: the sites' local counts.
 
     Output and all that it reveals: for each of `size` owners, whether all its counts have the
-    spread. Which of them lacks it stays secret.
+    `spread`, with one more row to a site. Which of them lacks it stays secret.
     """
     calculator, asked = joint.calculator, [own for own in aparts if own.owners.size]
-    if not asked:
+    if not (spread.cap and asked):
         return np.ones(size, bool)
+    # Were the bar at just `min_rows`, a verdict and the two sets' steps could pin four rows.
+    needed = Spread(spread.cap + 1, spread.needed + spread.needed // spread.cap)
     bits = bits_for(sum(own.owners.size for own in asked))
-    array_bits = max(bits, *(bits_for(own.spread.cap * len(joint.holders) + 1) for own in asked))
-    margins = [await spread_margin(joint, own.rows, own.spread, 1, array_bits) for own in asked]
+    array_bits = max(bits, bits_for(needed.cap * len(joint.holders) + 1))
 
-    def lacking(*verdicts: Integers) -> Integers:
-        found = np.zeros(size, object)
-        for own, has_spread in zip(asked, verdicts, strict=True):
-            for owners in np.atleast_2d(own.owners):
-                np.add.at(found, owners, has_spread - 1)
-        return found
+    async def lacking(rows: Local, owners: Indices, batch: slice) -> Secret:
+        margin = await spread_margin(
+            joint, lambda site: np.asarray(rows(site))[batch], needed, 1, array_bits
+        )
+        lacks = 1 - calculator.as_integers(calculator.holds(margin))
+        return calculator.linear(partial(_by_owner, owners[:, batch], size), lacks, shape=(size,))
 
-    verdicts = (calculator.as_integers(calculator.holds(margin)) for margin in margins)
-    shortfall = calculator.linear(lacking, *verdicts, shape=(size,))
+    shortfall = calculator.public(np.zeros(size, int), array_bits)
+    for own in asked:
+        rows, owners = cache(own.rows), np.atleast_2d(own.owners)
+        for start in range(0, owners.shape[1], _BATCH_COUNTS):
+            if start:
+                await calculator.settle(shortfall)
+            shortfall = shortfall - await lacking(rows, owners, slice(start, start + _BATCH_COUNTS))
     return await open_all_hold(joint, kind, about, Margin(shortfall, bits))
+
+
+def _by_owner(owners: Indices, size: int, values: Integers) -> Integers:
+    found = np.zeros(size, object)
+    for own in owners:
+        np.add.at(found, own, values)
+    return found

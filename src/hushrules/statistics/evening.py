@@ -26,12 +26,12 @@ async def joint_moves(joint: Joint, moves: Local, slack: int, bits: int) -> Secr
     """Secret inputs: the sites' local `moves`. Output: their sum, still secret. Reveals: nothing.
 
     Whole multiples of `slack` are taken off it, so that many sites move a count no further than
-    a few. Each move is under `min_rows`, so it takes more than that elsewhere to make one.
+    a few. Each move is under the slack, and nearly all are under `min_rows`.
     """
     if not slack:
         return 0
     calculator, total = joint.calculator, await joint.sum(moves, bits)
-    multiples = slack * np.arange(1, (len(joint.holders) + 1) // 2 + 1).astype(object)
+    multiples = slack * np.arange(1, len(joint.holders)).astype(object)
     width = evened_bits(joint, 0, slack)
 
     def reached(way: int) -> Secret:
@@ -50,7 +50,7 @@ async def joint_moves(joint: Joint, moves: Local, slack: int, bits: int) -> Secr
 
 def evened_bits(joint: Joint, most: int, slack: int) -> int:
     """Enough for `joint_moves`, and for counts of at most `most` rows that it has moved."""
-    return bits_for(most + slack * (len(joint.holders) + 1))
+    return bits_for(most + 2 * slack * len(joint.holders))
 
 
 def to_steps(counts: Indices, unit: int) -> Indices:
@@ -113,6 +113,25 @@ def line_moves(layout: Layout, site: Site, totals: Indices, unit: int) -> Indice
         moves[gap] = of_all[gap] if in_any[gap] or in_any[known] else of_odd[gap]
         moves[known] = -moves[gap]
     return moves
+
+
+def moves_within_groups(
+    layout: Layout, totals: Indices, moves: Indices, is_given: Mask, unit: int
+) -> Indices:
+    """As `moves`, but within groups the values that are given keep their own rows.
+
+    A rule or a hypothesis gives those exactly, and beside it a moved row would show. Only what
+    leaves the other lines still joins the commonest value, whose count is then rounded to hide it.
+    """
+    found = moves.copy()
+    for span in map(layout.span, layout.names):
+        if len(given := span.start + np.flatnonzero(is_given[span])):
+            commonest, joining = given[totals[given, 0].argmax()], moves[given, 1:].sum(axis=0)
+            found[given, 1:] = 0
+            if joining.any():
+                joining = np.fmod(joining, unit)
+                found[commonest, 1:] = joining + to_steps(totals[commonest, 1:] + joining, unit)
+    return found
 
 
 def _odd_rows(layout: Layout, site: Site, totals: Indices, unit: int) -> Indices:

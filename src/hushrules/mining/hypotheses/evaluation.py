@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cache, partial
+from itertools import chain
 
 import numpy as np
 from msgspec import UNSET
@@ -105,8 +106,6 @@ class _Evaluation:
         """Those that repeat no other, and which of them have an idle condition. Such a one gives
         way to any without, so that the simpler of two is evaluated."""
         joint, columns, spread = self._joint, self._columns, self._cell_spread
-        if not spread.cap:
-            return places, np.zeros(len(places), bool)
         is_idle = await open_idle(joint, [self._stated[at] for at in places], columns, spread)
         order = np.argsort(is_idle, kind="stable")
         repeats = await open_repeats(
@@ -185,9 +184,10 @@ class _Evaluation:
 
     def _step_factors(self, places: Indices, has_thin: Mask) -> Indices:
         """A thin count is given all the same, so its table gets wide steps at least."""
-        outcomes = [self._stated[place].target[0] for place in places]
-        sharing = Counter(outcomes if self._spread.cap else [])
-        return np.maximum([hypothesis_factor(sharing[name]) for name in outcomes], 1 + has_thin)
+        columns = [[name for name, _ in self._stated[place].terms] for place in places]
+        naming = Counter(chain.from_iterable(columns) if self._spread.cap else [])
+        factors = [hypothesis_factor(max(naming[name] for name in own)) for own in columns]
+        return np.maximum(factors, 1 + has_thin)
 
     def _slack(self, has_thin: Mask) -> int:
         """Thin counts give way to their stand-ins, unless there is just one table with any."""

@@ -15,7 +15,7 @@ from hushrules.base.arrays import Indices, Mask
 from hushrules.mining.hypotheses.local_sums import KIND, rows_meeting
 from hushrules.privacy.spread import Spread
 from hushrules.rules.phrases import Term
-from hushrules.statistics.differences import Apart, for_differences, open_set_apart, rows_apart
+from hushrules.statistics.differences import Apart, open_set_apart, rows_apart
 from hushrules.statistics.joint import Joint
 from hushrules.statistics.site import Site
 from hushrules.study.settings import Hypothesis
@@ -43,8 +43,7 @@ async def open_idle(
         )
 
     about = "whether every condition of each excludes enough rows at enough sites"
-    bar = Apart(excluded, for_differences(spread), owners)
-    return ~await open_set_apart(joint, KIND, about, len(stated), bar)
+    return ~await open_set_apart(joint, KIND, about, spread, len(stated), Apart(excluded, owners))
 
 
 async def open_repeats(
@@ -63,8 +62,8 @@ async def open_repeats(
         return [found[pair] for pair in pairs]
 
     about = "whether enough rows at enough sites set each apart from the earlier ones"
-    bar = Apart(apart, for_differences(spread), np.array([later for _, later in pairs]))
-    return ~await open_set_apart(joint, KIND, about, len(stated), bar)
+    owners = np.array([later for _, later in pairs])
+    return ~await open_set_apart(joint, KIND, about, spread, len(stated), Apart(apart, owners))
 
 
 def _table_stated(hypothesis: Hypothesis, columns: Columns) -> set[str | frozenset[Term]]:

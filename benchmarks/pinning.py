@@ -114,13 +114,13 @@ def table_one(sites: Sites) -> Iterator[Count]:
         if column.known:
             yield Count({place: [0, 1]}, column.known, FEWEST, True, slack)
         for value, count in column.counts.items():
-            yield Count(_cell((name, value)), count, FEWEST if count else wide, count > 0, slack)
+            yield Count(_cell((name, value)), count, FEWEST, True, slack)
         for group, summary in column.by.items() if place else ():
             within = _cell(("c0", group))
             if summary.missing:
                 yield Count(within | {place: [MISSING_CODE]}, summary.missing, wide, True, slack)
             for value, count in summary.counts.items():
-                yield Count(within | _cell((name, value)), count, wide, count > 0, slack)
+                yield Count(within | _cell((name, value)), count, wide, True, slack + FEWEST)
 
 
 def _meets(rows: np.ndarray, cell: Cell) -> np.ndarray:

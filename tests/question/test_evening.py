@@ -200,7 +200,8 @@ def test_each_evened_count_is_within_the_slack_and_each_bound_holds(seed):
             assert summary.missing != 0 or (codes == GAP).sum() < table.fewest_missing
             for value, given in summary.counts.items():
                 true, share = (codes == (value == "no")).sum(), table.share(column, summary, value)
-                assert -table.slack < true - given < table.slack + (10 if group or not given else 5)
+                off = table.slack + 5 * bool(group)
+                assert -off < true - given < off + (10 if group else 5)
                 if share and share.is_lower_bound:
                     assert share.value <= true / (codes != GAP).sum()
     for name, finding in zip(NAMES, mine_tables(study, tables).hypotheses, strict=False):

@@ -93,7 +93,7 @@ def test_a_share_that_may_be_all_is_a_lower_bound():
     assert "≥" not in str(described(survey(2, 2), sites))  # after the slack, 30 of 33 says little
     sites = np.zeros((3, 3, 4), int)
     sites[:, :2, :3] = [[30, 30, 30], [1, 1, 20]]
-    assert str(described(survey(2, 3), sites)).count("90 (≥78%)") == 2  # of 93
+    assert str(described(survey(2, 3), sites)).count("90 (≥73%)") == 2  # of 93
 
 
 def test_a_group_of_three_rows_at_each_of_many_sites_has_a_median():
@@ -110,15 +110,16 @@ def test_a_single_value_is_no_percentile():
     assert hushrules.describe(frame, study).columns["x"].knots == ()
 
 
-def test_a_rare_value_is_given_as_few_only_where_the_other_counts_show_that():
+def test_a_rare_value_is_withheld_and_never_given_as_few():
+    """The other counts may be evened out, so they set no bound on it."""
+
     def counts(common):
         sites = np.zeros((3, 4, 3), int)
         sites[:, :2, :2], sites[0, 2, 0] = 20, 3
         sites[0, :2, 0] += common
         return described(survey(3, 2), sites).columns["x"].counts
 
-    assert counts(0) == {"0": 120, "1": 120, "2": 0}
-    assert counts(4) == {"0": 120, "1": 120}
+    assert counts(0) == counts(4) == {"0": 120, "1": 120}
 
 
 def test_a_thin_count_in_one_of_two_groups_takes_the_others_with_it():
@@ -132,7 +133,8 @@ def test_a_thin_count_in_one_of_two_groups_takes_the_others_with_it():
 @pytest.mark.parametrize(("rows", "knots"), [(24, 0), (25, 1), (69, 1), (70, 3), (200, 3)])
 def test_a_percentile_is_given_only_where_it_is_that_percentile(rows, knots):
     frame = pd.DataFrame({"x": np.arange(rows) + 1.0, "y": "yes"})
-    table = hushrules.describe(frame, {"columns": {"x": {"type": "number"}, "y": FLAG}})
+    only_yes = FLAG | {"values": ["yes"]}
+    table = hushrules.describe(frame, {"columns": {"x": {"type": "number"}, "y": only_yes}})
     shares = {0: [], 1: [0.5], 3: [0.1, 0.5, 0.9]}[knots]
     assert table.columns["x"].knots == pytest.approx(np.ceil(rows * np.array(shares)), abs=2)
     assert table_files(table)["table1.csv"].count("withheld") == 3 - knots

@@ -43,7 +43,7 @@ async def open_table(
     totals = cache(lambda site: layout.with_totals(site.table.total(layout.cells)))
     sites = len(joint.holders)
     spread, limit = Spread.of(study.privacy, sites), slack(study.privacy, sites)
-    most = int(rows.high) + limit
+    most = int(rows.high) + limit + spread.cap
     moves = cache(lambda site: line_moves(layout, site, totals(site), spread.cap))
     verdicts = Verdicts(joint, layout, totals, moves, spread)
     await verdicts.open()
@@ -58,9 +58,10 @@ async def open_table(
         bits = ROUNDING_BITS if own_step else evened_bits(joint, most, limit)
         counts = await sum_in_steps(joint, lambda site: totals(site)[asked], own_step, bits)
         if not own_step:
-            counts = counts + await joint_moves(
-                joint, lambda site: evened(site)[asked], limit, bits
-            )
+            moved = await joint_moves(joint, lambda s: evened(s)[0][asked], limit, bits)
+            # Summed by itself, as beside the moves it would take them to the slack and show them.
+            blur = await joint_moves(joint, lambda s: evened(s)[1][asked], spread.cap, bits)
+            counts = counts + moved + blur
         found = await open_counts(joint.calculator, "counts", about, counts, ladder, most)
         steps[asked] = np.fromiter(found, object)
 

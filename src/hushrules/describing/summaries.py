@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from hushrules.base.arrays import Mask
 from hushrules.describing.counting import Steps, sizes_in
 from hushrules.describing.table_one import KNOTS, Summary
-from hushrules.privacy.rounding import Ladder, Step
+from hushrules.privacy.rounding import Step
 from hushrules.statistics.lines import Layout
 from hushrules.study.settings import Study
 
@@ -41,11 +41,10 @@ class Opened(NamedTuple):
         known = int(step.low) if step else None if missing is None else size - missing
         if len(values) == 1:
             return Summary(known, missing, {} if known is None else {values[0]: known})
-        rare = self._evidently_rare(name)
         counts = {
-            value: int(step.low) if step else 0
+            value: int(step.low)
             for value, step in zip(values, self.steps[self.layout.span(name), place], strict=False)
-            if step or value in rare
+            if step
         }
         return Summary(known, missing, counts)
 
@@ -59,11 +58,3 @@ class Opened(NamedTuple):
         if place:
             return None if self._missing(name, 0) else 0
         return int(max(self.rows.low - self._known(name, 0).low, 0))
-
-    def _evidently_rare(self, name: str) -> list[str]:
-        """The withheld values, if the others leave so few rows that each can be given as 0."""
-        values = self.study.columns[name].categories
-        steps = dict(zip(values, self.steps[self.layout.span(name), 0], strict=False))
-        left = self._known(name, 0).high - sum(step.low for step in steps.values() if step)
-        is_few = left <= Ladder.of_counts(self.study.privacy, wide=True).width
-        return [value for value, step in steps.items() if is_few and not step]

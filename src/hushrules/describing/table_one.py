@@ -97,6 +97,11 @@ class TableOne(msgspec.Struct, frozen=True, kw_only=True):
             return SHARED_STEPS * site_step(self.privacy)
         return self.fewest
 
+    @property
+    def _blur(self) -> int:
+        """By how much more than the slack a value's count within a group can be off."""
+        return self.privacy.min_rows * bool(self.slack)
+
     def share(self, column: Described, summary: Summary, value: str) -> Rate | None:
         """Of the known rows, from the middles of the steps, or a bound if it may be 1.
 
@@ -113,7 +118,7 @@ class TableOne(msgspec.Struct, frozen=True, kw_only=True):
             return None
         if ladder.unit and ladder.step_of(part).high > summary.known:
             most = narrow.step_of(max(summary.known, part)).high
-            least = part - (self.slack or 0)
+            least = part - (self.slack or 0) - self._blur * (summary is not column)
             return Rate(Fraction(least, most), True) if 2 * least >= most else None
         return Rate(ladder.middle(part) / narrow.middle(summary.known), False)
 
@@ -176,9 +181,10 @@ class TableOne(msgspec.Struct, frozen=True, kw_only=True):
                 + "Known and missing counts can be off by a few steps."
             )
         if self.slack:
+            most = self.slack + self._blur * bool(self.groups) - 1
             yield (
                 "Where several columns single out the same rows at a site, their counts can be "
-                f"off by up to {self.slack - 1:,} more, either way."
+                f"off by up to {most:,} more, either way."
             )
         if alike := [c.description or n for n, c in self.columns.items() if any(c.alike or ())]:
             yield (

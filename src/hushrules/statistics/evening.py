@@ -26,7 +26,7 @@ async def joint_moves(joint: Joint, moves: Local, slack: int, bits: int) -> Secr
     """Secret inputs: the sites' local `moves`. Output: their sum, still secret. Reveals: nothing.
 
     Whole multiples of `slack` are taken off it, so that many sites move a count no further than
-    a few. Each move is under the slack, and nearly all are under `min_rows`.
+    a few. Each move is under `min_rows`, so it takes more than that elsewhere to make one.
     """
     if not slack:
         return 0
@@ -118,20 +118,21 @@ def line_moves(layout: Layout, site: Site, totals: Indices, unit: int) -> Indice
 def moves_within_groups(
     layout: Layout, totals: Indices, moves: Indices, is_given: Mask, unit: int
 ) -> Indices:
-    """As `moves`, but within groups the values that are given keep their own rows.
+    """Two tables: `moves`, as they are once the given values keep their own rows, and a blur.
 
-    A rule or a hypothesis gives those exactly, and beside it a moved row would show. Only what
-    leaves the other lines still joins the commonest value, whose count is then rounded to hide it.
+    A rule or a hypothesis gives those values' counts within groups exactly, and beside it a moved
+    row would show. Only what leaves the other lines still joins the commonest value. The blur then
+    rounds that count, so that it can be a row or two off in any group.
     """
-    found = moves.copy()
+    found, blur = moves.copy(), np.zeros_like(moves)
     for span in map(layout.span, layout.names):
         if len(given := span.start + np.flatnonzero(is_given[span])):
-            commonest, joining = given[totals[given, 0].argmax()], moves[given, 1:].sum(axis=0)
-            found[given, 1:] = 0
+            commonest = given[totals[given, 0].argmax()]
+            joining = np.fmod(moves[given, 1:].sum(axis=0), unit)
+            found[given, 1:], found[commonest, 1:] = 0, joining
             if joining.any():
-                joining = np.fmod(joining, unit)
-                found[commonest, 1:] = joining + to_steps(totals[commonest, 1:] + joining, unit)
-    return found
+                blur[commonest, 1:] = to_steps(totals[commonest, 1:] + joining, unit)
+    return np.stack([found, blur])
 
 
 def _odd_rows(layout: Layout, site: Site, totals: Indices, unit: int) -> Indices:

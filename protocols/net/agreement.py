@@ -11,7 +11,7 @@ import msgspec
 from hushrules import __version__
 from hushrules.base.text import printable
 
-PROTOCOL_VERSION = 5
+PROTOCOL_VERSION = 6
 
 _SHOWN_LENGTH = 80
 _SHOWN_DIFFERENCES = 5

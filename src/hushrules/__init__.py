@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from hushrules.rules.rule import Rule
     from hushrules.study.loading import load_study
 
-__version__ = "0.5.0"
+__version__ = "0.6.0"
 
 __all__ = [
     "InputError", "JointRunError", "Model", "Result", "Rule", "TableOne", "collaborate", "compare",

@@ -39,7 +39,7 @@ def assert_nothing_saved(group, parties):
         ("huge-message", 3, "", "sent a message that does not fit"),
         ("wrong-size", 3, "", "sent a message that does not fit"),
         ("other-result", 3, "different result", "arrived at a different result"),
-        ("other-protocol", 3, "other software", "runs other software: the protocol version is 50"),
+        ("other-protocol", 3, "other software", "runs other software: the protocol version is 60"),
     ],
 )
 def test_a_failing_party_is_named(group, fault, own_status, own_message, phrase):

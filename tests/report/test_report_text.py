@@ -100,11 +100,12 @@ def test_the_csv_and_the_frame_have_the_released_columns_first_and_then_the_evid
         "reverses_within": "age, smoker",
         "sites_differ": "True",
         "refines": "",
+        "slack": "",
     }
-    assert (rows[1][-1], rows[4][0]) == ("sex = male", "gain is 0")
+    assert (rows[1][-2], rows[4][0]) == ("sex = male", "gain is 0")
     frame = hushrules.to_frame(result)
     assert frame.columns == header
-    assert frame.row(0)[9:] == (200, 50, 0.45, 0.54, 0.66, "age, smoker", True, "")
+    assert frame.row(0)[9:] == (200, 50, 0.45, 0.54, 0.66, "age, smoker", True, "", None)
     assert set(hushrules.to_frame(clinic()).row(0)[11:]) == {None}
 
 

@@ -53,8 +53,9 @@ def describing_disclosure(study: Study) -> Disclosure:
             "Counts overlap, here and with rules and hypotheses on the same rows, and a site's own "
             "gaps shift their steps for it. Together they can narrow a count down within its step, "
             "and give the other sites' total to the row.",
-            "If a site knows that one person alone sets some counts apart, the edges of their "
-            "steps can now and then show that person's group.",
+            "A site may know that one person alone has a gap or a rare value, or sets two counts "
+            "apart. The edges of the steps can then show that person's group: seldom by "
+            "themselves, but in up to one trial of five beside rules or several hypotheses.",
         ]
     openings["counts"] = counts + "These counts are exact." * (not fewest)
     if numbers := ", ".join(name for name, column in study.columns.items() if column.is_number):

@@ -219,7 +219,8 @@ def _hypothesis_caveats(study: Study) -> list[str]:
         "A hypothesis's verdict depends on exact sums. In a borderline case, it can narrow a small "
         "count down for a site that knows the other sites' totals from elsewhere.",
         "The counts of many hypotheses overlap, and together they can narrow a count down within "
-        "its step. So read the hypotheses before you agree to the study.",
+        "its step. If a site knows the only person with a gap or a rare value in a column that "
+        "they name, that can show the person's outcome. So read them before you agree.",
     ]
 
 

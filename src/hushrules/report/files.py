@@ -28,6 +28,7 @@ RULE_FIELDS: dict[str, type] = {
     "reverses_within": str,
     "sites_differ": bool,
     "refines": str,
+    "slack": float,
 }
 
 
@@ -45,6 +46,7 @@ def _record(rule: Rule, columns: Columns) -> tuple[object, ...]:
         *(rule.hits, rule.misses, rule.expected, *(rule.interval or (None, None))),
         *(within, rule.sites_differ),
         terms_text(rule.conditions[:-1], columns) if rule.is_tested else None,
+        rule.slack,
     )
 
 

@@ -22,7 +22,8 @@ async def open_alike(
     Output and all that it reveals: which of those and of the other `lines` too few rows set apart
     from another. Which one that is stays secret.
     """
-    aparts = _between_lines(layout, totals, lines, spread.cap), _between_numbers(layout, numbers)
+    few = spread.cap
+    aparts = _between_lines(layout, totals, lines, few), _between_numbers(layout, numbers, few)
     about = "whether each value, number and column's gaps differ from all others in enough rows"
     return ~await open_set_apart(joint, "spread", about, spread, layout.lines, *aparts)
 
@@ -45,23 +46,23 @@ def _between_lines(layout: Layout, totals: Own, lines: Indices, few: int) -> Apa
         counts = totals(site)[:, 0]
         found, has_rows = abs(counts[first] - counts[second]), counts > 0
         if (is_near := (found <= few) & has_rows[first] & has_rows[second]).any():
-            found[is_near] = site.table.total(partial(_lines_apart, layout, pairs[is_near]))
+            found[is_near] = site.table.total(partial(_lines_apart, layout, pairs[is_near], few))
         return found.clip(max=few + 1).astype(np.int32)
 
     return Apart(apart, np.stack([second, np.where(has_gaps, second, first)]))
 
 
-def _lines_apart(layout: Layout, pairs: Indices, part: Table) -> Indices:
+def _lines_apart(layout: Layout, pairs: Indices, few: int, part: Table) -> Indices:
     lines, places = np.unique(pairs, return_inverse=True)
     names = [layout.names[owner] for owner in layout.owners[lines]]
     sets = (
         layout.of_rows(name, part) == line - layout.span(name).start
         for name, line in zip(names, lines, strict=True)
     )
-    return rows_apart(sets, places.reshape(pairs.shape))
+    return rows_apart(sets, places.reshape(pairs.shape), few)
 
 
-def _between_numbers(layout: Layout, lines: Indices) -> Apart:
+def _between_numbers(layout: Layout, lines: Indices, few: int) -> Apart:
     """A copy of a number, in any unit or reversed, has the same rows beyond each of a site's
     percentiles. The first of two is spared."""
     names, pairs = [layout.names[owner] for owner in layout.owners[lines]], _pairs(len(lines))
@@ -71,16 +72,17 @@ def _between_numbers(layout: Layout, lines: Indices) -> Apart:
 
     def apart(site: Site) -> Indices:
         cuts = {name: site.percentiles(name, (10, 50, 90)) for name in names}
-        rows = site.table.total(partial(_ends_apart, cuts, sides.reshape(-1, 2))).reshape(-1, 2, 4)
+        work = partial(_ends_apart, cuts, sides.reshape(-1, 2), few)
+        rows = site.table.total(work).reshape(-1, 2, 4)
         return (rows + rows[..., ::-1]).max(axis=2).min(axis=1)
 
     return Apart(apart, lines[pairs[:, 1]])
 
 
-def _ends_apart(cuts: Mapping[str, Floats], pairs: Indices, part: Table) -> Indices:
+def _ends_apart(cuts: Mapping[str, Floats], pairs: Indices, few: int, part: Table) -> Indices:
     def ends() -> Iterator[Mask]:
         for name, (low, middle, high) in cuts.items():
             values = part.columns[name]
             yield from (values < low, values < middle, values > middle, values > high)
 
-    return rows_apart(ends(), pairs)
+    return rows_apart(ends(), pairs, few)

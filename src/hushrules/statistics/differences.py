@@ -9,6 +9,7 @@ from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hushrules.base.arrays import Indices, Integers, Mask, bits_for
 from hushrules.base.calculator import Margin, Secret
@@ -16,15 +17,27 @@ from hushrules.privacy.spread import Spread
 from hushrules.statistics.counts import open_all_hold, spread_margin
 from hushrules.statistics.joint import Joint, Local
 
-_BATCH_BYTES = 1 << 22
+_FIRST_WORDS = 32
+_BATCH_WORDS = 1 << 17
 _BATCH_COUNTS = 1 << 17  # bounds a party's memory
 
 
-def rows_apart(sets: Iterable[Mask], pairs: Indices) -> Indices:
-    """For each of the `pairs` of places among the sets, the rows that are in just one."""
-    bits = np.array(list(map(np.packbits, sets)))
-    batches = np.array_split(pairs, len(pairs) * bits.shape[1] // _BATCH_BYTES + 1)
-    differing = (bits[batch[:, 0]] ^ bits[batch[:, 1]] for batch in batches)
+def rows_apart(sets: Iterable[Mask], pairs: Indices, few: int) -> Indices:
+    """For each of the `pairs` of places among the sets, the rows that are in just one.
+
+    Past `few`, the counting may stop. Most pairs get there within the first rows.
+    """
+    packed = np.array(list(map(np.packbits, sets)))
+    words = np.pad(packed, [(0, 0), (0, -packed.shape[1] % 8)]).view(np.uint64)
+    found = _differing_bits(words[:, :_FIRST_WORDS], pairs)
+    is_near = found <= few
+    found[is_near] += _differing_bits(words[:, _FIRST_WORDS:], pairs[is_near])
+    return found
+
+
+def _differing_bits(words: NDArray[np.uint64], pairs: Indices) -> Indices:
+    batches = np.array_split(pairs, len(pairs) * words.shape[1] // _BATCH_WORDS + 1)
+    differing = (words[batch[:, 0]] ^ words[batch[:, 1]] for batch in batches)
     return np.concatenate([np.bitwise_count(own).sum(axis=1, dtype=np.intp) for own in differing])
 
 

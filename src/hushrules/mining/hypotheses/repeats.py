@@ -5,7 +5,7 @@ Whenever their counts or ratios differ, they give that person's outcome. So the 
 hypothesis apart need the spread.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 from itertools import chain, combinations
 
@@ -14,15 +14,12 @@ import numpy as np
 from hushrules.base.arrays import Indices, Mask
 from hushrules.mining.hypotheses.local_sums import KIND, rows_meeting
 from hushrules.privacy.spread import Spread
-from hushrules.rules.phrases import Term
+from hushrules.rules.phrases import Columns, Term
 from hushrules.statistics.differences import Apart, open_set_apart, rows_apart
 from hushrules.statistics.joint import Joint
 from hushrules.statistics.site import Site
 from hushrules.study.settings import Hypothesis
 from hushrules.study.table import Table, is_known
-from hushrules.study.terms import ColumnTerms
-
-Columns = Mapping[str, ColumnTerms]
 
 
 async def open_idle(
@@ -55,7 +52,8 @@ async def open_repeats(
     pairs = [(a, b) for a, b in combinations(range(len(stated)), 2) if tables[a] != tables[b]]
 
     def apart(site: Site) -> list[int]:
-        between = site.recorded.table.total(partial(_sides_apart, stated, columns)).min(axis=(2, 5))
+        work = partial(_sides_apart, stated, columns, spread.cap)
+        between = site.recorded.table.total(work).min(axis=(2, 5))
         # Two tables are alike if their arms and their outcomes are, or each is the other's.
         straight = between[:, 0, :, 0] + between[:, 1, :, 1]
         found = np.minimum(straight, between[:, 0, :, 1] + between[:, 1, :, 0])
@@ -76,7 +74,7 @@ def _table_stated(hypothesis: Hypothesis, columns: Columns) -> set[str | frozens
     }
 
 
-def _sides_apart(stated: Sequence[Hypothesis], columns: Columns, part: Table) -> Indices:
+def _sides_apart(stated: Sequence[Hypothesis], columns: Columns, few: int, part: Table) -> Indices:
     """The rows in just one of two sides. Three axes name a side: its hypothesis, whether it is an
     arm or an outcome, and whether its rows are those with that or those without."""
 
@@ -89,7 +87,7 @@ def _sides_apart(stated: Sequence[Hypothesis], columns: Columns, part: Table) ->
     first, second = np.triu_indices(4 * len(stated))
     apart = np.zeros((4 * len(stated),) * 2, np.intp)
     sets = chain.from_iterable(map(sides, stated))
-    apart[first, second] = apart[second, first] = rows_apart(sets, np.column_stack([first, second]))
+    apart[first, second] = apart[second, first] = rows_apart(sets, np.c_[first, second], few)
     return apart.reshape((len(stated), 2, 2) * 2)
 
 

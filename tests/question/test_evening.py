@@ -174,6 +174,18 @@ def test_a_few_rows_at_each_of_many_sites_keep_their_count():
     assert describe_tables(NUMBERS.read_by("describe"), tables).columns["x0"].by["no"].missing == 30
 
 
+def test_a_value_that_is_evened_out_to_0_within_a_group_is_under_its_printed_bound():
+    def site(count, gaps):
+        codes = np.repeat(np.int16([GAP, YES, NO, YES, NO]), [gaps, count, 8, 70, 30])
+        groups = np.repeat(np.int16([YES, NO]), [gaps + count + 8, 100])
+        return Table({"x0": codes, "x1": np.r_[codes[:-100], codes[:-101:-1]], "y": groups})
+
+    study = parse_study({"columns": dict.fromkeys(["x0", "x1", "y"], FLAG), "targets": ["y"]})
+    table = describe_tables(study, [site(5, 9), *[site(4, 9)] * 3, site(4, 0)])
+    assert table.columns["x0"].by["yes"].counts["yes"] == 0  # of 21
+    assert "<25" in str(table) and "<20" not in str(table)
+
+
 def alike_columns(seed):
     """Small sites whose flags and gaps mostly coincide, so that much is evened out."""
     rng = np.random.default_rng(seed)

@@ -45,7 +45,10 @@ def describing_disclosure(study: Study) -> Disclosure:
             "within a group. A count that lacks those rows is not opened, "
             "but for a column's missing values among thousands of rows, which each site "
             f"rounds first. {evening_sentence(study)}"
-        )
+        ) + (
+            " Within a group, a value keeps its own rows, and the site rounds the count that takes "
+            "in the others."
+        ) * bool(target)
         caveats = [
             "A withheld count can often be worked out from the others and the total, to within "
             "their rounding. If one site lacks a whole column, that column's missing count is "

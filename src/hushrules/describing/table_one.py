@@ -65,7 +65,7 @@ class TableOne(msgspec.Struct, frozen=True, kw_only=True):
     target: str | None
     groups: dict[str, Count]  # the rows with each of the target's values that has the spread
     wide_steps: bool | UnsetType = UNSET  # within the groups
-    slack: Count | UnsetType = UNSET  # the sites evened out each count by fewer rows than this
+    slack: Count | UnsetType = UNSET  # of evening out; a value within a group can be further off
     columns: dict[str, Described]
     privacy: Privacy
     fingerprint: str
@@ -87,7 +87,7 @@ class TableOne(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def fewest(self) -> int:
-        """What is given as 0 is under this."""
+        """A count of known rows that is given as 0 is under this."""
         return Ladder.of_counts(self.privacy, bool(self.wide_steps)).width + (self.slack or 0)
 
     @property
@@ -96,6 +96,10 @@ class TableOne(msgspec.Struct, frozen=True, kw_only=True):
         if self.wide_steps and self.rows >= Ladder.of_counts(self.privacy).uncut:
             return SHARED_STEPS * site_step(self.privacy)
         return self.fewest
+
+    @property
+    def fewest_of_a_value(self) -> int:
+        return self.fewest + self._blur
 
     @property
     def _blur(self) -> int:
@@ -143,7 +147,9 @@ class TableOne(msgspec.Struct, frozen=True, kw_only=True):
             yield Line(title, ["" if column.values else _knots_text(s) for s in summaries], True)
             for value in column.values:
                 cells = [
-                    _count_text(s.counts.get(value), self.fewest, self.share(column, s, value))
+                    _count_text(
+                        s.counts.get(value), self.fewest_of_a_value, self.share(column, s, value)
+                    )
                     for s in summaries
                 ]
                 yield Line(column.meanings.get(value, value), cells)

@@ -36,7 +36,11 @@ def _records(table: TableOne) -> Iterator[list[object]]:
 def _figures(table: TableOne, column: Described, summary: Summary) -> dict[tuple[str, str], object]:
     counts = {("known", ""): summary.known, ("missing", ""): summary.missing}
     counts |= {("count", value): summary.counts.get(value) for value in column.values}
-    fewest = {"known": table.fewest, "count": table.fewest, "missing": table.fewest_missing}
+    fewest = {
+        "known": table.fewest,
+        "count": table.fewest_of_a_value,
+        "missing": table.fewest_missing,
+    }
     figures: dict[tuple[str, str], object] = {
         key: WITHHELD if count is None else count or count_text(count, fewest[key[0]])
         for key, count in counts.items()

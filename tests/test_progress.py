@@ -61,7 +61,7 @@ def test_a_terminal_gets_a_bar_that_leaves_no_trace(name, tmp_path):
     with started(*command, cwd=tmp_path, stderr=terminal, env=environment) as process:
         os.close(terminal)
         shown = b""
-        while b"Condition 1, part 1 of 1." not in shown:
+        while b"Checking the candidates. Condition 1, part 1 of 1." not in shown:
             shown += os.read(screen, 1000)
         (tmp_path / "seen").touch()
         with suppress(OSError):

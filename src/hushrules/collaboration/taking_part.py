@@ -95,8 +95,9 @@ class TakingPart:
         among all rows. It can thus be nearly `shared` steps too high.
         """
         given = await self.counted.sum(lambda site: counts(site.recorded), bits)
-        moved = await joint_moves(self.counted, partial(self.moves, lines), self._slack, bits)
-        step, left_out = self.privacy.min_rows * one_row, partial(_left_out, counts)
+        moves, unit = partial(self.moves, lines), self.privacy.min_rows
+        moved = await joint_moves(self.counted, moves, unit, self._slack, bits)
+        step, left_out = unit * one_row, partial(_left_out, counts)
         gone = await sum_in_steps(self.counted, left_out, step, bits, shared)
         return given + moved * one_row - gone
 

@@ -43,13 +43,14 @@ async def open_table(
     totals = cache(lambda site: layout.with_totals(site.table.total(layout.cells)))
     sites = len(joint.holders)
     spread, limit = Spread.of(study.privacy, sites), slack(study.privacy, sites)
-    most = int(rows.high) + limit + spread.cap
-    moves = cache(lambda site: line_moves(layout, site, totals(site), spread.cap))
+    unit = spread.cap
+    most = int(rows.high) + limit + unit
+    moves = cache(lambda site: line_moves(layout, site, totals(site), unit))
     verdicts = Verdicts(joint, layout, totals, moves, spread)
     await verdicts.open()
     has_spread, (is_known_line, is_gap, is_all) = verdicts.has_spread, layout.masks
     is_given = (has_spread & ~is_gap & ~is_known_line)[:, 0]
-    evened = cache(lambda s: moves_within_groups(layout, totals(s), moves(s), is_given, spread.cap))
+    evened = cache(lambda s: moves_within_groups(layout, totals(s), moves(s), is_given, unit))
     steps = np.full(has_spread.shape, None, object)
 
     async def open_steps(about: str, asked: Mask, ladder: Ladder, own_step: int = 0) -> None:
@@ -58,10 +59,12 @@ async def open_table(
         bits = ROUNDING_BITS if own_step else evened_bits(joint, most, limit)
         counts = await sum_in_steps(joint, lambda site: totals(site)[asked], own_step, bits)
         if not own_step:
-            moved = await joint_moves(joint, lambda s: evened(s)[0][asked], limit, bits)
+            moved = await joint_moves(joint, lambda s: evened(s)[0][asked], unit, limit, bits)
+            counts = counts + moved
+        if (asked & ~is_all).any():
             # Summed by itself, as beside the moves it would take them to the slack and show them.
-            blur = await joint_moves(joint, lambda s: evened(s)[1][asked], spread.cap, bits)
-            counts = counts + moved + blur
+            blur = await joint_moves(joint, lambda s: evened(s)[1][asked], unit, unit, bits)
+            counts = counts + blur
         found = await open_counts(joint.calculator, "counts", about, counts, ladder, most)
         steps[asked] = np.fromiter(found, object)
 

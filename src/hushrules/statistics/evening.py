@@ -22,16 +22,18 @@ from hushrules.study.table import Table
 _MANY_COLUMNS = 6  # fewer that only nearly repeat each other say too little about their common rows
 
 
-async def joint_moves(joint: Joint, moves: Local, slack: int, bits: int) -> Secret:
+async def joint_moves(joint: Joint, moves: Local, unit: int, slack: int, bits: int) -> Secret:
     """Secret inputs: the sites' local `moves`. Output: their sum, still secret. Reveals: nothing.
 
     Whole multiples of `slack` are taken off it, so that many sites move a count no further than
-    a few. Each move is under `min_rows`, so it takes more than that elsewhere to make one.
+    a few. Each move is under `unit` rows, so only so many multiples can be reached.
     """
     if not slack:
         return 0
     calculator, total = joint.calculator, await joint.sum(moves, bits)
-    multiples = slack * np.arange(1, len(joint.holders)).astype(object)
+    multiples = slack * np.arange(1, len(joint.holders) * (unit - 1) // slack + 1).astype(object)
+    if not len(multiples):
+        return total
     width = evened_bits(joint, 0, slack)
 
     def reached(way: int) -> Secret:
